@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(Trimtab VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TRIMTAB_TESTS "Build the tests and benchmarks" OFF)
+option(TRIMTAB_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/BuildSettings.cmake)
+
+add_subdirectory(sdk)
+add_subdirectory(host)
+add_subdirectory(policies)
+add_subdirectory(plugins)
+add_subdirectory(providers)
+
+if(TRIMTAB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
