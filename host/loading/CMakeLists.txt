@@ -1,0 +1,1 @@
+trimtab_host_library(loading host_model PRIVATE spdlog::spdlog)

@@ -1,0 +1,123 @@
+#include "host/loading/instance.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+
+namespace trimtab::host {
+
+using detail::copy;
+using detail::lend;
+using detail::view;
+
+struct Instance::State {
+    State(const Blueprint& blueprint, Services given)
+        : component(detail::known_part(blueprint.component)),
+          services(std::move(given)),
+          name(copy(component.name)),
+          title(copy(component.kind) + " " + name),
+          random_state(services.seed) {}
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() {
+        if (created) component.destroy(handle);
+    }
+
+    static State& of(void* context) { return *static_cast<State*>(context); }
+
+    static void log(void* context, std::uint32_t level, trimtab_str message) noexcept {
+        constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+        spdlog::log(levels[std::min<std::size_t>(level, levels.size() - 1)], "{}: {}", of(context).title,
+                    view(message));
+    }
+
+    static double now(void* context) noexcept { return of(context).services.now ? of(context).services.now() : 0; }
+
+    /// SplitMix64: its whole state is one counter, so any thread may draw without a lock.
+    static std::uint64_t random(void* context) noexcept {
+        std::uint64_t bits = of(context).random_state += 0x9e3779b97f4a7c15;
+        bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+        bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+        return bits ^ (bits >> 31);
+    }
+
+    static void gauge(void* context, trimtab_str gauge_name, double value) noexcept {
+        if (of(context).services.gauge) of(context).services.gauge(view(gauge_name), value);
+    }
+
+    static void wake(void* context) noexcept {
+        if (of(context).services.wake) of(context).services.wake();
+    }
+
+    static const void* extension(void* context, trimtab_str id) noexcept {
+        return of(context).services.extension ? of(context).services.extension(view(id)) : nullptr;
+    }
+
+    static void set_error(void* context, trimtab_str message, trimtab_str key) noexcept {
+        of(context).error_message = view(message);
+        of(context).error_key = view(key);
+    }
+
+    trimtab_component component;
+    Services services;
+    std::string name;
+    std::string title;
+    std::atomic<std::uint64_t> random_state;
+    std::string error_message;
+    std::string error_key;
+    trimtab_host host{TRIMTAB_HOST_SIZE, TRIMTAB_ABI_VERSION, this, log, now, random, gauge, wake, extension};
+    trimtab_error error{TRIMTAB_ERROR_SIZE, 0, this, set_error};
+    void* handle = nullptr;
+    bool created = false;
+};
+
+Instance::Instance(const Blueprint& blueprint, Services services)
+    : state_(std::make_unique<State>(blueprint, std::move(services))) {
+    detail::Arena arena;
+    const trimtab_create_call call{.struct_size = TRIMTAB_CREATE_CALL_SIZE,
+                                   .host = &state_->host,
+                                   .settings = lend(arena, blueprint.settings),
+                                   .cluster_name = lend(blueprint.cluster_name),
+                                   .instance_name = lend(blueprint.instance_name),
+                                   .state_dir = lend(blueprint.state_dir)};
+    const trimtab_status status = state_->component.create(&call, &state_->handle, error());
+    if (status != TRIMTAB_OK) raise(status);
+    state_->created = true;
+}
+
+Instance::Instance(Instance&&) noexcept = default;
+Instance& Instance::operator=(Instance&&) noexcept = default;
+Instance::~Instance() = default;
+
+const std::string& Instance::name() const {
+    return state_->name;
+}
+
+const std::string& Instance::title() const {
+    return state_->title;
+}
+
+void* Instance::handle() const {
+    return state_->handle;
+}
+
+const void* Instance::find_table(std::string_view id) const {
+    const void* table = state_->component.table(lend(id));
+    if (table == nullptr) throw PluginError(title(), fmt::format("it does not offer {}", id));
+    return table;
+}
+
+const trimtab_error* Instance::error() const {
+    return &state_->error;
+}
+
+void Instance::raise(trimtab_status status) const {
+    std::string message = std::exchange(state_->error_message, {});
+    const std::string key = std::exchange(state_->error_key, {});
+    if (message.empty()) message = "it failed and gave no reason";
+    if (status == TRIMTAB_INVALID) throw Invalid(key, message);
+    if (status == TRIMTAB_UNAVAILABLE) throw Unavailable(message);
+    throw PluginError(title(), message);
+}
+
+}  // namespace trimtab::host

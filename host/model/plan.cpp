@@ -1,0 +1,14 @@
+#include "host/model/plan.hpp"
+
+namespace trimtab::host {
+
+std::string_view name_of(Termination::Reason reason) {
+    switch (reason) {
+        case Termination::Reason::idle: return "idle";
+        case Termination::Reason::unneeded: return "unneeded";
+        case Termination::Reason::max_workers: break;
+    }
+    return "max_workers";
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,95 @@
+// One decision. Indices refer to the snapshot and the rules that it was made from.
+#pragma once
+
+#include "host/model/snapshot.hpp"
+
+namespace trimtab::host {
+
+/// A row of waiting work.
+struct WorkRef {
+    enum class Kind : std::uint8_t { gang, demand, headroom, minimum };
+
+    Kind kind = Kind::demand;
+    std::uint32_t index = 0;
+    std::uint32_t bundle = 0;  ///< within a gang
+
+    auto operator<=>(const WorkRef&) const = default;
+};
+
+struct Hold {
+    WorkRef work;
+    std::int64_t count = 0;
+
+    bool operator==(const Hold&) const = default;
+};
+
+/// `count` new hosts that each hold the same. A slice type's rows add up to whole slices, and any leader with any of
+/// the other hosts makes one.
+struct Launch {
+    std::uint32_t type = 0;
+    std::int64_t count = 0;
+    bool leader = false;
+    std::vector<Hold> holds;
+
+    bool operator==(const Launch&) const = default;
+};
+
+struct Reuse {
+    std::uint32_t node = 0;
+    std::vector<Hold> holds;
+
+    bool operator==(const Reuse&) const = default;
+};
+
+struct Termination {
+    enum class Reason {
+        idle,         ///< past its idle timeout; it stays if it has found work since
+        unneeded,     ///< queued, and nothing is waiting for it
+        max_workers,  ///< over a limit; it goes in any case, once its work has ended
+    };
+
+    std::uint32_t node = 0;
+    Reason reason = Reason::idle;
+
+    bool operator==(const Termination&) const = default;
+};
+
+struct Unmet {
+    WorkRef work;
+    std::int64_t count = 0;  ///< 1 for a gang
+    /// No node and no type, at its declared size or its real one, could ever hold it.
+    bool infeasible = false;
+    std::string reason;
+
+    bool operator==(const Unmet&) const = default;
+};
+
+struct Explanation {
+    struct Entry {
+        std::string subject;
+        std::string text;
+
+        bool operator==(const Entry&) const = default;
+    };
+
+    std::vector<Entry> bought;       ///< by type
+    std::vector<Entry> passed_over;  ///< by type
+    std::vector<Entry> kept;         ///< by idle node
+
+    bool operator==(const Explanation&) const = default;
+};
+
+struct Plan {
+    std::vector<Launch> launch;
+    std::vector<Reuse> reuse;
+    std::vector<Termination> terminate;
+    std::vector<Unmet> unmet;
+    double cost_per_hour = 0;  ///< of the launches
+    Explanation explanation;   ///< only if asked for
+
+    bool operator==(const Plan&) const = default;
+};
+
+std::string_view name_of(Termination::Reason reason);
+
+}  // namespace trimtab::host

@@ -1,0 +1,85 @@
+// Everything that one decision depends on.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "trimtab/cluster_model.hpp"
+
+namespace trimtab::host {
+
+/// A sum of amounts over hosts. Memory overflows 64 bits at 839 TiB.
+__extension__ using Sum = __int128;
+
+/// Input past these is refused or clamped where it enters, so that the rest of the host need not check.
+inline constexpr Amount max_amount = Amount{1} << 62;
+inline constexpr std::int64_t max_count = 1'000'000'000'000;
+inline constexpr Amount max_gpus_per_node = 1024 * one;
+inline constexpr std::int64_t max_hosts_per_slice = 65'536;
+
+/// Some of the work that a host which has not joined was meant for.
+struct Intent {
+    std::uint64_t fingerprint = 0;  ///< names the request or bundle in a way that outlasts one snapshot
+    std::int64_t count = 0;
+
+    bool operator==(const Intent&) const = default;
+};
+
+/// Lets the next plan keep a tight packing instead of searching for it again, failing, and buying more.
+using Purpose = std::vector<Intent>;
+
+struct Node {
+    enum class State { queued, starting, running, draining };
+
+    std::string id;
+    std::string type;
+    std::string group;  ///< its slice; empty for a single host
+    State state = State::running;
+    bool head = false;
+    bool measured = false;  ///< `total` is the node's own report, so it shows the type's real size
+    Seconds idle = 0;
+    Resources total;
+    Resources available;            ///< between 0 and `total`; a name of `total` that is missing is used up
+    Labels labels;                  ///< the type's, overlaid with its own
+    std::vector<Amount> gpus_free;  ///< empty if unknown
+    Purpose purpose;
+
+    bool joined() const { return state == State::running || state == State::draining; }
+    bool operator==(const Node&) const = default;
+};
+
+struct WaitingDemand : Demand {
+    Seconds stuck = 0;  ///< how long it has seemed to fit a running node without starting
+
+    bool operator==(const WaitingDemand&) const = default;
+};
+
+struct WaitingGang : Gang {
+    Seconds stuck = 0;
+
+    bool operator==(const WaitingGang&) const = default;
+};
+
+/// By type name: the largest amounts that its running nodes have shown, for the resources that it declares.
+using LearnedSizes = std::map<std::string, Resources, std::less<>>;
+
+struct Snapshot {
+    std::vector<Node> nodes;
+    std::vector<WaitingDemand> demand;
+    std::vector<WaitingGang> gangs;
+    std::vector<Demand> minimum;
+    std::vector<Failure> failures;
+    /// From earlier snapshots.
+    LearnedSizes sizes;
+    /// Types whose provider cannot be read. Their nodes count against the limits, and none is launched or removed.
+    std::set<std::string, std::less<>> frozen_types;
+    /// Types that cannot be launched just now, with the reason.
+    std::map<std::string, std::string, std::less<>> paused_types;
+    /// Hosts launched, and joined hosts removed, in the last minute.
+    std::int64_t recent_launches = 0;
+    std::int64_t recent_removals = 0;
+
+    bool operator==(const Snapshot&) const = default;
+};
+
+}  // namespace trimtab::host

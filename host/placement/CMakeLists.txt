@@ -1,0 +1,1 @@
+trimtab_host_library(placement host_loading)
