@@ -1,0 +1,18 @@
+// The list of commands. Each is defined in the file of its name.
+#include "host/cli/command.hpp"
+
+namespace trimtab::host {
+
+Command check_command();
+Command plan_command();
+Command plugins_command();
+
+std::vector<Command> all_commands() {
+    std::vector<Command> commands;
+    commands.push_back(plan_command());
+    commands.push_back(check_command());
+    commands.push_back(plugins_command());
+    return commands;
+}
+
+}  // namespace trimtab::host

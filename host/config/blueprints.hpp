@@ -1,0 +1,37 @@
+// From a configuration to its plugins. Whatever is the user's fault throws an InputError with its line.
+#pragma once
+
+#include "host/config/config.hpp"
+#include "host/loading/adaptors.hpp"
+#include "host/loading/catalog.hpp"
+
+namespace trimtab::host {
+
+struct Blueprints {
+    Blueprint policy;
+    std::vector<Blueprint> scorers;
+    std::optional<Blueprint> cluster;
+    std::vector<Blueprint> providers;  ///< in the order of Config::providers
+};
+
+/// How much of the configuration a command needs. Each scope includes those before it.
+enum class Scope { policy, scorers, cluster, providers };
+
+/// Loads the plugins in scope and checks their settings. The policy and the scorers are also created once, so that
+/// their constructors' objections get a line too.
+Blueprints blueprints_of(const Config& config, Catalog& catalog, Scope scope = Scope::providers);
+
+struct ConfiguredProvider {
+    std::string name;
+    std::unique_ptr<Provider> provider;
+    ProviderTraits traits;
+};
+
+/// Creates the provider, calls `configure` with its declared types, and checks the configuration against its traits.
+ConfiguredProvider configure_provider(const Config& config, const Blueprint& blueprint, Services services);
+std::unique_ptr<Cluster> configure_cluster(const Config& config, const Blueprint& blueprint, Services services);
+
+/// For commands that launch machines: there must be a cluster, and a provider for every node type.
+void require_cluster_and_providers(const Config& config);
+
+}  // namespace trimtab::host
