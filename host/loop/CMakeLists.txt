@@ -1,0 +1,1 @@
+trimtab_host_library(loop host_reconciling)

@@ -1,0 +1,73 @@
+// Connects the reconciler to a cluster, providers and a journal. The daemon and the simulator both drive this.
+#pragma once
+
+#include <memory>
+
+#include "host/loop/journal.hpp"
+#include "host/model/plan.hpp"
+#include "host/reconciling/snapshot_of.hpp"
+#include "host/reconciling/status.hpp"
+#include "trimtab/cluster.hpp"
+#include "trimtab/provider.hpp"
+
+namespace trimtab::host {
+
+/// By provider name: the node types of its latest list.
+using SuppliedTypes = std::map<std::string, std::vector<NodeType>, std::less<>>;
+
+/// Another autoscaler was at work on the cluster before the loop had begun.
+class RivalError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Not thread-safe. It reads no clock and starts no thread.
+class ControlLoop {
+public:
+    /// Gives the configured rules with the supplied node types merged in. It may throw; the last rules then stay.
+    using Merge = std::function<Rules(const Rules& configured, const SuppliedTypes& supplied)>;
+
+    /// What the pointers refer to has to outlive the loop.
+    struct Parts {
+        Rules rules;  ///< each node type names its provider
+        Merge merge;  ///< may be empty: supplied types are then ignored
+        ReconcilerSettings settings;
+        std::function<Plan(const Rules&, const Snapshot&)> plan;  ///< calls a Planner
+        Cluster* cluster = nullptr;
+        std::map<std::string, Provider*> providers;
+        Journal* journal = nullptr;
+        std::uint64_t seed = 0;                 ///< for launch keys; a new one for each start
+        std::string metrics_address;            ///< announced to the cluster; may be empty
+        std::function<void(const Event&)> log;  ///< gets every event, warning and change of alarm; may be empty
+    };
+
+    /// Configures the providers and loads the journal, and throws what they throw. It contacts nothing.
+    explicit ControlLoop(Parts parts);
+    ControlLoop(ControlLoop&&) noexcept;
+    ControlLoop& operator=(ControlLoop&&) noexcept;
+    ~ControlLoop();
+
+    /// Observes, decides and acts once, and returns when it next wants to. Ticking sooner or later is harmless.
+    /// Throws RivalError; any other std::exception becomes an alarm.
+    Seconds tick(Seconds now);
+
+    /// Between ticks. If a provider or `merge` refuses the rules, this throws and the earlier ones stay.
+    void set_rules(Rules rules);
+    /// The same, where the way to merge changes with the configuration.
+    void set_rules(Rules rules, Merge merge);
+    void set_settings(const ReconcilerSettings& settings);
+
+    /// Its cost grows with the number of workers.
+    Status status() const;
+    /// The rules in force: merged, and with what the cluster adds to each node type.
+    const Rules& rules() const;
+    /// The latest plan and what it was made from, both empty before the first. Valid until the next tick.
+    const Snapshot& snapshot() const;
+    const Plan& plan() const;
+
+private:
+    class Driver;
+    std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace trimtab::host

@@ -1,0 +1,82 @@
+// What outlasts the process. Times are seconds since the Unix epoch. No record holds a secret.
+#pragma once
+
+#include "host/reconciling/lifecycle.hpp"
+
+namespace trimtab::host {
+
+struct ClusterRecord {
+    std::string cluster_id;  ///< empty until the cluster has been seen
+    Seconds begun = 0;       ///< the journal knows of every launch since then
+
+    bool operator==(const ClusterRecord&) const = default;
+};
+
+/// A launch that may or may not have happened, with all that it takes to repeat it unchanged.
+struct LaunchRecord {
+    NodeType node_type;  ///< names the provider too
+    std::int64_t count = 0;
+    std::string join_address;
+    Labels join_environment;
+
+    bool operator==(const LaunchRecord&) const = default;
+};
+
+/// One host, from its launch until it is gone. Queued ones are not stored.
+struct WorkerRecord {
+    std::string provider;
+    std::string node_type;
+    std::uint32_t definition = 0;  ///< a checksum of the type as it was at the launch
+    WorkerState state = WorkerState::queued;
+    Seconds created = 0;
+    Seconds since = 0;       ///< when it entered this state
+    std::string launch_key;  ///< empty if it was adopted
+    std::string machine_id;  ///< empty until the provider names one
+    std::string group;       ///< its slice; empty for a single host
+    bool leader = false;
+
+    bool operator==(const WorkerRecord&) const = default;
+};
+
+struct SizeRecord {
+    std::uint32_t definition = 0;  ///< a checksum of the type that the size belongs to
+    Resources size;
+
+    bool operator==(const SizeRecord&) const = default;
+};
+
+/// A type's latest failure.
+struct FailureRecord {
+    FailureKind kind = FailureKind::other;
+    std::string message;
+    std::string zone;
+    Seconds at = 0;
+    std::int64_t count = 1;  ///< in a row
+
+    bool operator==(const FailureRecord&) const = default;
+};
+
+using WorkerId = std::int64_t;
+
+struct StoredState {
+    std::optional<ClusterRecord> cluster;          ///< nothing in a new journal
+    std::map<std::string, LaunchRecord> launches;  ///< by idempotency key
+    std::map<WorkerId, WorkerRecord> workers;
+    std::map<std::string, SizeRecord> sizes;        ///< by type
+    std::map<std::string, FailureRecord> failures;  ///< by type
+
+    bool operator==(const StoredState&) const = default;
+};
+
+/// Keyed as StoredState is. A record replaces the stored one; a key without a record deletes it, if it is there.
+struct StateChanges {
+    std::optional<ClusterRecord> cluster;  ///< nothing if unchanged
+    std::map<std::string, std::optional<LaunchRecord>> launches;
+    std::map<WorkerId, std::optional<WorkerRecord>> workers;
+    std::map<std::string, std::optional<SizeRecord>> sizes;
+    std::map<std::string, std::optional<FailureRecord>> failures;
+
+    bool empty() const { return !cluster && launches.empty() && workers.empty() && sizes.empty() && failures.empty(); }
+};
+
+}  // namespace trimtab::host

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "host/reconciling/lifecycle.hpp"
+
+namespace trimtab::host {
+
+/// Since the loop was made.
+struct Counters {
+    std::int64_t ticks = 0;
+    std::int64_t plans = 0;
+    std::int64_t launch_calls = 0;     ///< repeats included
+    std::int64_t failed_launches = 0;  ///< calls that ended in a failure other than throttling
+    std::int64_t hosts_launched = 0;
+    std::int64_t hosts_adopted = 0;
+    std::int64_t hosts_terminated = 0;
+    std::int64_t drains = 0;
+    std::int64_t bad_records = 0;
+    std::int64_t plugin_errors = 0;
+};
+
+struct Status {
+    /// The cluster has answered and had no other autoscaler, so the loop has taken charge.
+    bool begun = false;
+    bool reachable = false;
+    std::string cluster_id;
+    std::string session_name;
+    /// Hosts by type and state. The head and nodes that no provider owns are not among them.
+    std::map<std::string, std::map<WorkerState, std::int64_t>> workers;
+    double cost_per_hour = 0;  ///< of the priced hosts that have a machine
+    std::vector<Failure> failures;
+    std::string alarm;  ///< the standing problems, a line each
+    Counters counters;
+};
+
+}  // namespace trimtab::host
