@@ -1,0 +1,1 @@
+trimtab_default_plugin(sim_cluster sim_cluster.c)
