@@ -109,6 +109,16 @@ void NodeTable::give_back(std::uint32_t row, std::span<const Need> needs, std::i
     touch(row);
 }
 
+void NodeTable::free_everything() {
+    for (std::size_t index = 0; index < total_.size(); ++index)
+        std::ranges::copy(total_[index], available_[index].begin());
+    for (std::uint32_t row = 0; row < size(); ++row) {
+        Amount left = total_[column::gpu][row];
+        for (Amount& device : gpus(row)) left -= device = std::min(left, one);
+    }
+    view_.generation = next_generation();
+}
+
 const trimtab_nodes* NodeTable::show() {
     shown_changed_.swap(changed_);
     changed_.clear();

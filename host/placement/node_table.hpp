@@ -37,6 +37,8 @@ public:
     /// Undoes `take`.
     void give_back(std::uint32_t row, std::span<const Need> needs, std::int64_t count,
                    std::span<const std::uint32_t> devices);
+    /// Makes all of every node's total available.
+    void free_everything();
 
     /// The view for one policy call. Its `changed` lists the rows touched since the previous one.
     const trimtab_nodes* show();

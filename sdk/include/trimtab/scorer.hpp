@@ -73,7 +73,8 @@ struct ScorerBinding;
 
 class Scorer : public detail::Interface {
 public:
-    /// Called once a plan, before any `score`: the place for work that does not depend on the candidate.
+    /// Called before the first `score` on a market, which stays valid until the next call. The place for work that
+    /// does not depend on the candidate.
     virtual void prepare(const Market& /*market*/) {}
     virtual Verdict score(const Candidate& candidate) = 0;
 

@@ -41,7 +41,7 @@ typedef struct trimtab_verdict {
     uint64_t flags;
     double rank[TRIMTAB_RANK_LEVELS]; /* higher is better; a later level breaks ties in the earlier ones */
     /* Per host and hour, at least 0. The costs from all scorers add up, and the planner minimises their total after
-     * the ranks of the first scorer that sets one, and before those of the next. */
+     * the ranks of the last scorer that sets one, and before those of the next. */
     double cost;
 } trimtab_verdict;
 

@@ -1,0 +1,1 @@
+trimtab_host_library(planning host_placement)

@@ -1,0 +1,103 @@
+#include "host/planning/buying.hpp"
+
+#include "host/planning/greedy.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// Wants that have the same best tier left to them.
+struct Party {
+    std::uint32_t tier = 0;
+    Group wants;
+    std::size_t fewest_types = std::numeric_limits<std::size_t>::max();
+};
+
+class Buyer {
+public:
+    explicit Buyer(Shop shop) : shop_(shop), given_up_(shop.wants.size()) {}
+
+    void run() {
+        fill_spare(0);
+        while (const std::optional<Party> party = next_party()) {
+            const std::size_t first_new = shop_.basket.batches().size();
+            buy_best_first(shop_, party->wants);
+            for (const std::uint32_t want : party->wants) given_up_[want] = 1;
+            fill_spare(first_new);
+        }
+    }
+
+private:
+    void fill_spare(std::size_t first_batch) {
+        if (first_batch == shop_.basket.batches().size()) return;
+        std::vector<std::uint8_t> allowed(shop_.problem.offers.size());
+        for (Want& want : shop_.wants) {
+            if (want.left == 0) continue;
+            for (std::uint32_t type = 0; type < allowed.size(); ++type) {
+                allowed[type] = shop_.survey.may_ride(want, type) ? 1 : 0;
+            }
+            shop_.basket.fill_spare(want, allowed, first_batch);
+        }
+    }
+
+    /// Work with little choice goes first: it gets the scarce types, and other work can fill the room that it leaves.
+    std::optional<Party> next_party() const {
+        std::vector<std::uint32_t> open;
+        for (std::uint32_t type = 0; type < shop_.problem.offers.size(); ++type) {
+            if (shop_.basket.budget().units(type) > 0) open.push_back(type);
+        }
+        std::map<std::uint32_t, Party> parties;
+        for (std::uint32_t index = 0; index < shop_.wants.size(); ++index) {
+            const Want& want = shop_.wants[index];
+            if (want.left == 0 || given_up_[index] != 0) continue;
+            std::uint32_t tier = no_index;
+            std::size_t types = 0;
+            for (const std::uint32_t type : open) {
+                if (shop_.survey.may_ride(want, type)) ++types;
+                if (shop_.survey.justifies(want, type)) tier = std::min(tier, shop_.survey.tier(type));
+            }
+            if (types == 0) continue;
+            Party& party = parties[tier];
+            party.tier = tier;
+            party.wants.push_back(index);
+            // Work that justifies no type alone comes last, in case a scorer accepts it in company.
+            if (tier != no_index) party.fewest_types = std::min(party.fewest_types, types);
+        }
+        if (parties.empty()) return std::nullopt;
+        return std::ranges::min_element(parties, {}, [](const auto& entry) { return entry.second.fewest_types; })
+            ->second;
+    }
+
+    Shop shop_;
+    std::vector<std::uint8_t> given_up_;
+};
+
+}  // namespace
+
+bool buy_min_workers(const Problem& problem, Panel& panel, Basket& basket) {
+    Candidates candidates;
+    for (std::uint32_t type = 0; type < problem.offers.size(); ++type) {
+        if (basket.budget().hosts(type) < problem.offers[type].type->min_workers) candidates.add(type);
+    }
+    const Verdicts verdicts = panel.judge(candidates);
+    bool all_met = true;
+    for (std::uint32_t index = 0; index < candidates.size(); ++index) {
+        const std::uint32_t type = candidates.types[index];
+        const NodeType& node_type = *problem.offers[type].type;
+        Purchase unit{type, {{1}}};
+        if (node_type.hosts > 1) unit.hosts.push_back({node_type.hosts - 1});
+        const std::int64_t units = (node_type.min_workers - basket.budget().hosts(type) - 1) / node_type.hosts + 1;
+        if (verdicts.vetoed(index) || basket.buy(unit, units, {}) < units) all_met = false;
+    }
+    return all_met;
+}
+
+void buy_for(const Problem& problem, Panel& panel, Basket& basket, std::span<Want> wants) {
+    if (std::ranges::all_of(wants, [](const Want& want) { return want.left == 0; })) return;
+    std::vector<std::uint8_t> open(problem.offers.size());
+    for (std::uint32_t type = 0; type < open.size(); ++type) open[type] = basket.budget().units(type) > 0 ? 1 : 0;
+    for (const Basket::Batch& batch : basket.batches()) open[batch.type] = 1;
+    const Survey survey(problem, panel, wants, open);
+    Buyer({problem, panel, survey, basket, wants}).run();
+}
+
+}  // namespace trimtab::host

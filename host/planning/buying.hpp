@@ -1,0 +1,14 @@
+#pragma once
+
+#include "host/planning/basket.hpp"
+#include "host/planning/panel.hpp"
+
+namespace trimtab::host {
+
+/// Buys empty hosts up to each type's `min_workers`. False if a limit or a veto left some type short.
+bool buy_min_workers(const Problem& problem, Panel& panel, Basket& basket);
+
+/// Puts the wants on the room left in the basket, then on new hosts, as far as limits and scorers allow.
+void buy_for(const Problem& problem, Panel& panel, Basket& basket, std::span<Want> wants);
+
+}  // namespace trimtab::host

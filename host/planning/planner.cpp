@@ -1,0 +1,156 @@
+#include "host/planning/planner.hpp"
+
+#include "host/model/purpose.hpp"
+#include "host/planning/attempt.hpp"
+
+namespace trimtab::host {
+namespace {
+
+bool is_real_work(WorkRef work) {
+    return work.kind == WorkRef::Kind::gang || work.kind == WorkRef::Kind::demand;
+}
+
+/// What a plan leaves unmet, by kind of work. Less is better.
+std::array<Sum, 4> unmet_by_kind(const Plan& plan) {
+    std::array<Sum, 4> counts{};
+    for (const Unmet& unmet : plan.unmet) counts[static_cast<std::size_t>(unmet.work.kind)] += unmet.count;
+    return counts;
+}
+
+/// Makes one attempt, and more only where that one shows a reason to.
+class Search {
+public:
+    Search(const Rules& rules, const Snapshot& snapshot, Advisers advisers, std::uint64_t& markets_shown)
+        : rules_(rules), snapshot_(snapshot), advisers_(advisers), markets_shown_(markets_shown) {}
+
+    std::unique_ptr<Attempt> run() {
+        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
+            const Node& node = snapshot_.nodes[index];
+            if (!node.joined() && !node.purpose.empty()) approach_.purposes[index] = &node.purpose;
+        }
+        best_ = attempt(snapshot_, approach_);
+        if (!best_->plan().launch.empty() || best_->fell_short()) recover_purposes();
+        if (best_->purposes_lapsed()) spare_queued_hosts();
+        if (best_->fell_short()) reuse_released_places();
+        if (best_->fell_short()) serve_unmet_first();
+        return std::move(best_);
+    }
+
+private:
+    std::unique_ptr<Attempt> attempt(const Snapshot& snapshot, Approach& approach) {
+        advisers_.market_generation = ++markets_shown_;
+        auto made = std::make_unique<Attempt>(rules_, snapshot, approach, advisers_);
+        if (!made->broke_a_gang()) return made;
+        approach.gangs_in_turn = true;
+        return attempt(snapshot, approach);
+    }
+
+    template <class Better>
+    void adopt_if(Approach approach, Better better) {
+        auto made = attempt(snapshot_, approach);
+        if (!better(made->plan(), best_->plan())) return;
+        best_ = std::move(made);
+        approach_ = std::move(approach);
+    }
+
+    static bool does_as_well_without_buying(const Plan& plan, const Plan& rival) {
+        return plan.launch.empty() && unmet_by_kind(plan) <= unmet_by_kind(rival);
+    }
+
+    /// After a restart nobody remembers what the hosts on their way were bought for, and first fit may not find the
+    /// packing again. Planning as if they were not there does, since equal input gives an equal plan.
+    void recover_purposes() {
+        const auto forgotten = [](const Node& node) { return !node.joined() && node.purpose.empty(); };
+        if (std::ranges::none_of(snapshot_.nodes, forgotten) || !approach_.purposes.empty()) return;
+        Snapshot without = snapshot_;
+        std::erase_if(without.nodes, forgotten);
+        without.recent_launches = 0;
+        Approach fresh;
+        const Plan plan = attempt(without, fresh)->take_plan();
+
+        std::vector<std::int64_t> matched(plan.launch.size());
+        Approach approach = approach_;
+        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
+            const Node& node = snapshot_.nodes[index];
+            for (std::size_t row = 0; forgotten(node) && row < plan.launch.size(); ++row) {
+                const Launch& launch = plan.launch[row];
+                const NodeType& type = rules_.node_types[launch.type];
+                const bool leads =
+                    !type.leader_resources.empty() && node.total.contains(type.leader_resources.begin()->first);
+                const bool same_role = type.leader_resources.empty() || leads == launch.leader;
+                if (type.name != node.type || !same_role || matched[row] == launch.count) continue;
+                ++matched[row];
+                approach.purposes[index] = &recovered_.emplace_back(purpose_of(rules_, without, launch.holds));
+                break;
+            }
+        }
+        adopt_if(std::move(approach), does_as_well_without_buying);
+    }
+
+    /// Where work has gone from hosts that are already starting, they may take that of hosts that are only queued.
+    void spare_queued_hosts() {
+        Approach approach = approach_;
+        const auto dropped = std::erase_if(approach.purposes, [&](const auto& entry) {
+            return snapshot_.nodes[entry.first].state == Node::State::queued;
+        });
+        if (dropped == 0) return;
+        adopt_if(std::move(approach), [](const Plan& plan, const Plan& rival) {
+            return does_as_well_without_buying(plan, rival) && plan.terminate.size() > rival.terminate.size();
+        });
+    }
+
+    /// Idle and queued nodes that go make room under the limits for the nodes that are needed.
+    void reuse_released_places() {
+        const auto& terminations = best_->plan().terminate;
+        const auto for_limit = [](const Termination& row) { return row.reason == Termination::Reason::max_workers; };
+        if (std::ranges::all_of(terminations, for_limit)) return;
+        Approach approach = approach_;
+        approach.released = terminations;
+        adopt_if(std::move(approach),
+                 [](const Plan& plan, const Plan& rival) { return unmet_by_kind(plan) <= unmet_by_kind(rival); });
+    }
+
+    /// Work that had other choices may have taken the only nodes that the unmet work can use.
+    void serve_unmet_first() {
+        Approach approach = approach_;
+        for (const Unmet& unmet : best_->plan().unmet) {
+            if (!unmet.infeasible && is_real_work(unmet.work)) approach.urgent.insert(unmet.work);
+        }
+        const auto holds_other_work = [&](const auto& row) {
+            return std::ranges::any_of(row.holds, [&](const Hold& hold) {
+                return is_real_work(hold.work) && !approach.urgent.contains({hold.work.kind, hold.work.index});
+            });
+        };
+        const bool in_the_way = std::ranges::any_of(best_->plan().launch, holds_other_work) ||
+                                std::ranges::any_of(best_->plan().reuse, holds_other_work);
+        if (approach.urgent.empty() || !in_the_way) return;
+        adopt_if(std::move(approach),
+                 [](const Plan& plan, const Plan& rival) { return unmet_by_kind(plan) < unmet_by_kind(rival); });
+    }
+
+    const Rules& rules_;
+    const Snapshot& snapshot_;
+    Advisers advisers_;
+    std::uint64_t& markets_shown_;
+    std::deque<Purpose> recovered_;
+    Approach approach_;
+    std::unique_ptr<Attempt> best_;
+};
+
+}  // namespace
+
+Planner::Planner(Blueprint policy, const std::vector<Blueprint>& scorers, const Services& services)
+    : policy_(std::move(policy)), services_(services) {
+    services_.seed = 0;
+    for (const Blueprint& scorer : scorers) scorers_.emplace_back(scorer, services_);
+}
+
+Plan Planner::plan(const Rules& rules, const Snapshot& snapshot, Explain explain) {
+    const auto best = Search(rules, snapshot, {policy_, services_, scorers_}, markets_shown_).run();
+    Explanation explanation = explain == Explain::yes ? best->explain() : Explanation{};
+    Plan plan = best->take_plan();
+    plan.explanation = std::move(explanation);
+    return plan;
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,2 @@
+trimtab_default_plugin(utilization utilization.cpp)
+target_link_libraries(utilization PRIVATE fmt::fmt)
