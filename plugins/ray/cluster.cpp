@@ -1,0 +1,214 @@
+#include "plugins/ray/cluster.hpp"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
+
+#include <array>
+#include <cmath>
+
+#include "plugins/ray/infeasible.hpp"
+#include "plugins/ray/json.hpp"
+#include "plugins/ray/reading.hpp"
+#include "plugins/ray/writing.hpp"
+
+namespace trimtab::ray {
+namespace {
+
+constexpr Seconds reconnect_pause = 0.5;
+constexpr Seconds rival_check_period = 0.5;
+/// Below the host's period of one second, so that its jitter skips no beat.
+constexpr Seconds heartbeat_period = 0.7;
+constexpr std::size_t node_id_digits = 56;
+constexpr Key v1_status_key{"", "__autoscaling_status"};
+
+/// How often the GCS asks nodes for their load, and how often a submitter reports its backlog.
+constexpr std::array load_variables{"RAY_gcs_pull_resource_loads_period_milliseconds",
+                                    "RAY_core_worker_internal_heartbeat_ms"};
+
+/// The GCS does not reveal its environment, so ours stands in for it.
+Seconds load_period(const std::string& system_config) {
+    constexpr double default_ms = 1000;
+    double longest_ms = 0;
+    for (const char* variable : load_variables) {
+        std::uint32_t own_ms = 0;
+        const double otherwise = absl::SimpleAtoi(environment(variable), &own_ms) ? own_ms : default_ms;
+        const std::string name = std::string(variable).substr(std::string_view("RAY_").size());
+        longest_ms = std::max(longest_ms, json_number(system_config, name).value_or(otherwise));
+    }
+    return longest_ms / 1000;
+}
+
+}  // namespace
+
+std::vector<Setting> RayCluster::settings() {
+    using enum Setting::Type;
+    return {
+        {"address", text, "127.0.0.1:6379", "HOST:PORT of the GCS"},
+        {"join_address", text, {}, "HOST:PORT that new workers join; default: the head's address as the GCS gives it"},
+        {"token_file", path, {}, "File with the cluster's token; default: Ray's own, if RAY_AUTH_MODE is token"},
+        {"tls", boolean, {}, "Whether to use mutual TLS; default: RAY_USE_TLS, or true if a TLS file is set here"},
+        {"tls_cert_file", path, {}, "Certificate to present; default: RAY_TLS_SERVER_CERT"},
+        {"tls_key_file", path, {}, "Its private key; default: RAY_TLS_SERVER_KEY"},
+        {"tls_ca_file", path, {}, "Authority to trust; default: RAY_TLS_CA_CERT"},
+        {"report_period_s", number, {}, "How old Ray's load reports may be; default: from Ray's settings", 0, 3600},
+        {"rival_silence_s", number, 15.0, "Silence after which Ray's own autoscaler counts as stopped", 1, 3600},
+    };
+}
+
+RayCluster::RayCluster(const Context& context)
+    : host_(context.host), settings_(context.settings), gcs_(Access(context.settings)) {}
+
+void RayCluster::connect(Deadline deadline) {
+    if (host_.now() < next_connect_) throw Unavailable(connect_error_);
+    try {
+        const std::string& cluster_id = gcs_.connect(deadline);
+        if (!session_ || session_->cluster_id != cluster_id) {
+            session_.emplace(Session{cluster_id, RivalWatch(settings_["rival_silence_s"].number())});
+        }
+        sent_ = {};
+        const Value& period = settings_["report_period_s"];
+        session_->report_period = period.present() ? period.number() : load_period(gcs_.system_config(deadline));
+    } catch (const Unavailable& error) {
+        connect_error_ = error.what();
+        next_connect_ = host_.now() + reconnect_pause;
+        throw;
+    }
+}
+
+wire::Report RayCluster::read_stored_report(Deadline deadline) {
+    wire::StatusReply status = gcs_.status(deadline);
+    session_->rivals.see_report(status.report(), host_.now());
+    session_->state = std::move(*status.mutable_state());
+    return std::move(*status.mutable_report());
+}
+
+void RayCluster::refresh(Deadline deadline) {
+    if (!gcs_.connected()) connect(deadline);
+    Session& session = *session_;
+    if (session.rivals_checked_at && host_.now() < *session.rivals_checked_at + rival_check_period) {
+        session.state = gcs_.state(deadline);
+        return;
+    }
+
+    const bool reported = read_stored_report(deadline).ByteSizeLong() > 0;
+    std::string v1_status = gcs_.get(v1_status_key, deadline).value_or("");
+    // Both of Ray's autoscalers announce their metrics before they first report.
+    if (!session.rivals_checked_at && !reported && v1_status.empty() && gcs_.get(metrics_address_key, deadline)) {
+        session.rivals.suspect(host_.now());
+    }
+    session.rivals.see_v1_status(std::move(v1_status), host_.now());
+    session.rivals_checked_at = host_.now();
+}
+
+Observation RayCluster::observe(Seconds timeout) {
+    const Deadline deadline = deadline_in(timeout);
+    try {
+        refresh(deadline);
+    } catch (const ClusterReplaced&) {
+        refresh(deadline);
+    }
+    Session& session = *session_;
+    auto [observation, problems] = read_state(session.state);
+    // Until then the address that workers are to join is unknown, and so is what the head can hold.
+    if (observation.members.empty()) throw Unavailable("Ray's head node has not registered with the GCS yet");
+    for (const std::string& problem : std::set(problems.begin(), problems.end())) {
+        if (std::ranges::find(logged_problems_, problem) == logged_problems_.end()) host_.log(Level::warning, problem);
+    }
+    logged_problems_ = std::move(problems);
+
+    note_drains(observation);
+    session.members = observation.members;
+    const auto head = std::ranges::find_if(session.members, &Member::head);
+    if (head != session.members.end()) session.head_address = head->address;
+
+    observation.cluster_id = session.cluster_id;
+    observation.rival = session.rivals.verdict();
+    observation.report_period = session.report_period;
+    observation.join = gcs_.access().join(session.head_address, gcs_.token());
+    for (const char* variable : load_variables) {
+        if (std::string value = environment(variable); !value.empty()) observation.join.environment[variable] = value;
+    }
+    return std::move(observation);
+}
+
+void RayCluster::note_drains(Observation& observation) {
+    observation.drain_replies = std::exchange(refusals_, {});
+    for (DrainReply& reply : gcs_.finished_drains()) {
+        if (reply.accepted) session_->draining.insert(reply.node_id);
+        observation.drain_replies.push_back(std::move(reply));
+    }
+    std::set<std::string> not_shown;
+    for (Member& member : observation.members) {
+        if (member.state != Member::State::running || !session_->draining.contains(member.id)) continue;
+        member.state = Member::State::draining;
+        member.idle = 0;
+        not_shown.insert(member.id);
+    }
+    session_->draining = std::move(not_shown);
+}
+
+std::optional<std::string> RayCluster::objection_to(const Drain& drain) const {
+    if (!gcs_.connected()) return "there is no connection to the GCS";
+    const auto is_digit = [](char digit) { return std::isxdigit(static_cast<unsigned char>(digit)) != 0; };
+    if (drain.node_id.size() != node_id_digits || !std::ranges::all_of(drain.node_id, is_digit)) {
+        return "that is not the id of a Ray node";
+    }
+    const auto member = std::ranges::find(session_->members, drain.node_id, &Member::id);
+    if (member != session_->members.end() && member->head) return "the head is never drained";
+    return std::nullopt;
+}
+
+void RayCluster::drain(const Drain& drain) {
+    if (auto objection = objection_to(drain)) {
+        refusals_.push_back({drain.node_id, false, std::move(*objection)});
+        return;
+    }
+    wire::DrainCall call;
+    call.set_node_id(absl::HexStringToBytes(drain.node_id));
+    call.set_reason(drain.reason == Drain::Reason::when_done ? wire::DrainCall::PREEMPTION : wire::DrainCall::IDLE);
+    call.set_message(valid_utf8(drain.message));
+    // Ray takes 0 as no deadline, and fails the call over a negative one.
+    constexpr Seconds far_future = 1e12;
+    if (drain.deadline > 0 && drain.deadline < far_future) call.set_deadline_ms(std::llround(drain.deadline * 1000));
+    gcs_.start_drain(drain.node_id, call);
+}
+
+wire::Report RayCluster::write_report(const Report& report) const {
+    wire::Report message = write_progress(report, host_.now());
+    add_infeasible(report, session_->state, message);
+    return message;
+}
+
+void RayCluster::send_report(const Report& report, Deadline deadline) {
+    const bool beat_due = host_.now() >= sent_.reported_at + heartbeat_period;
+    if (!beat_due && write_report(report).SerializeAsString() == sent_.report) return;
+
+    // Reading first shows a rival's report before it is overwritten, and a request that has only just come.
+    const std::int64_t version = read_stored_report(deadline).version();
+    wire::Report message = write_report(report);
+    std::string content = message.SerializeAsString();
+    // The GCS silently drops a report below the stored version, and takes an equal one. Raising the version would
+    // have it drop those of Ray's autoscaler, which counts from 0: we could not see that one start, nor hand back.
+    message.set_version(version);
+    message.set_read_count(session_->state.read_count());
+    message.set_trimtab_written_at(host_.now());
+    session_->rivals.own(message);
+    gcs_.report(std::move(message), deadline);
+    sent_.report = std::move(content);
+    sent_.reported_at = host_.now();
+}
+
+void RayCluster::report(const Report& report, Seconds timeout) {
+    // Only an observation connects, so that no report goes to a cluster that the host has not seen.
+    if (!gcs_.connected()) throw Unavailable("there is no connection to the GCS");
+    const Deadline deadline = deadline_in(timeout);
+    send_report(report, deadline);
+    sent_.store.publish(gcs_, report, session_->members, session_->head_address, deadline);
+}
+
+NodeType RayCluster::predict(NodeType node_type) {
+    node_type.labels.emplace("ray.io/node-group", node_type.name);
+    return node_type;
+}
+
+}  // namespace trimtab::ray

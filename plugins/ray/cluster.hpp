@@ -1,0 +1,62 @@
+// The connector: takes the place of Ray's autoscaler towards the GCS.
+#pragma once
+
+#include "plugins/ray/publisher.hpp"
+#include "plugins/ray/rivals.hpp"
+#include "trimtab/cluster.hpp"
+
+namespace trimtab::ray {
+
+class RayCluster : public Cluster {
+public:
+    static std::vector<Setting> settings();
+
+    explicit RayCluster(const Context& context);
+
+    Observation observe(Seconds timeout) override;
+    void drain(const Drain& drain) override;
+    void report(const Report& report, Seconds timeout) override;
+    NodeType predict(NodeType node_type) override;
+
+private:
+    /// All that is void once the cluster has been replaced.
+    struct Session {
+        std::string cluster_id;
+        RivalWatch rivals;
+        std::optional<Seconds> rivals_checked_at;
+        Seconds report_period = 0;
+        wire::State state;
+        std::vector<Member> members;
+        std::string head_address;
+        /// Ray has agreed to drain these, and may not show it yet.
+        std::set<std::string> draining;
+    };
+
+    /// What the GCS is known to hold. A new connection may lead to a GCS that has restarted and lost it.
+    struct Sent {
+        Publisher store;
+        std::string report;
+        Seconds reported_at = 0;
+    };
+
+    void connect(Deadline deadline);
+    void refresh(Deadline deadline);
+    /// Refreshes the state too.
+    wire::Report read_stored_report(Deadline deadline);
+    void note_drains(Observation& observation);
+    std::optional<std::string> objection_to(const Drain& drain) const;
+    void send_report(const Report& report, Deadline deadline);
+    wire::Report write_report(const Report& report) const;
+
+    Host host_;
+    Value settings_;
+    Gcs gcs_;
+    std::optional<Session> session_;
+    Sent sent_;
+    std::vector<DrainReply> refusals_;
+    std::vector<std::string> logged_problems_;
+    std::string connect_error_;
+    Seconds next_connect_ = 0;
+};
+
+}  // namespace trimtab::ray

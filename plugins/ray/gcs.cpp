@@ -1,0 +1,235 @@
+#include "plugins/ray/gcs.hpp"
+
+#include <absl/strings/escaping.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+
+#include <list>
+
+namespace trimtab::ray {
+namespace {
+
+constexpr int message_limit = 512 << 20;
+constexpr int missing_key_code = 17;
+constexpr int log_channel = 8;
+constexpr Seconds drain_timeout = 30;
+
+std::string autoscaler_method(const char* name) {
+    return std::string("/ray.rpc.autoscaler.AutoscalerStateService/") + name;
+}
+
+std::string store_method(const char* name) {
+    return std::string("/ray.rpc.InternalKVGcsService/") + name;
+}
+
+std::shared_ptr<grpc::Channel> open_channel(const Access& access) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(message_limit);
+    arguments.SetMaxSendMessageSize(message_limit);
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    // A shared connection would bring along gRPC's reconnection back-off, which grows to two minutes.
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+
+    const auto& tls = access.tls();
+    const auto credentials = tls ? grpc::SslCredentials({.pem_root_certs = read_credential(tls->authority),
+                                                         .pem_private_key = read_credential(tls->key),
+                                                         .pem_cert_chain = read_credential(tls->certificate)})
+                                 : grpc::InsecureChannelCredentials();
+    return grpc::CreateCustomChannel("dns:///" + access.endpoint().text(), credentials, arguments);
+}
+
+std::string explain(const grpc::Status& status) {
+    switch (status.error_code()) {
+        case grpc::StatusCode::DEADLINE_EXCEEDED: return "did not answer in time";
+        case grpc::StatusCode::UNAVAILABLE: return "cannot be reached: " + status.error_message();
+        case grpc::StatusCode::UNAUTHENTICATED:
+            return "did not let us in (check token_file, or RAY_AUTH_MODE and the token): " + status.error_message();
+        default: return "gave gRPC error " + std::to_string(status.error_code()) + ": " + status.error_message();
+    }
+}
+
+wire::KeyCall key_call(Key key) {
+    wire::KeyCall call;
+    call.set_space(std::string(key.space));
+    call.set_key(std::string(key.name));
+    return call;
+}
+
+}  // namespace
+
+Deadline deadline_in(Seconds timeout) {
+    const std::chrono::duration<Seconds> bounded(std::clamp(timeout, 0.0, 86400.0));
+    return std::chrono::system_clock::now() + std::chrono::duration_cast<Deadline::duration>(bounded);
+}
+
+/// One call in flight. It comes out of its queue tagged with its own address.
+struct Gcs::Call {
+    void start(const Gcs& gcs, const std::string& method, const google::protobuf::MessageLite& request,
+               Deadline deadline, grpc::CompletionQueue& queue);
+
+    bool read(google::protobuf::MessageLite& message) {
+        grpc::Slice bytes;
+        if (status.ok() && !(reply.DumpToSingleSlice(&bytes).ok() &&
+                             message.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())))) {
+            status = grpc::Status(grpc::StatusCode::INTERNAL, "its reply cannot be decoded");
+        }
+        return status.ok();
+    }
+
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
+    grpc::ByteBuffer reply;
+    grpc::Status status;
+    std::string node_id;
+};
+
+struct Gcs::Transport {
+    Transport() = default;
+    Transport(const Transport&) = delete;
+    Transport& operator=(const Transport&) = delete;
+    ~Transport() {
+        for (Call& drain : drains) drain.context.TryCancel();
+        drain_queue.Shutdown();
+        void* tag = nullptr;
+        for (bool ok = false; drain_queue.Next(&tag, &ok);) {
+        }
+    }
+
+    std::shared_ptr<grpc::Channel> channel;
+    grpc::CompletionQueue queue;
+    grpc::CompletionQueue drain_queue;
+    std::list<Call> drains;
+};
+
+void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::protobuf::MessageLite& request,
+                      Deadline deadline, grpc::CompletionQueue& queue) {
+    context.set_deadline(deadline);
+    if (!gcs.token_.empty()) context.AddMetadata("authorization", "Bearer " + gcs.token_);
+    if (!gcs.cluster_id_.empty()) context.AddMetadata("ray_cluster_id", gcs.cluster_id_);
+    const grpc::Slice bytes(request.SerializeAsString());
+    grpc::GenericStub stub(gcs.transport_->channel);
+    reader = stub.PrepareUnaryCall(&context, method, grpc::ByteBuffer(&bytes, 1), &queue);
+    reader->StartCall();
+    reader->Finish(&reply, &status, this);
+}
+
+Gcs::Gcs(Access access) : access_(std::move(access)) {}
+Gcs::~Gcs() = default;
+
+std::string Gcs::title() const {
+    return "the GCS at " + access_.endpoint().text();
+}
+
+template <class Reply>
+Reply Gcs::ask(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline) {
+    Call call;
+    call.start(*this, method, request, deadline, transport_->queue);
+    void* tag = nullptr;
+    bool ok = false;
+    transport_->queue.Next(&tag, &ok);
+
+    if (Reply reply; call.read(reply)) return reply;
+    connected_ = false;
+    if (call.status.error_message().find("WrongClusterID") != std::string::npos) {
+        throw ClusterReplaced(title() + " now serves another cluster");
+    }
+    throw Unavailable(title() + " " + explain(call.status));
+}
+
+void Gcs::require(const wire::Outcome& outcome, const std::string& action) const {
+    if (outcome.code() != 0) throw Unavailable(title() + " would not " + action + ": " + outcome.message());
+}
+
+const std::string& Gcs::connect(Deadline deadline) {
+    if (!transport_) transport_ = std::make_unique<Transport>();
+    token_ = access_.read_token();
+    transport_->channel = open_channel(access_);
+    cluster_id_.clear();
+    const auto reply = ask<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
+    require(reply.outcome(), "give its cluster id");
+    cluster_id_ = absl::BytesToHexString(reply.value());
+    connected_ = true;
+    return cluster_id_;
+}
+
+wire::State Gcs::state(Deadline deadline) {
+    auto reply = ask<wire::StateReply>(autoscaler_method("GetClusterResourceState"), wire::Empty(), deadline);
+    return std::move(*reply.mutable_state());
+}
+
+wire::StatusReply Gcs::status(Deadline deadline) {
+    return ask<wire::StatusReply>(autoscaler_method("GetClusterStatus"), wire::Empty(), deadline);
+}
+
+std::string Gcs::system_config(Deadline deadline) {
+    return ask<wire::ValueReply>(store_method("GetInternalConfig"), wire::Empty(), deadline).value();
+}
+
+std::optional<std::string> Gcs::get(Key key, Deadline deadline) {
+    const auto reply = ask<wire::ValueReply>(store_method("InternalKVGet"), key_call(key), deadline);
+    if (reply.outcome().code() == missing_key_code) return std::nullopt;
+    require(reply.outcome(), "read " + std::string(key.name));
+    return reply.value();
+}
+
+void Gcs::put(Key key, const std::string& value, Deadline deadline) {
+    wire::PutCall call;
+    call.set_space(std::string(key.space));
+    call.set_key(std::string(key.name));
+    call.set_value(value);
+    call.set_overwrite(true);
+    require(ask<wire::OutcomeReply>(store_method("InternalKVPut"), call, deadline).outcome(), "store " + call.key());
+}
+
+void Gcs::erase(Key key, Deadline deadline) {
+    const wire::KeyCall call = key_call(key);
+    require(ask<wire::OutcomeReply>(store_method("InternalKVDel"), call, deadline).outcome(), "delete " + call.key());
+}
+
+void Gcs::report(wire::Report report, Deadline deadline) {
+    wire::ReportCall call;
+    *call.mutable_report() = std::move(report);
+    ask<wire::Empty>(autoscaler_method("ReportAutoscalingState"), call, deadline);
+}
+
+void Gcs::report(wire::Catalogue catalogue, Deadline deadline) {
+    wire::CatalogueCall call;
+    *call.mutable_catalogue() = std::move(catalogue);
+    ask<wire::Empty>(autoscaler_method("ReportClusterConfig"), call, deadline);
+}
+
+void Gcs::print_on_drivers(const std::vector<std::string>& lines, Deadline deadline) {
+    wire::PublishCall call;
+    wire::Publication& publication = *call.add_publications();
+    publication.set_channel(log_channel);
+    publication.mutable_log()->set_source("autoscaler");
+    publication.mutable_log()->mutable_lines()->Add(lines.begin(), lines.end());
+    const auto reply = ask<wire::PublishReply>("/ray.rpc.InternalPubSubGcsService/GcsPublish", call, deadline);
+    require(reply.outcome(), "publish events");
+}
+
+void Gcs::start_drain(const std::string& node_id, const wire::DrainCall& drain) {
+    Call& call = transport_->drains.emplace_back();
+    call.node_id = node_id;
+    call.start(*this, autoscaler_method("DrainNode"), drain, deadline_in(drain_timeout), transport_->drain_queue);
+}
+
+std::vector<DrainReply> Gcs::finished_drains() {
+    std::vector<DrainReply> replies;
+    void* tag = nullptr;
+    bool ok = false;
+    while (!transport_->drains.empty() &&
+           transport_->drain_queue.AsyncNext(&tag, &ok, deadline_in(0)) == grpc::CompletionQueue::GOT_EVENT) {
+        Call& call = *static_cast<Call*>(tag);
+        if (wire::DrainReply reply; call.read(reply)) {
+            replies.push_back({call.node_id, reply.accepted(), reply.refusal()});
+        } else {
+            replies.push_back({call.node_id, false, title() + " " + explain(call.status)});
+        }
+        transport_->drains.remove_if([&](const Call& each) { return &each == tag; });
+    }
+    return replies;
+}
+
+}  // namespace trimtab::ray

@@ -1,0 +1,79 @@
+// The connection to the GCS. Its calls throw Unavailable.
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "gcs.pb.h"
+#include "plugins/ray/access.hpp"
+#include "trimtab/cluster_model.hpp"
+
+namespace trimtab::ray {
+
+using Deadline = std::chrono::system_clock::time_point;
+
+Deadline deadline_in(Seconds timeout);
+
+/// The GCS at this address now serves another cluster.
+class ClusterReplaced : public Unavailable {
+public:
+    using Unavailable::Unavailable;
+};
+
+/// An entry of the GCS's key-value store.
+struct Key {
+    std::string_view space;
+    std::string_view name;
+
+    auto operator<=>(const Key&) const = default;
+};
+
+inline constexpr Key metrics_address_key{"", "AutoscalerMetricsAddress"};
+
+class Gcs {
+public:
+    /// Contacts nothing.
+    explicit Gcs(Access access);
+    ~Gcs();
+
+    const Access& access() const { return access_; }
+    const std::string& token() const { return token_; }
+    bool connected() const { return connected_; }
+
+    /// Reads the credentials again and opens a new channel, which any failed call ends. Gives the cluster's id.
+    const std::string& connect(Deadline deadline);
+
+    wire::State state(Deadline deadline);
+    /// The state together with the report that the GCS holds.
+    wire::StatusReply status(Deadline deadline);
+    /// JSON: what the head was given as its system configuration, which leaves out environment variables.
+    std::string system_config(Deadline deadline);
+    std::optional<std::string> get(Key key, Deadline deadline);
+
+    void put(Key key, const std::string& value, Deadline deadline);
+    void erase(Key key, Deadline deadline);
+    void report(wire::Report report, Deadline deadline);
+    void report(wire::Catalogue catalogue, Deadline deadline);
+    void print_on_drivers(const std::vector<std::string>& lines, Deadline deadline);
+
+    /// Returns at once. A call that fails comes back as a refusal.
+    void start_drain(const std::string& node_id, const wire::DrainCall& drain);
+    std::vector<DrainReply> finished_drains();
+
+private:
+    struct Call;
+    struct Transport;
+
+    template <class Reply>
+    Reply ask(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline);
+    void require(const wire::Outcome& outcome, const std::string& action) const;
+    std::string title() const;
+
+    Access access_;
+    std::string token_;
+    std::string cluster_id_;
+    bool connected_ = false;
+    std::unique_ptr<Transport> transport_;
+};
+
+}  // namespace trimtab::ray

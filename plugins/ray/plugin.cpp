@@ -1,0 +1,3 @@
+#include "plugins/ray/cluster.hpp"
+
+TRIMTAB_CLUSTER(trimtab::ray::RayCluster, "ray", "Takes the place of the autoscaler of a Ray cluster");

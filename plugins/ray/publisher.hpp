@@ -1,0 +1,22 @@
+// Keeps the GCS's key-value store in step with the host's reports, sending only what has changed.
+#pragma once
+
+#include "plugins/ray/gcs.hpp"
+
+namespace trimtab::ray {
+
+/// A new one assumes nothing about the store, so it also clears what an earlier run left there.
+class Publisher {
+public:
+    void publish(Gcs& gcs, const Report& report, const std::vector<Member>& members, const std::string& head,
+                 Deadline deadline);
+
+private:
+    /// An empty value stands for no entry.
+    template <class Send>
+    void sync(Gcs& gcs, Key key, const std::string& value, Deadline deadline, const Send& send);
+
+    std::map<Key, std::string> sent_;
+};
+
+}  // namespace trimtab::ray

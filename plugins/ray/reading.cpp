@@ -1,0 +1,260 @@
+#include "plugins/ray/reading.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+
+#include <cmath>
+#include <limits>
+#include <set>
+#include <stdexcept>
+
+namespace trimtab::ray {
+namespace {
+
+template <class Item>
+using Repeated = google::protobuf::RepeatedPtrField<Item>;
+
+constexpr std::string_view gang_mark = "_PG_";
+/// Above any amount or count that Ray accepts, and low enough that two of them can be added.
+constexpr std::int64_t ceiling = (std::int64_t{1} << 62) - 1;
+
+class Malformed : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Ray truncates to ten-thousandths. What it has already truncated must stay as it is, though 0.0003 * 10000 < 3.
+Amount to_amount(const wire::Quantity& quantity) {
+    if (std::isnan(quantity.amount())) throw Malformed("the amount of " + quantity.name() + " is not a number");
+    const double scaled = std::max(quantity.amount(), 0.0) * one;
+    if (scaled >= static_cast<double>(ceiling)) return ceiling;
+    const double nearest = std::round(scaled);
+    const bool exact = std::abs(scaled - nearest) <= 2 * std::numeric_limits<double>::epsilon() * scaled;
+    return static_cast<Amount>(exact ? nearest : scaled);
+}
+
+/// Such as `CPU_group_<id>` or `CPU_group_0_<id>`: a share of a placed bundle. A user's own `my_group_a` is not one.
+bool is_gang_share(std::string_view resource) {
+    constexpr std::size_t id_digits = 36;
+    const std::string_view last_word = resource.substr(resource.rfind('_') + 1);
+    return last_word.size() == id_digits && resource.find("_group_") != std::string_view::npos &&
+           std::ranges::all_of(last_word, absl::ascii_isxdigit);
+}
+
+Resources read_asked(const wire::Request& request) {
+    Resources resources;
+    for (const wire::Quantity& quantity : request.resources()) {
+        if (quantity.amount() < 0) throw Malformed("the amount of " + quantity.name() + " is negative");
+        if (const Amount amount = to_amount(quantity); amount > 0) resources[quantity.name()] = amount;
+    }
+    return resources;
+}
+
+template <class Item>
+std::vector<Item> listed(const std::set<Item>& items) {
+    return {items.begin(), items.end()};
+}
+
+Selector read_selector(const wire::Selector& selector) {
+    std::set<Term> terms;
+    for (const wire::Term& term : selector.terms()) {
+        const bool negated = term.test() == wire::Term::NOT_IN;
+        if (!negated && term.test() != wire::Term::IN) throw Malformed("the test on " + term.key() + " is unknown");
+        terms.insert({term.key(), listed<std::string>({term.values().begin(), term.values().end()}), negated});
+    }
+    return listed(terms);
+}
+
+Request read_request(const wire::Request& request) {
+    Request result{.resources = read_asked(request)};
+    // An empty selector takes any node, which Trimtab says by having none.
+    if (!request.selectors().empty() && request.selectors(0).terms().empty()) return result;
+    for (const wire::Selector& selector : request.selectors()) result.selectors.push_back(read_selector(selector));
+    return result;
+}
+
+/// Merges equal requests and sorts them.
+class Tally {
+public:
+    void add(Request request, std::int64_t count) {
+        if (count < 0) throw Malformed("its count is negative");
+        if (count == 0 || request == Request{}) return;
+        std::int64_t& sum = counts_[std::move(request)];
+        sum = std::min(sum + std::min(count, ceiling), ceiling);
+    }
+
+    std::vector<Demand> rows() const {
+        std::vector<Demand> rows;
+        rows.reserve(counts_.size());
+        for (const auto& [request, count] : counts_) rows.push_back({request, count});
+        return rows;
+    }
+
+private:
+    std::map<Request, std::int64_t> counts_;
+};
+
+void read_capacity(const wire::Node& node, Member& member) {
+    for (const wire::Quantity& quantity : node.total()) {
+        if (quantity.amount() > 0 && !is_gang_share(quantity.name())) {
+            member.total[quantity.name()] = to_amount(quantity);
+        }
+    }
+    for (const wire::Quantity& quantity : node.available()) {
+        if (is_implicit(quantity.name())) member.total.emplace(quantity.name(), one);
+        const Amount total = amount_of(member.total, quantity.name());
+        if (quantity.amount() > 0 && total > 0)
+            member.available[quantity.name()] = std::min(to_amount(quantity), total);
+    }
+}
+
+/// A node is never left out for its numbers, since its machine would then seem not to have joined.
+Member read_member(const wire::Node& node) {
+    if (node.id().empty()) throw Malformed("it has no id");
+    Member member{.id = absl::BytesToHexString(node.id()),
+                  .machine_id = node.machine_id(),
+                  .node_type = node.node_type(),
+                  .address = node.address()};
+    if (node.phase() == wire::Node::DEAD) member.state = Member::State::dead;
+    if (node.phase() == wire::Node::DRAINING) member.state = Member::State::draining;
+    read_capacity(node, member);
+    member.head = member.total.contains("node:__internal_head__");
+    for (const wire::Pair& label : node.labels()) member.labels[label.key()] = label.value();
+
+    // A placed bundle is marked at once, but shows as usage only after the next load report.
+    const bool holds_bundle = std::ranges::any_of(
+        node.gang_marks(), [](const wire::Pair& mark) { return mark.key().starts_with(gang_mark); });
+    if (node.phase() == wire::Node::IDLE && !holds_bundle) {
+        member.idle = std::max(static_cast<Seconds>(node.idle_ms()) / 1000, 0.0);
+    }
+    return member;
+}
+
+Strategy read_strategy(std::string_view summary) {
+    summary = summary.substr(0, summary.find('|'));
+    if (summary.ends_with(":PACK")) return Strategy::pack;
+    if (summary.ends_with(":SPREAD")) return Strategy::spread;
+    if (summary.ends_with(":STRICT_PACK")) return Strategy::strict_pack;
+    if (summary.ends_with(":STRICT_SPREAD")) return Strategy::strict_spread;
+    throw Malformed("its strategy is unknown");
+}
+
+Gang read_gang(const wire::Gang& gang) {
+    Tally bundles;
+    const auto& asked = gang.alternatives().empty() ? gang.bundles_without_selectors() : gang.alternatives(0).bundles();
+    for (const wire::Request& bundle : asked) bundles.add(read_request(bundle), 1);
+    return {.id = id_of(gang), .strategy = read_strategy(gang.summary()), .bundles = bundles.rows()};
+}
+
+class Reader {
+public:
+    explicit Reader(const wire::State& state) {
+        observation_.session_name = state.session_name();
+        read_members(state);
+        read_demand(state);
+        read_gangs(state);
+        read_minimum(state);
+    }
+
+    Reading take() { return {std::move(observation_), std::move(problems_)}; }
+
+private:
+    template <class Record, class Read>
+    void each(const Repeated<Record>& records, const std::string& what, const Read& read) {
+        for (const Record& record : records) {
+            try {
+                read(record);
+            } catch (const Malformed& malformed) {
+                problems_.push_back("ignoring " + what + ": " + malformed.what());
+            }
+        }
+    }
+
+    void read_members(const wire::State& state) {
+        std::vector<Member>& members = observation_.members;
+        members.reserve(state.nodes().size());
+        each(state.nodes(), "a node", [&](const wire::Node& node) {
+            const Member& member = members.emplace_back(read_member(node));
+            if (member.state == Member::State::dead) return;
+            for (const wire::Pair& mark : node.gang_marks()) marked_nodes_[mark.key()].insert(member.id);
+        });
+        std::ranges::sort(members, {}, &Member::id);
+    }
+
+    void read_demand(const wire::State& state) {
+        Tally demand;
+        each(state.demand(), "a request", [&](const wire::Demand& row) {
+            // Work inside a placement group needs no node: the group itself asks for them.
+            const auto in_gang = [](const wire::Quantity& quantity) { return is_gang_share(quantity.name()); };
+            if (std::ranges::any_of(row.request().resources(), in_gang)) return;
+            demand.add(read_request(row.request()), row.count());
+        });
+        observation_.demand = demand.rows();
+    }
+
+    void read_gangs(const wire::State& state) {
+        std::map<std::string, Gang> by_id;
+        each(state.gangs(), "a placement group", [&](const wire::Gang& record) {
+            Gang gang = read_gang(record);
+            gang.placed_on = listed(marked_nodes_[std::string(gang_mark) + gang.id]);
+            if (!gang.bundles.empty()) by_id[id_of(record)] = std::move(gang);
+        });
+        for (auto& [id, gang] : by_id) observation_.gangs.push_back(std::move(gang));
+    }
+
+    /// Ray Data asks for copies of whole nodes. No node type declares an object store, and no new node can stand in
+    /// for a named one that has gone.
+    void read_minimum(const wire::State& state) {
+        if (state.minimums().empty()) return;
+        const std::set<std::string_view> live = live_node_names();
+        const auto gone = [&](const auto& asked) { return names_a_node(asked.first) && !live.contains(asked.first); };
+        Tally minimum;
+        for (const wire::Minimum& record : state.minimums()) {
+            each(record.rows(), "a bundle of request_resources()", [&](const wire::Demand& row) {
+                Request request = read_request(row.request());
+                request.resources.erase("object_store_memory");
+                std::erase_if(request.resources, [](const auto& asked) { return is_gang_share(asked.first); });
+                if (std::ranges::none_of(request.resources, gone)) minimum.add(std::move(request), row.count());
+            });
+        }
+        observation_.minimum = minimum.rows();
+    }
+
+    std::set<std::string_view> live_node_names() const {
+        std::set<std::string_view> names;
+        for (const Member& member : observation_.members) {
+            for (const auto& [name, amount] : member.total) {
+                if (member.state == Member::State::running && names_a_node(name)) names.insert(name);
+            }
+        }
+        return names;
+    }
+
+    Observation observation_;
+    std::vector<std::string> problems_;
+    std::map<std::string, std::set<std::string>> marked_nodes_;
+};
+
+}  // namespace
+
+Reading read_state(const wire::State& state) {
+    return Reader(state).take();
+}
+
+std::optional<Resources> resources_of(const wire::Request& request) {
+    try {
+        return read_asked(request);
+    } catch (const Malformed&) {
+        return std::nullopt;
+    }
+}
+
+std::string id_of(const wire::Gang& gang) {
+    return gang.summary().substr(0, gang.summary().find(':'));
+}
+
+bool names_a_node(std::string_view resource) {
+    return resource.starts_with("node:") && !is_implicit(resource);
+}
+
+}  // namespace trimtab::ray

@@ -1,0 +1,149 @@
+#include "plugins/ray/writing.hpp"
+
+#include <netdb.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "plugins/ray/access.hpp"
+#include "plugins/ray/infeasible.hpp"
+#include "plugins/ray/json.hpp"
+
+namespace trimtab::ray {
+namespace {
+
+constexpr std::int64_t largest_count = std::numeric_limits<std::int32_t>::max();
+
+template <class Entry>
+Entry& typed(Entry* entry, const std::string& node_type, const Report& report) {
+    entry->set_node_type(valid_utf8(node_type));
+    const auto type = std::ranges::find(report.node_types, node_type, &NodeType::name);
+    if (type != report.node_types.end()) entry->set_instance_type(valid_utf8(type->instance_type));
+    return *entry;
+}
+
+std::string reason_of(const Failure& failure) {
+    std::string reason(name_of(failure.kind));
+    if (!failure.zone.empty()) reason += " in " + failure.zone;
+    if (!failure.message.empty()) reason += ": " + failure.message;
+    return valid_utf8(reason);
+}
+
+/// What a training job could ask of the node.
+Resources requestable(Resources resources) {
+    std::erase_if(resources, [](const auto& item) {
+        return item.first.starts_with("node:") || item.first == "object_store_memory";
+    });
+    return resources;
+}
+
+bool is_fully_declared(const NodeType& type) {
+    const auto detected = [&](const char* resource) { return may_be_detected(resource, type); };
+    return std::ranges::none_of(std::array{"CPU", "memory", "accelerator_type:", "TPU-"}, detected);
+}
+
+bool has_only_declared(const Member& member, const NodeType& type) {
+    return std::ranges::all_of(requestable(member.total), [&](const auto& item) {
+        return type.resources.contains(item.first) || type.leader_resources.contains(item.first);
+    });
+}
+
+void add_group(wire::Catalogue& catalogue, const std::string& name, const Resources& resources, std::int64_t least,
+               std::int64_t most) {
+    wire::NodeGroup& group = *catalogue.add_groups();
+    group.set_name(valid_utf8(name));
+    group.set_min_count(static_cast<std::uint32_t>(std::min(least, largest_count)));
+    group.set_max_count(most > largest_count ? -1 : static_cast<std::int32_t>(most));
+    for (const auto& [resource, amount] : resources) {
+        wire::WholeQuantity& quantity = *group.add_resources();
+        quantity.set_name(valid_utf8(resource));
+        quantity.set_amount(amount / one + (amount % one > 0 ? 1 : 0));
+    }
+}
+
+void add_type(wire::Catalogue& catalogue, const NodeType& type, std::int64_t max_workers) {
+    const std::int64_t hosts = std::max<std::int64_t>(type.hosts, 1);
+    const std::int64_t slices = std::min(type.max_workers, max_workers) / hosts;
+    const std::int64_t least = std::min(type.min_workers / hosts, slices);
+    Resources leader = type.resources;
+    for (const auto& [name, amount] : type.leader_resources) leader[name] += amount;
+    add_group(catalogue, type.name, leader, least, slices);
+    if (hosts > 1) add_group(catalogue, type.name, type.resources, least * (hosts - 1), slices * (hosts - 1));
+}
+
+/// Connecting a datagram socket picks a route and sends nothing.
+std::optional<std::string> own_address_towards(const std::string& host) {
+    const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM};
+    addrinfo* peer = nullptr;
+    if (getaddrinfo(host.c_str(), "1", &hints, &peer) != 0) return std::nullopt;
+    sockaddr_storage storage{};
+    auto* own = reinterpret_cast<sockaddr*>(&storage);
+    socklen_t size = sizeof storage;
+    std::array<char, NI_MAXHOST> text{};
+    const int probe = socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const bool found = connect(probe, peer->ai_addr, peer->ai_addrlen) == 0 && getsockname(probe, own, &size) == 0 &&
+                       getnameinfo(own, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
+    close(probe);
+    freeaddrinfo(peer);
+    return found ? std::optional<std::string>(text.data()) : std::nullopt;
+}
+
+}  // namespace
+
+wire::Report write_progress(const Report& report, Seconds now) {
+    wire::Report message;
+    for (const PendingHost& host : report.pending) {
+        if (host.machine_id.empty()) {
+            // `ray status` counts entries and ignores their counts.
+            wire::Launch& launch = typed(message.add_launches(), host.node_type, report);
+            launch.set_count(1);
+            launch.set_asked_at(std::llround(now - host.age));
+        } else {
+            wire::StartingHost& starting = typed(message.add_starting(), host.node_type, report);
+            starting.set_machine_id(valid_utf8(host.machine_id));
+            starting.set_address(valid_utf8(host.address));
+            starting.set_details(valid_utf8(host.details));
+        }
+    }
+    for (const Failure& failure : report.failures) {
+        wire::FailedLaunch& failed = typed(message.add_failures(), failure.node_type, report);
+        failed.set_count(static_cast<std::int32_t>(std::min(failure.count, largest_count)));
+        failed.set_reason(reason_of(failure));
+        failed.set_asked_at(std::llround(now - failure.age));
+        failed.set_failed_at(failed.asked_at());
+    }
+    return message;
+}
+
+std::optional<wire::Catalogue> write_catalogue(const Report& report, const std::vector<Member>& members) {
+    if (report.node_types.empty() || !std::ranges::all_of(report.node_types, is_fully_declared)) return std::nullopt;
+
+    // The head, and nodes that someone else started.
+    std::map<Resources, std::int64_t> fixed;
+    for (const Member& member : members) {
+        if (member.state == Member::State::dead) continue;
+        const auto type = std::ranges::find(report.node_types, member.node_type, &NodeType::name);
+        if (member.head || member.machine_id.empty() || type == report.node_types.end()) {
+            ++fixed[requestable(member.total)];
+        } else if (!has_only_declared(member, *type)) {
+            return std::nullopt;
+        }
+    }
+
+    wire::Catalogue catalogue;
+    for (const NodeType& type : report.node_types) add_type(catalogue, type, report.max_workers);
+    for (const auto& [resources, count] : fixed) add_group(catalogue, "unmanaged", resources, count, count);
+    return catalogue;
+}
+
+std::string reachable_address(const std::string& listening, const std::string& head) {
+    auto endpoint = Endpoint::parse(listening);
+    if (!endpoint || (endpoint->host != "0.0.0.0" && endpoint->host != "::")) return listening;
+    endpoint->host = own_address_towards(head).value_or("127.0.0.1");
+    return endpoint->text();
+}
+
+}  // namespace trimtab::ray
