@@ -1,0 +1,1 @@
+trimtab_test_suite(ray ray_connector)
