@@ -18,6 +18,8 @@ struct LoadedPlugin {
 struct Refusal {
     std::filesystem::path file;
     std::string reason;
+
+    bool operator==(const Refusal&) const = default;
 };
 
 /// `first`, then $TRIMTAB_PLUGIN_PATH, the user's data folder, and the plugins that came with this program.

@@ -1,0 +1,52 @@
+#include "host/formats/file.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "host/model/errors.hpp"
+
+namespace trimtab::host {
+namespace {
+
+std::filesystem::path absolute_path_in(const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && *value == '/' ? value : "";
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& file, std::size_t max_mebibytes) {
+    const auto failure = [&](const std::string& why) { return InputError(file.string() + ": " + why); };
+    const auto close = [](std::FILE* stream) { std::fclose(stream); };
+    const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(file.c_str(), "re"));
+    if (!stream) throw failure(std::generic_category().message(errno));
+
+    std::string text;
+    std::array<char, 65'536> buffer;
+    while (const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), stream.get())) {
+        text.append(buffer.data(), count);
+        if (text.size() > max_mebibytes << 20) throw failure(fmt::format("larger than {} MiB", max_mebibytes));
+    }
+    if (std::ferror(stream.get()) != 0) throw failure(std::generic_category().message(errno));
+    if (text.find('\0') != std::string::npos) throw failure("not UTF-8 text");
+    return text;
+}
+
+std::filesystem::path resolve_path(const std::filesystem::path& folder, std::string_view path) {
+    const std::filesystem::path home = absolute_path_in("HOME");
+    if (path.starts_with("~/") && !home.empty()) return home / path.substr(2);
+    return std::filesystem::absolute(folder / path);
+}
+
+std::filesystem::path user_folder(const char* variable, std::string_view fallback) {
+    if (const auto folder = absolute_path_in(variable); !folder.empty()) return folder / "trimtab";
+    const std::filesystem::path home = absolute_path_in("HOME");
+    return home.empty() ? home : home / fallback / "trimtab";
+}
+
+}  // namespace trimtab::host
