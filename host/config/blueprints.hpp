@@ -31,6 +31,9 @@ struct ConfiguredProvider {
 ConfiguredProvider configure_provider(const Config& config, const Blueprint& blueprint, Services services);
 std::unique_ptr<Cluster> configure_cluster(const Config& config, const Blueprint& blueprint, Services services);
 
+/// The rules, with what the cluster would add to the nodes of each declared type. Contacts nothing.
+Rules predicted_rules(const Config& config, const std::optional<Blueprint>& cluster);
+
 /// For commands that launch machines: there must be a cluster, and a provider for every node type.
 void require_cluster_and_providers(const Config& config);
 

@@ -42,7 +42,7 @@ struct Config {
 /// Throws InputError.
 Config read_config(const std::filesystem::path& file);
 /// From any table, such as one inside a scenario.
-Config parse_config(const Field& table);
+Config parse_config(const Field& field);
 /// From a table that has other keys too. The caller finishes it.
 Config parse_config(TableReader& table);
 

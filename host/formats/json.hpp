@@ -17,6 +17,8 @@ void read_json_lines(const std::filesystem::path& file, const std::function<void
 
 /// Indented, and ended by a newline. A value that is not `present()` is null.
 std::string to_json(const Value& value);
+/// On one line, with no newline.
+std::string to_json_line(const Value& value);
 
 /// A list of what `convert` makes of each item.
 template <class Range, class Convert>

@@ -14,4 +14,7 @@ std::string snapshot_json(const Snapshot& snapshot, const Rules& rules);
 
 std::string_view name_of(Node::State state);
 
+/// What a node has when it gives no `total`.
+Resources declared_total(const NodeType& type, bool leader);
+
 }  // namespace trimtab::host

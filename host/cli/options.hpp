@@ -1,0 +1,21 @@
+// From the words of a command line to a command's arguments, and the help that describes them.
+#pragma once
+
+#include <optional>
+
+#include "host/cli/command.hpp"
+
+namespace trimtab::host {
+
+/// Removes and gives the first word that is neither an option nor a common option's value.
+std::optional<std::string> take_command(std::vector<std::string>& words);
+
+/// Throws InputError.
+Arguments parse_options(const Command& command, const std::vector<std::string>& words);
+/// Apart from parsing, since `--help` needs no other option.
+void check_required(const Command& command, const Arguments& arguments);
+
+std::string program_help(const std::vector<Command>& commands);
+std::string command_help(const Command& command);
+
+}  // namespace trimtab::host

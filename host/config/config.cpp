@@ -1,0 +1,213 @@
+#include "host/config/config.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cctype>
+#include <charconv>
+
+#include "host/config/node_types.hpp"
+#include "host/formats/file.hpp"
+#include "host/formats/nearest.hpp"
+#include "host/formats/request.hpp"
+#include "host/formats/toml.hpp"
+
+namespace trimtab::host {
+namespace {
+
+constexpr std::array default_scorers{"accelerators", "availability", "priority", "cost", "utilization"};
+constexpr std::size_t max_name_length = 128;
+
+/// Such a name becomes a folder, a tag and a label.
+const std::string& plain_name(const Field& field, const std::string& name) {
+    const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
+    if (name.empty() || name.size() > max_name_length || name.front() == '.' || !std::ranges::all_of(name, allowed)) {
+        field.fail(
+            fmt::format("a name has 1 to {} letters, digits, \"-\", \"_\" and \".\", and does not start with \".\"",
+                        max_name_length));
+    }
+    return name;
+}
+
+PluginChoice read_choice(const Field& field, std::string_view fallback = {}) {
+    TableReader table(field);
+    const std::string plugin =
+        fallback.empty() || table.find("plugin") ? table.require("plugin").name() : std::string(fallback);
+    PluginChoice choice{.plugin = plugin, .instance_name = plugin, .source = field};
+    for (const Field& entry : field.entries()) {
+        if (entry.key() != "plugin") choice.settings.set(entry.key(), entry.value());
+    }
+    return choice;
+}
+
+void read_plugins(TableReader& table, Config& config) {
+    const auto by_default = [&](const std::string& name) {
+        return PluginChoice{.plugin = name, .instance_name = name, .source = table.field()};
+    };
+    for (const Field& directory : table.list("plugin_dirs")) config.plugin_dirs.push_back(directory.path());
+    const auto policy = table.find("policy");
+    config.policy = policy ? read_choice(*policy, "hybrid") : by_default("hybrid");
+    if (const auto scorers = table.find("scorers")) {
+        for (const Field& scorer : scorers->list()) config.scorers.push_back(read_choice(scorer));
+    } else {
+        for (const char* name : default_scorers) config.scorers.push_back(by_default(name));
+    }
+    if (const auto cluster = table.find("cluster")) config.cluster = read_choice(*cluster);
+    for (const Field& provider : table.entries("providers")) {
+        if (provider.key() == "plugin" && provider.kind() == Value::Kind::text) {
+            provider.fail("each provider has a table of its own, such as [providers.main]");
+        }
+        config.providers.emplace_back(read_choice(provider)).instance_name = plain_name(provider, provider.key());
+    }
+}
+
+Limits read_limits(const Field& field) {
+    TableReader table(field);
+    Limits limits{.cost_per_hour = table.optional_number("cost_per_hour"),
+                  .launches_per_minute = table.integer("launches_per_minute", unlimited),
+                  .removals_per_minute = table.integer("removals_per_minute", unlimited)};
+    for (const Field& entry : table.entries("resources")) {
+        const Sum cap = limits.resources[entry.key()] = read_quantity(entry);
+        if (cap < 0) entry.fail("must not be negative");
+    }
+    table.finish();
+    return limits;
+}
+
+Rules read_rules(TableReader& table) {
+    Rules rules;
+    rules.max_workers = table.integer("max_workers", rules.max_workers);
+    rules.idle_timeout = table.number("idle_timeout_s", rules.idle_timeout);
+    rules.stuck_after = table.number("stuck_after_s", rules.stuck_after);
+    if (const auto limits = table.find("limits")) rules.limits = read_limits(*limits);
+    for (const Field& field : table.list("headroom")) {
+        TableReader row(field);
+        rules.headroom.push_back(read_demand(row));
+        row.finish();
+    }
+    for (const Field& type : table.entries("node_types")) rules.node_types.push_back(read_node_type(type));
+    return rules;
+}
+
+ReconcilerSettings read_reconciler(TableReader& top) {
+    // A year is as good as never, and still fits any clock's count of nanoseconds.
+    constexpr Seconds shortest = 0.001;
+    constexpr Seconds longest = 365 * 86'400;
+    ReconcilerSettings settings;
+    settings.force_after = top.optional_number("force_after_s", 0, longest);
+    settings.orphan_timeout = top.optional_number("orphan_timeout_s", shortest, longest);
+
+    TableReader table(top.find("reconciler").value_or(Field()));
+    const auto time = [&](std::string_view key, Seconds& value, Seconds minimum) {
+        value = table.number(key, value, minimum, longest);
+    };
+    settings.batch_size = table.integer("batch_size", settings.batch_size, 1, max_count);
+    settings.concurrency = table.integer("concurrency", settings.concurrency, 1, max_count);
+    time("tick_interval_s", settings.tick_interval, shortest);
+    time("cluster_timeout_s", settings.cluster_timeout, shortest);
+    time("list_interval_s", settings.list_interval, shortest);
+    time("list_settle_s", settings.list_settle, 0);
+    time("unlisted_timeout_s", settings.unlisted_timeout, 0);
+    time("call_timeout_s", settings.call_timeout, shortest);
+    time("launch_timeout_s", settings.launch_timeout, shortest);
+    time("boot_timeout_s", settings.boot_timeout, shortest);
+    time("drain_timeout_s", settings.drain_timeout, shortest);
+    time("terminate_timeout_s", settings.terminate_timeout, shortest);
+    time("rejoin_grace_s", settings.rejoin_grace, 0);
+    time("min_age_s", settings.min_age, 0);
+    table.finish();
+    return settings;
+}
+
+ListenAddress read_address(const Field& field) {
+    const std::string& text = field.text();
+    const std::size_t colon = text.rfind(':');
+    std::string host = text.substr(0, colon);
+    const bool bracketed = host.starts_with('[') && host.ends_with(']');
+    if (bracketed) host = host.substr(1, host.size() - 2);
+    std::uint16_t port = 0;
+    const char* last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(colon == std::string::npos ? last : &text[colon] + 1, last, port);
+    const bool plain_host = !host.empty() && host.find_first_of(bracketed ? "/ []" : "/ []:") == std::string::npos;
+    if (error != std::errc{} || end != last || !plain_host) {
+        field.fail(R"(must be HOST:PORT, such as "127.0.0.1:8270" or "[::1]:8270")");
+    }
+    return {host, port};
+}
+
+std::optional<ListenAddress> read_listener(const std::optional<Field>& field) {
+    TableReader table(field.value_or(Field()));
+    const auto listen = table.find("listen");
+    table.finish();
+    return listen ? std::optional(read_address(*listen)) : std::nullopt;
+}
+
+/// A configuration with no providers at all can still be planned with, whatever its types name.
+void assign_provider(const Config& config, NodeType& type) {
+    std::vector<std::string_view> names;
+    names.reserve(config.providers.size());
+    for (const PluginChoice& provider : config.providers) names.push_back(provider.instance_name);
+    if (type.provider.empty() && names.size() == 1) type.provider = names.front();
+    if (names.empty() || std::ranges::find(names, type.provider) != names.end()) return;
+    const Field source = source_of(config, type);
+    if (type.provider.empty()) source.fail("\"provider\" is required, since there are several");
+    source.closest("provider").fail(unknown_name("provider", type.provider, names));
+}
+
+void check_node_types(Config& config) {
+    Sum minimum = 0;
+    for (NodeType& type : config.rules.node_types) {
+        assign_provider(config, type);
+        if (type.provider.empty() && omits_resources(config, type)) {
+            source_of(config, type).fail("\"resources\" is required");
+        }
+        if (config.rules.limits.cost_per_hour && !type.price) {
+            source_of(config, type).fail("\"price\" is required, since limits.cost_per_hour is set");
+        }
+        minimum += type.min_workers;
+    }
+    if (minimum > config.rules.max_workers) {
+        config.source.closest("max_workers").fail(fmt::format("is below the {} of all types' min_workers", minimum));
+    }
+}
+
+std::filesystem::path default_state_dir(const std::string& name) {
+    const std::filesystem::path folder = user_folder("XDG_STATE_HOME", ".local/state");
+    return folder.empty() ? folder : folder / (name.empty() ? "default" : name);
+}
+
+Config read_keys(TableReader& table) {
+    Config config{.source = table.field()};
+    if (const auto name = table.find("name")) config.name = plain_name(*name, name->text());
+    const auto state_dir = table.find("state_dir");
+    config.state_dir = state_dir ? state_dir->path() : default_state_dir(config.name);
+    config.rules = read_rules(table);
+    config.reconciler = read_reconciler(table);
+    read_plugins(table, config);
+    config.api_listen = read_listener(table.find("api"));
+    config.metrics_listen = read_listener(table.find("metrics"));
+    return config;
+}
+
+}  // namespace
+
+Config parse_config(TableReader& table) {
+    Config config = read_keys(table);
+    check_node_types(config);
+    return config;
+}
+
+Config parse_config(const Field& field) {
+    TableReader table(field);
+    Config config = read_keys(table);
+    // A misspelt key is the likelier cause of whatever else would be found wrong.
+    table.finish();
+    check_node_types(config);
+    return config;
+}
+
+Config read_config(const std::filesystem::path& file) {
+    return parse_config(read_toml(file));
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,126 @@
+#include "host/config/node_types.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+
+#include "host/formats/nearest.hpp"
+#include "host/formats/request.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// Names are case-sensitive, as in Ray, so `cpu` is legal. It is hardly ever meant.
+void warn_of_lookalikes(const Field& resources) {
+    for (const Field& entry : resources.entries()) {
+        for (const std::string_view usual : {"CPU", "GPU", "TPU", "memory"}) {
+            if (entry.key() == usual || edit_distance(entry.key(), usual) != 0) continue;
+            spdlog::warn("{}: this is a custom resource, not \"{}\"", entry.where(), usual);
+        }
+    }
+}
+
+void clamp_amounts(Resources& resources) {
+    std::erase_if(resources, [](const auto& item) { return item.second <= 0; });
+    for (auto& [name, amount] : resources) amount = std::min(amount, name == "GPU" ? max_gpus_per_node : max_amount);
+}
+
+/// Brings what a provider said within the limits that the rest of the host relies on.
+NodeType within_limits(NodeType type) {
+    clamp_amounts(type.resources);
+    clamp_amounts(type.leader_resources);
+    for (std::optional<double>* number : {&type.price, &type.idle_timeout}) {
+        if (*number && !(std::isfinite(**number) && **number >= 0)) number->reset();
+    }
+    type.hosts = std::clamp<std::int64_t>(type.hosts, 1, max_hosts_per_slice);
+    type.max_workers = std::max<std::int64_t>(type.max_workers, 0);
+    type.min_workers = std::clamp<std::int64_t>(type.min_workers, 0, std::min(type.max_workers, max_count));
+    return type;
+}
+
+/// A written zero takes the resource away.
+void overlay_amounts(Resources& resources, const std::vector<Field>& written) {
+    for (const Field& entry : written) resources[entry.key()] = read_amount(entry);
+}
+
+NodeType overlay(NodeType type, const NodeType& declared, TableReader written) {
+    const auto take = [&](std::string_view key, auto member) {
+        if (written.find(key)) type.*member = declared.*member;
+    };
+    take("instance_type", &NodeType::instance_type);
+    take("quota_group", &NodeType::quota_group);
+    take("price", &NodeType::price);
+    take("idle_timeout_s", &NodeType::idle_timeout);
+    take("priority", &NodeType::priority);
+    take("min_workers", &NodeType::min_workers);
+    take("max_workers", &NodeType::max_workers);
+    take("hosts", &NodeType::hosts);
+    take("launch", &NodeType::launch);
+    overlay_amounts(type.resources, written.entries("resources"));
+    overlay_amounts(type.leader_resources, written.entries("leader_resources"));
+    for (const auto& [key, value] : declared.labels) type.labels[key] = value;
+    return type;
+}
+
+}  // namespace
+
+NodeType read_node_type(const Field& field) {
+    TableReader table(field);
+    NodeType type{.name = field.key(),
+                  .provider = table.text("provider"),
+                  .instance_type = table.text("instance_type"),
+                  .quota_group = table.text("quota_group"),
+                  .price = table.optional_number("price", 0, max_price),
+                  .idle_timeout = table.optional_number("idle_timeout_s"),
+                  .priority = table.integer("priority", 0, -max_count, max_count),
+                  .min_workers = table.integer("min_workers", 0, 0, max_count),
+                  .max_workers = table.integer("max_workers", unlimited),
+                  .hosts = table.integer("hosts", 1, 1, max_hosts_per_slice)};
+    if (const auto resources = table.find("resources")) {
+        type.resources = read_capacity(*resources);
+        warn_of_lookalikes(*resources);
+    }
+    if (const auto resources = table.find("leader_resources")) type.leader_resources = read_capacity(*resources);
+    if (const auto labels = table.find("labels")) type.labels = read_labels(*labels);
+    if (const auto launch = table.find("launch")) type.launch = TableReader(*launch).field().value();
+    table.finish();
+
+    if (type.name.empty()) field.fail("a node type needs a name");
+    if (type.min_workers > type.max_workers) {
+        field.closest("min_workers").fail(fmt::format("must not be above max_workers, which is {}", type.max_workers));
+    }
+    return type;
+}
+
+Field source_of(const Config& config, const NodeType& type) {
+    return config.source.closest("node_types").closest(type.name);
+}
+
+bool omits_resources(const Config& config, const NodeType& type) {
+    return type.resources.empty() && !TableReader(source_of(config, type)).find("resources");
+}
+
+std::vector<NodeType> declared_types(const Config& config, std::string_view provider) {
+    std::vector<NodeType> types = config.rules.node_types;
+    std::erase_if(types, [&](const NodeType& type) { return type.provider != provider; });
+    return types;
+}
+
+std::vector<NodeType> merge(const Config& config, std::string_view provider, const std::vector<NodeType>& supplied) {
+    std::vector<NodeType> types;
+    for (const NodeType& declared : declared_types(config, provider)) {
+        const auto known = std::ranges::find(supplied, declared.name, &NodeType::name);
+        const NodeType type = within_limits(
+            known == supplied.end() ? declared : overlay(*known, declared, TableReader(source_of(config, declared))));
+        if (!omits_resources(config, type)) types.push_back(type);
+    }
+    for (const NodeType& type : supplied) {
+        const bool taken = config.rules.find_type(type.name) != nullptr ||
+                           std::ranges::find(types, type.name, &NodeType::name) != types.end();
+        if (!taken && !type.name.empty()) types.push_back(within_limits(type));
+    }
+    for (NodeType& type : types) type.provider = provider;
+    return types;
+}
+
+}  // namespace trimtab::host
