@@ -198,6 +198,16 @@ class Head:
             service = autoscaler_pb2_grpc.AutoscalerStateServiceStub(channel)
             return service.GetClusterStatus(autoscaler_pb2.GetClusterStatusRequest(), timeout=30)
 
+    def wait_for_reports(self, count: int) -> None:
+        """Waits until an autoscaler has reported that many more times."""
+        seen = set()
+
+        def enough() -> bool:
+            seen.add(self.status().autoscaling_state.last_seen_cluster_resource_state_version)
+            return len(seen) > count
+
+        wait_until(enough, "the autoscaler to report")
+
     def live_workers(self) -> dict[str, Any]:
         """The NodeState of each worker that is not dead, by machine id."""
         dead = 2
