@@ -1,0 +1,54 @@
+// Processes that lead a session of their own, and so outlive whoever started them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "trimtab/model.hpp"
+
+namespace trimtab::local {
+
+class Descriptor {
+public:
+    Descriptor() = default;
+    /// A file that it creates is for this user alone. Throws std::system_error.
+    Descriptor(const std::filesystem::path& file, int flags);
+    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept;
+    ~Descriptor();
+
+    int number() const { return number_; }
+
+private:
+    int number_ = -1;
+};
+
+/// The start time tells it from a later process that is given the same id.
+class Session {
+public:
+    /// Sends both output streams to `output`, and passes `extra` as descriptor 3. Throws std::system_error.
+    static Session start(std::vector<std::string> command, const Labels& environment, const Descriptor& output,
+                         const Descriptor& extra);
+    /// The live ones of this user.
+    static std::vector<Session> all();
+
+    /// Also reaps it, if it is a child that has ended.
+    bool alive() const;
+    /// Signals its process group, unless it has ended.
+    void signal(int number) const;
+    std::vector<std::string> command() const;
+    /// A name for its output file that works even if the file has been deleted.
+    std::filesystem::path output() const;
+
+private:
+    Session(pid_t id, std::uint64_t start_time) : id_(id), start_time_(start_time) {}
+
+    pid_t id_;
+    std::uint64_t start_time_;
+};
+
+Labels own_environment();
+
+}  // namespace trimtab::local

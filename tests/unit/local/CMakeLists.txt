@@ -1,0 +1,2 @@
+trimtab_test_suite(local host_loading test_support)
+add_dependencies(local_tests local)
