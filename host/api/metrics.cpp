@@ -1,0 +1,136 @@
+#include "host/api/metrics.hpp"
+
+#include <prometheus/check_names.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+#include <spdlog/spdlog.h>
+
+namespace trimtab::host {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+using Values = std::map<std::string, double>;
+
+constexpr std::size_t max_plugin_gauges = 1000;
+
+MetricFamily single(const std::string& name, const std::string& help, double value, MetricType type) {
+    return {name, help, type, {ClientMetric{.counter = {value}, .gauge = {value}}}};
+}
+
+MetricFamily gauges(const std::string& name, const std::string& help, const std::string& label, const Values& values) {
+    MetricFamily family{name, help, MetricType::Gauge};
+    for (const auto& [key, value] : values) family.metric.push_back({.label = {{label, key}}, .gauge = {value}});
+    return family;
+}
+
+Values hosts_by_type(const Status& status, const Rules& rules, std::initializer_list<Node::State> wanted) {
+    Values hosts;
+    for (const NodeType& type : rules.node_types) hosts[type.name] = 0;
+    for (const auto& [type, states] : status.workers) {
+        for (const auto& [state, count] : states) {
+            const bool leaving = state == WorkerState::terminating || state == WorkerState::terminated;
+            if (!leaving && std::ranges::count(wanted, planned_as(state)) > 0)
+                hosts[type] += static_cast<double>(count);
+        }
+    }
+    return hosts;
+}
+
+Values failures_by_type(const Status& status, const Rules& rules) {
+    Values failures = hosts_by_type(status, rules, {});
+    for (const Failure& failure : status.failures) failures[failure.node_type] += static_cast<double>(failure.count);
+    return failures;
+}
+
+Values resources(const Rules& rules, const Snapshot& snapshot, bool joined) {
+    Values totals;
+    for (const NodeType& type : rules.node_types) {
+        for (const auto& [name, amount] : type.resources) totals[name] = 0;
+    }
+    for (const Node& node : snapshot.nodes) {
+        if (node.joined() != joined) continue;
+        for (const auto& [name, amount] : node.total) {
+            // These are named after one node or one placement group, and would make a series each.
+            const bool fleeting = name.starts_with("node:") || name.find("_group_") != std::string::npos;
+            if (!fleeting || totals.contains(name)) totals[name] += to_units(amount);
+        }
+    }
+    return totals;
+}
+
+/// Under the names that Ray's Grafana panels query.
+std::vector<MetricFamily> ray_families(const Status& status, const Rules& rules, const Snapshot& snapshot) {
+    using enum Node::State;
+    std::vector families{gauges("autoscaler_active_nodes", "Workers that have joined.", "NodeType",
+                                hosts_by_type(status, rules, {running, draining})),
+                         gauges("autoscaler_pending_nodes", "Workers that have yet to join.", "NodeType",
+                                hosts_by_type(status, rules, {queued, starting})),
+                         gauges("autoscaler_recently_failed_nodes", "Recent launch failures in a row.", "NodeType",
+                                failures_by_type(status, rules)),
+                         gauges("autoscaler_cluster_resources", "Resources of the nodes that have joined.", "resource",
+                                resources(rules, snapshot, true)),
+                         gauges("autoscaler_pending_resources", "Resources of the workers that have yet to join.",
+                                "resource", resources(rules, snapshot, false))};
+    for (MetricFamily& family : families) {
+        for (ClientMetric& metric : family.metric) metric.label.push_back({"SessionName", status.session_name});
+    }
+    return families;
+}
+
+std::vector<MetricFamily> own_families(const Status& status) {
+    const auto gauge = [](const std::string& name, const std::string& help, double value) {
+        return single("trimtab_" + name, help, value, MetricType::Gauge);
+    };
+    const auto counter = [](const std::string& name, const std::string& help, std::int64_t value) {
+        return single("trimtab_" + name + "_total", help, static_cast<double>(value), MetricType::Counter);
+    };
+    const Counters& counters = status.counters;
+    return {gauge("cluster_reachable", "1 if the cluster answers.", status.reachable ? 1 : 0),
+            gauge("in_charge", "1 once the cluster has answered and shown no other autoscaler.", status.begun ? 1 : 0),
+            gauge("alarm", "1 while there is a standing problem.", status.alarm.empty() ? 0 : 1),
+            gauge("cost_per_hour", "The price of the workers that have a machine.", status.cost_per_hour),
+            counter("ticks", "Passes of the loop.", counters.ticks),
+            counter("launch_calls", "Launch calls, repeats included.", counters.launch_calls),
+            counter("failed_launches", "Launch calls that failed.", counters.failed_launches),
+            counter("hosts_launched", "Hosts that providers granted.", counters.hosts_launched),
+            counter("hosts_adopted", "Hosts found running that the journal did not know.", counters.hosts_adopted),
+            counter("hosts_terminated", "Hosts terminated.", counters.hosts_terminated),
+            counter("drains", "Requests to drain a node.", counters.drains),
+            counter("bad_records", "Records that had to be repaired or left out.", counters.bad_records),
+            counter("errors_in_plugins", "Plugin calls that failed.", counters.plugin_errors)};
+}
+
+std::string serialize(const std::vector<MetricFamily>& families) {
+    return prometheus::TextSerializer().Serialize(families);
+}
+
+}  // namespace
+
+void Metrics::publish(const Status& status, const Rules& rules, const Snapshot& snapshot) {
+    std::string text = serialize(ray_families(status, rules, snapshot)) + serialize(own_families(status));
+    const std::scoped_lock lock(mutex_);
+    published_ = std::move(text);
+}
+
+void Metrics::set_gauge(std::string_view plugin, std::string_view name, double value) {
+    const std::string full_name = "trimtab_plugin_" + std::string(name);
+    const std::scoped_lock lock(mutex_);
+    if (!gauges_.contains(full_name)) {
+        if (gauges_.size() == max_plugin_gauges) return;
+        if (!prometheus::CheckMetricName(full_name)) spdlog::warn("{}: \"{}\" cannot name a gauge", plugin, name);
+    }
+    gauges_[full_name][std::string(plugin)] = value;
+}
+
+std::string Metrics::text() const {
+    const std::scoped_lock lock(mutex_);
+    std::vector<MetricFamily> families;
+    for (const auto& [name, values] : gauges_) {
+        if (prometheus::CheckMetricName(name)) families.push_back(gauges(name, "Set by a plugin.", "plugin", values));
+    }
+    return published_ + serialize(families);
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <mutex>
+
+#include "host/model/rules.hpp"
+#include "host/reconciling/status.hpp"
+
+namespace trimtab::host {
+
+/// What /metrics shows. Any thread may call it.
+class Metrics {
+public:
+    void publish(const Status& status, const Rules& rules, const Snapshot& snapshot);
+    /// Shown as trimtab_plugin_NAME. A name that Prometheus would refuse is dropped, with one warning.
+    void set_gauge(std::string_view plugin, std::string_view name, double value);
+
+    /// In Prometheus's text format.
+    std::string text() const;
+
+private:
+    mutable std::mutex mutex_;
+    std::string published_;
+    std::map<std::string, std::map<std::string, double>> gauges_;  ///< by name and plugin
+};
+
+}  // namespace trimtab::host
