@@ -1,5 +1,6 @@
 #include "plugins/ray/cluster.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 
@@ -123,6 +124,7 @@ Observation RayCluster::observe(Seconds timeout) {
 
     observation.cluster_id = session.cluster_id;
     observation.rival = session.rivals.verdict();
+    if (observation.rival == Rival::present) sent_ = {};
     observation.report_period = session.report_period;
     observation.join = gcs_.access().join(session.head_address, gcs_.token());
     for (const char* variable : load_variables) {
@@ -149,8 +151,7 @@ void RayCluster::note_drains(Observation& observation) {
 
 std::optional<std::string> RayCluster::objection_to(const Drain& drain) const {
     if (!gcs_.connected()) return "there is no connection to the GCS";
-    const auto is_digit = [](char digit) { return std::isxdigit(static_cast<unsigned char>(digit)) != 0; };
-    if (drain.node_id.size() != node_id_digits || !std::ranges::all_of(drain.node_id, is_digit)) {
+    if (drain.node_id.size() != node_id_digits || !std::ranges::all_of(drain.node_id, absl::ascii_isxdigit)) {
         return "that is not the id of a Ray node";
     }
     const auto member = std::ranges::find(session_->members, drain.node_id, &Member::id);
@@ -185,6 +186,8 @@ void RayCluster::send_report(const Report& report, Deadline deadline) {
 
     // Reading first shows a rival's report before it is overwritten, and a request that has only just come.
     const std::int64_t version = read_stored_report(deadline).version();
+    // Giving way without a word leaves one of two Trimtabs in charge, instead of both pausing in turn.
+    if (session_->rivals.verdict() == Rival::present) return;
     wire::Report message = write_report(report);
     std::string content = message.SerializeAsString();
     // The GCS silently drops a report below the stored version, and takes an equal one. Raising the version would
@@ -203,6 +206,7 @@ void RayCluster::report(const Report& report, Seconds timeout) {
     if (!gcs_.connected()) throw Unavailable("there is no connection to the GCS");
     const Deadline deadline = deadline_in(timeout);
     send_report(report, deadline);
+    if (session_->rivals.verdict() == Rival::present) return;
     sent_.store.publish(gcs_, report, session_->members, session_->head_address, deadline);
 }
 

@@ -32,7 +32,7 @@ private:
         std::set<std::string> draining;
     };
 
-    /// What the GCS is known to hold. A new connection may lead to a GCS that has restarted and lost it.
+    /// What the GCS is known to hold. A GCS that was away may have lost it, and a rival overwrites it.
     struct Sent {
         Publisher store;
         std::string report;

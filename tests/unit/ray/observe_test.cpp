@@ -315,7 +315,7 @@ class Rivals : public ConnectorTest {
 protected:
     void report_as_ray() {
         gcs.state.set_read_count(gcs.state.read_count() + 1);
-        if (gcs.report.version() > 2) return;
+        if (gcs.report.version() > 2) return;  // dropped, as by a real GCS
         gcs.report.Clear();
         gcs.report.set_version(2);
         gcs.report.set_read_count(gcs.state.read_count());
@@ -371,14 +371,28 @@ TEST_F(Rivals, ALiveTrimtabIsSeen) {
     EXPECT_EQ(observe().rival, Rival::present);
 }
 
-TEST_F(Rivals, ALaterOneIsSeenEvenIfWeOverwriteItsReport) {
-    send({});
+TEST_F(Rivals, ALaterOneIsNotOverwritten) {
     for (int round = 0; round < 2; ++round) {
         EXPECT_EQ(observe_after(20).rival, Rival::none);
+        send({});
+        now += 1;
         report_as_ray();
-        connector().report({}, timeout);
+        connector().report({.alarm = "ours"}, timeout);
+        EXPECT_EQ(gcs.report.trimtab_written_at(), 0);
+        EXPECT_FALSE(gcs.store.contains("/__autoscaling_error"));
         EXPECT_EQ(observe().rival, Rival::present);
     }
+}
+
+TEST_F(Rivals, WhatOneOverwroteIsRestoredOnceItStops) {
+    const Report report{.metrics_address = "10.0.0.1:80"};
+    send(report);
+    gcs.store["/AutoscalerMetricsAddress"] = "127.0.0.1:44217";
+    report_as_v1();
+    EXPECT_EQ(observe_after(1).rival, Rival::present);
+    now += 20;
+    send(report);
+    EXPECT_EQ(gcs.store["/AutoscalerMetricsAddress"], "10.0.0.1:80");
 }
 
 TEST_F(Rivals, AGcsThatLostOurReportIsNoRival) {
