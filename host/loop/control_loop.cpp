@@ -1,0 +1,262 @@
+#include "host/loop/control_loop.hpp"
+
+#include <fmt/format.h>
+
+#include "host/loop/reporter.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// Between attempts at a cluster or a journal that has just failed.
+constexpr Seconds retry_interval = 0.5;
+
+using Traits = std::map<std::string, ProviderTraits>;
+
+Traits configure(const std::map<std::string, Provider*>& providers, const Rules& rules) {
+    Traits traits;
+    for (const auto& [name, provider] : providers) {
+        std::vector<NodeType> types;
+        for (const NodeType& type : rules.node_types) {
+            if (type.provider == name) types.push_back(type);
+        }
+        traits[name] = provider->configure(types);
+    }
+    return traits;
+}
+
+}  // namespace
+
+class ControlLoop::Driver {
+public:
+    explicit Driver(Parts parts)
+        : parts_(std::move(parts)),
+          traits_(configure(parts_.providers, parts_.rules)),
+          first_rules_(effective(parts_.rules, parts_.merge)),
+          stored_(parts_.journal->load()) {}
+
+    Seconds tick(Seconds now) {
+        // Our own time never runs backwards, or every timeout would stall.
+        if (reconciler_) skew_ = std::max(skew_, now_ - now);
+        now_ = now + skew_;
+        if (!reconciler_) start();
+
+        // The cluster comes last, so that no drain or termination rests on an older view than need be.
+        Reconciler::Input input{.now = now_, .results = poll()};
+        observe(input);
+        const bool reachable = input.observation.has_value();
+        reconciler_->step(std::move(input));
+        save();
+        perform(reconciler_->act());
+        report();
+        return now + std::max(parts_.settings.tick_interval, reachable ? 0 : retry_interval);
+    }
+
+    void set_rules(Rules rules, Merge merge) {
+        Rules merged = effective(rules, merge);
+        try {
+            traits_ = configure(parts_.providers, rules);
+        } catch (...) {
+            configure(parts_.providers, parts_.rules);
+            throw;
+        }
+        parts_.rules = std::move(rules);
+        parts_.merge = std::move(merge);
+        if (reconciler_) {
+            reconciler_->set_traits(traits_);
+            adopt_rules(std::move(merged));
+        } else {
+            first_rules_ = std::move(merged);
+        }
+    }
+
+    void set_settings(const ReconcilerSettings& settings) {
+        parts_.settings = settings;
+        if (reconciler_) reconciler_->set_settings(settings);
+    }
+
+    const Merge& merge() const { return parts_.merge; }
+    /// Null before the first tick, which is when the time becomes known.
+    const Reconciler* reconciler() const { return reconciler_.get(); }
+    const Rules& rules() const { return reconciler_ ? reconciler_->rules() : first_rules_; }
+
+private:
+    void start() {
+        reconciler_ = std::make_unique<Reconciler>(parts_.settings, traits_, std::exchange(stored_, {}), parts_.plan,
+                                                   parts_.seed, now_);
+        adopt_rules(std::exchange(first_rules_, {}));
+    }
+
+    Rules effective(const Rules& configured, const Merge& merge) const {
+        Rules rules = merge ? merge(configured, supplied_) : configured;
+        for (NodeType& type : rules.node_types) type = parts_.cluster->predict(type);
+        return rules;
+    }
+
+    void adopt_rules(Rules rules) {
+        const bool complete = std::ranges::all_of(traits_, [&](const auto& named) {
+            return !named.second.supplies_types || supplied_.contains(named.first);
+        });
+        reconciler_->set_rules(std::move(rules), complete);
+    }
+
+    /// Runs a call into a plugin. Its failure is an alarm until the same call next works.
+    template <class Call>
+    bool attempt(const std::string& what, const Call& call) {
+        try {
+            call();
+            reconciler_->notices().clear(what);
+            return true;
+        } catch (const std::exception& error) {
+            reconciler_->plugin_failed(what, fmt::format("Cannot {}: {}", what, error.what()));
+            return false;
+        }
+    }
+
+    std::map<std::string, std::vector<Result>> poll() {
+        auto results = std::exchange(refused_, {});
+        for (const auto& named : parts_.providers) {
+            attempt("call provider " + named.first, [&] {
+                for (Result& result : named.second->poll()) {
+                    if (result.outcome == Outcome::done && result.node_types) take_types(named.first, result);
+                    results[named.first].push_back(std::move(result));
+                }
+            });
+        }
+        return results;
+    }
+
+    /// A list whose types cannot be used counts as failed, which leaves its provider alone.
+    void take_types(const std::string& provider, Result& list) {
+        const auto known = supplied_.find(provider);
+        if (known != supplied_.end() && known->second == *list.node_types) return;
+        SuppliedTypes before = supplied_;
+        supplied_[provider] = std::move(*list.node_types);
+        try {
+            adopt_rules(effective(parts_.rules, parts_.merge));
+        } catch (const std::exception& error) {
+            supplied_ = std::move(before);
+            list = {list.id, Outcome::failed, Failure{FailureKind::config, error.what()}};
+        }
+    }
+
+    void observe(Reconciler::Input& input) {
+        try {
+            input.observation = parts_.cluster->observe(parts_.settings.cluster_timeout);
+        } catch (const std::exception& error) {
+            input.why_unreachable = error.what();
+            return;
+        }
+        if (!begun_ && input.observation->rival == Rival::present) {
+            throw RivalError("another autoscaler is reporting to this cluster; stop it first");
+        }
+        begun_ |= input.observation->rival == Rival::none;
+    }
+
+    void save() {
+        if (reconciler_->unsaved().empty() || now_ < save_at_) return;
+        try {
+            parts_.journal->commit(reconciler_->unsaved());
+            reconciler_->saved();
+        } catch (const std::exception& error) {
+            reconciler_->not_saved(error.what());
+            save_at_ = now_ + retry_interval;
+        }
+    }
+
+    void perform(Reconciler::Actions actions) {
+        for (auto& named : actions.providers) {
+            Provider& provider = *parts_.providers.at(named.first);
+            for (const std::uint64_t id : named.second.cancel) {
+                attempt("call provider " + named.first, [&] { provider.cancel(id); });
+            }
+            for (Operation& operation : named.second.submit) submit(named.first, provider, operation);
+        }
+        if (actions.drains.empty()) reconciler_->notices().clear("drain a node");
+        for (Drain& drain : actions.drains) {
+            if (drain.deadline > 0) drain.deadline -= skew_;
+            attempt("drain a node", [&] { parts_.cluster->drain(drain); });
+        }
+    }
+
+    void submit(const std::string& name, Provider& provider, Operation& operation) {
+        operation.deadline -= skew_;
+        try {
+            provider.submit(operation);
+        } catch (const Invalid& error) {
+            refused_[name].push_back({operation.id, Outcome::failed, Failure{FailureKind::config, error.what()}});
+        } catch (const std::exception& error) {
+            // It may have got as far as the cloud.
+            refused_[name].push_back({operation.id, Outcome::unknown, Failure{FailureKind::other, error.what()}});
+            reconciler_->plugin_failed("call provider " + name,
+                                       fmt::format("Cannot call provider {}: {}", name, error.what()));
+        }
+    }
+
+    void report() {
+        const std::vector<Event> events = reconciler_->notices().take_events();
+        if (parts_.log) std::ranges::for_each(events, std::ref(parts_.log));
+        reporter_.add(events);
+        if (!reconciler_->in_charge()) return;
+        std::optional<Report> report = reporter_.due(*reconciler_, now_);
+        if (!report) return;
+        report->metrics_address = parts_.metrics_address;
+        if (attempt("report to the cluster",
+                    [&] { parts_.cluster->report(*report, parts_.settings.cluster_timeout); })) {
+            reporter_.delivered();
+        }
+    }
+
+    Parts parts_;
+    SuppliedTypes supplied_;
+    Traits traits_;
+    Rules first_rules_;
+    StoredState stored_;
+    std::unique_ptr<Reconciler> reconciler_;
+    Reporter reporter_;
+    std::map<std::string, std::vector<Result>> refused_;  ///< for submissions that threw
+    bool begun_ = false;
+    Seconds now_ = 0;
+    Seconds skew_ = 0;
+    Seconds save_at_ = 0;
+};
+
+ControlLoop::ControlLoop(Parts parts) : driver_(std::make_unique<Driver>(std::move(parts))) {}
+ControlLoop::ControlLoop(ControlLoop&&) noexcept = default;
+ControlLoop& ControlLoop::operator=(ControlLoop&&) noexcept = default;
+ControlLoop::~ControlLoop() = default;
+
+Seconds ControlLoop::tick(Seconds now) {
+    return driver_->tick(now);
+}
+
+void ControlLoop::set_rules(Rules rules) {
+    driver_->set_rules(std::move(rules), driver_->merge());
+}
+
+void ControlLoop::set_rules(Rules rules, Merge merge) {
+    driver_->set_rules(std::move(rules), std::move(merge));
+}
+
+void ControlLoop::set_settings(const ReconcilerSettings& settings) {
+    driver_->set_settings(settings);
+}
+
+Status ControlLoop::status() const {
+    return driver_->reconciler() != nullptr ? driver_->reconciler()->status() : Status{};
+}
+
+const Rules& ControlLoop::rules() const {
+    return driver_->rules();
+}
+
+const Snapshot& ControlLoop::snapshot() const {
+    static const Snapshot none;
+    return driver_->reconciler() != nullptr ? driver_->reconciler()->snapshot() : none;
+}
+
+const Plan& ControlLoop::plan() const {
+    static const Plan none;
+    return driver_->reconciler() != nullptr ? driver_->reconciler()->plan() : none;
+}
+
+}  // namespace trimtab::host

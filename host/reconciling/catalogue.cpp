@@ -1,0 +1,125 @@
+#include "host/reconciling/catalogue.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/crc.hpp>
+#include <cmath>
+
+#include "host/model/sizes.hpp"
+
+namespace trimtab::host {
+namespace {
+
+constexpr Seconds failure_memory = 4 * 3600;
+constexpr Seconds first_pause = 2;
+constexpr Seconds longest_pause = 60;
+
+std::string spell(const Value& value) {
+    std::string text = fmt::format("({} {} {} {} {}", static_cast<int>(value.kind()), value.integer(), value.number(),
+                                   value.text(), fmt::join(value.keys(), ","));
+    for (const Value& item : value.items()) text += spell(item);
+    return text + ")";
+}
+
+/// Journals hold these, so a change here makes every cluster learn its sizes afresh.
+std::uint32_t checksum(const NodeType& type) {
+    std::string text = fmt::format("{};{};{};{}", type.provider, type.instance_type, type.hosts, spell(type.launch));
+    for (const auto& [name, amount] : type.resources) text += fmt::format(";{}={}", name, amount);
+    boost::crc_32_type crc;
+    crc.process_bytes(text.data(), text.size());
+    return crc.checksum();
+}
+
+}  // namespace
+
+Seconds back_off(std::int64_t attempts, Seconds first, Seconds most) {
+    return std::min(most, std::ldexp(first, static_cast<int>(std::clamp<std::int64_t>(attempts, 1, 64) - 1)));
+}
+
+Catalogue::Catalogue(const StoredState& stored, StateChanges& unsaved)
+    : unsaved_(unsaved), size_records_(stored.sizes), failures_(stored.failures) {}
+
+void Catalogue::set_rules(Rules rules, bool complete) {
+    std::unordered_map<std::string, Entry> entries;
+    for (std::size_t index = 0; index < rules.node_types.size(); ++index) {
+        const NodeType& type = rules.node_types[index];
+        const Entry& entry = entries[type.name] = {index, checksum(type)};
+        // The edit may well be the cure.
+        if (complete_ && entry.definition != definition(type.name)) forget_failure(type.name);
+    }
+    rules_ = std::move(rules);
+    entries_ = std::move(entries);
+    complete_ = complete;
+
+    sizes_.clear();
+    std::erase_if(size_records_, [&](const auto& named) {
+        const auto& [type, record] = named;
+        const bool current = record.definition == definition(type);
+        if (current) sizes_[type] = record.size;
+        if (current || !complete) return false;
+        unsaved_.sizes[type] = std::nullopt;
+        return true;
+    });
+}
+
+const NodeType* Catalogue::find(const std::string& type) const {
+    const auto found = entries_.find(type);
+    return found == entries_.end() ? nullptr : &rules_.node_types[found->second.index];
+}
+
+std::uint32_t Catalogue::definition(const std::string& type) const {
+    const auto found = entries_.find(type);
+    return found == entries_.end() ? 0 : found->second.definition;
+}
+
+void Catalogue::learn(const std::vector<Node>& nodes) {
+    learn_sizes(rules_, nodes, sizes_);
+    for (const auto& [type, size] : sizes_) {
+        const SizeRecord record{definition(type), size};
+        if (size_records_[type] != record) unsaved_.sizes[type] = size_records_[type] = record;
+    }
+}
+
+void Catalogue::failed(const std::string& type, const Failure& failure, Seconds begun, Seconds now) {
+    const auto [entry, first] = failures_.try_emplace(type);
+    FailureRecord& record = entry->second;
+    const std::int64_t count = first ? 1 : record.count + (begun > record.at ? 1 : 0);
+    record = {failure.kind, failure.message, failure.zone, now, count};
+    unsaved_.failures[type] = record;
+}
+
+void Catalogue::succeeded(const std::string& type, Seconds begun) {
+    const auto found = failures_.find(type);
+    if (found != failures_.end() && begun > found->second.at) forget_failure(type);
+}
+
+void Catalogue::forget_failure(const std::string& type) {
+    if (failures_.erase(type) > 0) unsaved_.failures[type] = std::nullopt;
+}
+
+void Catalogue::forget_old_failures(Seconds now) {
+    std::erase_if(failures_, [&](auto& named) {
+        if (now - named.second.at < failure_memory) return false;
+        unsaved_.failures[named.first] = std::nullopt;
+        return true;
+    });
+}
+
+std::vector<Failure> Catalogue::failures(Seconds now) const {
+    std::vector<Failure> failures;
+    for (const auto& [type, record] : failures_) {
+        if (find(type) == nullptr) continue;
+        failures.push_back({record.kind, record.message, record.zone, type, now - record.at, record.count});
+    }
+    return failures;
+}
+
+std::optional<std::string> Catalogue::pause(const std::string& type, Seconds now) const {
+    const auto found = failures_.find(type);
+    if (found == failures_.end()) return std::nullopt;
+    const FailureRecord& record = found->second;
+    if (now - record.at >= back_off(record.count, first_pause, longest_pause)) return std::nullopt;
+    return fmt::format("it has just failed ({})", name_of(record.kind));
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,175 @@
+#include "host/reconciling/decider.hpp"
+
+#include "host/model/purpose.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// Scorers and rate limits go by time as well, so even an unchanged cluster is planned again.
+constexpr Seconds review_with_unmet_work = 1;
+constexpr Seconds review_at_rest = 10;
+
+/// Work can be in neither the demand nor a node's usage for a report period, or for a moment however short that is.
+Seconds patience_before_removal(Seconds report_period) {
+    return std::max(0.5, 1.25 * report_period);
+}
+
+/// The rest of a larger plan comes up again as the queue empties.
+constexpr std::int64_t most_queued = 10'000;
+
+/// Deals out the hosts of one type's launch rows.
+class Dealer {
+public:
+    void add(const Launch& launch, Purpose purpose) {
+        if (launch.count > 0) (launch.leader ? leaders_ : others_).push_back({launch.count, std::move(purpose)});
+    }
+
+    /// Empty once there is no whole slice left.
+    std::vector<Purpose> deal(std::int64_t hosts) {
+        std::vector<Purpose> slice;
+        while (std::ssize(slice) < hosts) {
+            std::deque<Row>& rows = others_.empty() || (slice.empty() && !leaders_.empty()) ? leaders_ : others_;
+            if (rows.empty()) return {};
+            slice.push_back(rows.front().purpose);
+            if (--rows.front().count == 0) rows.pop_front();
+        }
+        return slice;
+    }
+
+private:
+    struct Row {
+        std::int64_t count = 0;
+        Purpose purpose;
+    };
+
+    std::deque<Row> leaders_;
+    std::deque<Row> others_;
+};
+
+}  // namespace
+
+std::int64_t Decider::Recent::count(Seconds now) {
+    while (!times_.empty() && now - times_.front() >= 60) times_.pop_front();
+    return std::ssize(times_);
+}
+
+Decider::Decider(PlanFunction plan, Ledger& ledger, Fleet& fleet, DemandWatch& demand)
+    : make_plan_(std::move(plan)), ledger_(ledger), fleet_(fleet), demand_(demand) {}
+
+void Decider::launched(std::int64_t hosts) {
+    for (; hosts > 0; --hosts) launches_.add(ledger_.now);
+}
+
+bool Decider::due(const Snapshot& snapshot) const {
+    if (!current_ || ledger_.now >= review_at_) return true;
+    const Limits& limits = ledger_.catalogue.rules().limits;
+    const Snapshot& planned = picture_.snapshot;
+    return (limits.launches_per_minute != unlimited && snapshot.recent_launches != planned.recent_launches) ||
+           (limits.removals_per_minute != unlimited && snapshot.recent_removals != planned.recent_removals) ||
+           !plan_alike(planned, snapshot, ledger_.catalogue);
+}
+
+void Decider::decide(Picture picture, Seconds report_period) {
+    const Rules& rules = ledger_.catalogue.rules();
+    Snapshot& snapshot = picture.snapshot;
+    std::optional<DemandWatch::Unconfirmed> all = demand_.confirm(rules, snapshot, report_period, ledger_.now);
+    for (const WaitingDemand& row : displaced_work(picture, ledger_.catalogue, fleet_)) {
+        snapshot.demand.push_back(row);
+        if (all) all->demand.push_back(row);
+    }
+    snapshot.recent_launches = launches_.count(ledger_.now) + fleet_.count(WorkerState::queued);
+    snapshot.recent_removals = removals_.count(ledger_.now);
+    if (!due(snapshot)) return;
+
+    current_ = false;
+    plan_ = make_plan_(rules, snapshot);
+    picture_ = std::move(picture);
+    ++ledger_.counters.plans;
+    review_at_ = ledger_.now + (plan_.unmet.empty() ? review_at_rest : review_with_unmet_work);
+    demand_.planned(rules, picture_.snapshot, plan_, ledger_.now);
+
+    std::vector<std::uint32_t> ripe = condemn(patience_before_removal(report_period));
+    if (all && !ripe.empty()) spare_needed(ripe, std::move(*all));
+    for (const std::uint32_t node : ripe) {
+        Worker& worker = *worker_at(node);
+        if (worker.state == WorkerState::running) remove(worker, Trigger::idle, Termination::Reason::idle);
+        if (worker.state == WorkerState::queued) remove(worker, Trigger::remove, Termination::Reason::unneeded);
+    }
+    keep_purposes();
+    queue_launches();
+    current_ = true;
+}
+
+/// Removes what is over a limit. Returns the other nodes that every plan has wanted gone for long enough.
+std::vector<std::uint32_t> Decider::condemn(Seconds patience) {
+    std::vector<std::uint32_t> ripe;
+    std::set<WorkerId> condemned;
+    for (const Termination& termination : plan_.terminate) {
+        Worker* worker = worker_at(termination.node);
+        if (worker == nullptr) continue;
+        if (termination.reason == Termination::Reason::max_workers) {
+            remove(*worker, Trigger::remove, termination.reason);
+            continue;
+        }
+        condemned.insert(worker->id);
+        if (!worker->condemned_since) worker->condemned_since = ledger_.now;
+        const Seconds ripe_at = *worker->condemned_since + patience;
+        if (ledger_.now >= ripe_at) ripe.push_back(termination.node);
+        review_at_ = std::min(review_at_, ledger_.now >= ripe_at ? ledger_.now + patience : ripe_at);
+    }
+    for (auto& [id, worker] : fleet_.all()) {
+        if (worker.condemned_since && !condemned.contains(id)) worker.condemned_since.reset();
+    }
+    return ripe;
+}
+
+/// Demand that buys nothing yet still keeps the nodes that it would need.
+void Decider::spare_needed(std::vector<std::uint32_t>& ripe, DemandWatch::Unconfirmed all) {
+    Snapshot cautious = picture_.snapshot;
+    cautious.demand = std::move(all.demand);
+    cautious.gangs = std::move(all.gangs);
+    std::set<std::uint32_t> unneeded;
+    for (const Termination& termination : make_plan_(ledger_.catalogue.rules(), cautious).terminate) {
+        unneeded.insert(termination.node);
+    }
+    std::erase_if(ripe, [&](std::uint32_t node) {
+        if (unneeded.contains(node)) return false;
+        worker_at(node)->condemned_since = ledger_.now;
+        return true;
+    });
+}
+
+void Decider::remove(Worker& worker, Trigger trigger, Termination::Reason reason) {
+    if (worker.state == WorkerState::running) removals_.add(ledger_.now);
+    fleet_.dismiss(worker, trigger, name_of(reason));
+}
+
+void Decider::keep_purposes() {
+    const Snapshot& snapshot = picture_.snapshot;
+    for (std::uint32_t node = 0; node < snapshot.nodes.size(); ++node) {
+        if (!snapshot.nodes[node].purpose.empty()) worker_at(node)->purpose.clear();
+    }
+    for (const Reuse& reuse : plan_.reuse) {
+        if (snapshot.nodes[reuse.node].joined()) continue;
+        worker_at(reuse.node)->purpose = purpose_of(ledger_.catalogue.rules(), snapshot, reuse.holds);
+    }
+}
+
+void Decider::queue_launches() {
+    const Rules& rules = ledger_.catalogue.rules();
+    std::map<std::uint32_t, Dealer> dealers;
+    for (const Launch& launch : plan_.launch) {
+        dealers[launch.type].add(launch, purpose_of(rules, picture_.snapshot, launch.holds));
+    }
+    // A slice of each type in turn, so that a full queue shuts out no type.
+    while (!dealers.empty() && fleet_.count(WorkerState::queued) < most_queued) {
+        for (auto dealer = dealers.begin(); dealer != dealers.end();) {
+            const NodeType& type = rules.node_types[dealer->first];
+            std::vector<Purpose> slice = dealer->second.deal(type.hosts);
+            dealer = slice.empty() ? dealers.erase(dealer) : std::next(dealer);
+            fleet_.queue(type, std::move(slice));
+        }
+    }
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,203 @@
+#include "host/reconciling/demand_watch.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "host/model/purpose.hpp"
+#include "host/reconciling/catalogue.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// Finished work lingers for up to a report period, and reports are not quite punctual.
+constexpr double periods_to_confirm = 1.25;
+/// A row that drops out of the reports for less than this is still the same row.
+constexpr Seconds memory = 5;
+
+bool could_hold(const Node& node, const Request& request) {
+    const auto fits = [&](const auto& need) {
+        return need.second <= (is_implicit(need.first) ? one : amount_of(node.total, need.first));
+    };
+    const auto matches = [&](const Selector& selector) { return selects(selector, node.labels); };
+    return node.state == Node::State::running && std::ranges::all_of(request.resources, fits) &&
+           (request.selectors.empty() || std::ranges::any_of(request.selectors, matches));
+}
+
+/// Such demand cannot be work that has just finished, so it needs no confirming.
+bool has_nowhere_to_run(const Demand& row, const Snapshot& snapshot) {
+    return std::ranges::none_of(snapshot.nodes, [&](const Node& node) { return could_hold(node, row.request); });
+}
+
+std::int64_t bundle_count(const Gang& gang) {
+    std::int64_t count = 0;
+    for (const Demand& bundle : gang.bundles) count = std::min(count + bundle.count, max_count);
+    return count;
+}
+
+std::set<std::string> resources_of(const Snapshot& snapshot, WorkRef work) {
+    std::set<std::string> names;
+    const auto add = [&](const Demand& row) {
+        for (const auto& [name, amount] : row.request.resources) names.insert(name);
+    };
+    if (work.kind == WorkRef::Kind::gang) {
+        std::ranges::for_each(snapshot.gangs[work.index].bundles, add);
+    } else {
+        add(snapshot.demand[work.index]);
+    }
+    return names;
+}
+
+/// The rows and gangs that could start now if the plan is right, with the nodes that they would start on.
+std::map<WorkRef, std::vector<const Node*>> left_to_running_nodes(const Snapshot& snapshot, const Plan& plan) {
+    std::map<WorkRef, std::vector<const Node*>> left;
+    std::set<WorkRef> incomplete;
+    const auto note = [&](const std::vector<Hold>& holds, const Node* node) {
+        for (const Hold& hold : holds) {
+            const WorkRef work{hold.work.kind, hold.work.index};
+            if (work.kind != WorkRef::Kind::demand && work.kind != WorkRef::Kind::gang) continue;
+            if (node != nullptr && node->state == Node::State::running) {
+                left[work].push_back(node);
+            } else if (work.kind == WorkRef::Kind::gang) {
+                incomplete.insert(work);
+            }
+        }
+    };
+    for (const Reuse& reuse : plan.reuse) note(reuse.holds, &snapshot.nodes[reuse.node]);
+    for (const Launch& launch : plan.launch) note(launch.holds, nullptr);
+    // No part of a gang starts until its last node has joined.
+    for (const WorkRef& gang : incomplete) left.erase(gang);
+    return left;
+}
+
+}  // namespace
+
+std::int64_t DemandWatch::Least::add(std::int64_t count, Seconds window, Seconds now) {
+    if (count > current_) past_.push_back({current_, now});
+    current_ = count;
+    while (!past_.empty() && past_.back().count >= count) past_.pop_back();
+    while (!past_.empty() && now - past_.front().until >= window) past_.pop_front();
+    return past_.empty() ? count : past_.front().count;
+}
+
+void DemandWatch::Least::lower_past(std::int64_t by) {
+    for (Run& run : past_) run.count = std::max<std::int64_t>(0, run.count - by);
+    current_ = std::max<std::int64_t>(0, current_ - by);
+}
+
+void DemandWatch::served(const Purpose& purpose) {
+    for (const Intent& intent : purpose) {
+        served_[intent.fingerprint] = std::min(served_[intent.fingerprint] + intent.count, max_count);
+    }
+}
+
+DemandWatch::NodesById DemandWatch::expected_nodes(const Snapshot& snapshot) const {
+    NodesById nodes;
+    for (const auto& [fingerprint, track] : tracks_) {
+        if (!track.expectation) continue;
+        for (const auto& [id, free] : track.expectation->free) nodes[id] = nullptr;
+    }
+    if (nodes.empty()) return nodes;
+    NodesById running;
+    for (const Node& node : snapshot.nodes) {
+        if (node.state == Node::State::running && nodes.contains(node.id)) running[node.id] = &node;
+    }
+    return running;
+}
+
+/// Work that starts moves every resource that it asks for. Other work that comes and goes moves only some.
+bool DemandWatch::still_holds(Expectation& expectation, const NodesById& nodes) {
+    for (const auto& [id, free] : expectation.free) {
+        const auto node = nodes.find(id);
+        if (node == nodes.end()) return false;
+        const Resources& before = free;
+        const auto moved = std::erase_if(expectation.unmoved, [&](const std::string& name) {
+            return amount_of(node->second->available, name) != amount_of(before, name);
+        });
+        if (moved > 0 && expectation.unmoved.empty()) return false;
+    }
+    return true;
+}
+
+Seconds DemandWatch::follow(Track& track, std::int64_t count, bool served, const NodesById& nodes, const Rules& rules,
+                            Seconds now) {
+    std::optional<Expectation>& expectation = track.expectation;
+    if (expectation && expectation->stuck && served) ++track.purchases;
+    if (count < track.count) track.purchases = 0;
+    if (expectation && (count != track.count || served || !still_holds(*expectation, nodes))) expectation.reset();
+    track.count = count;
+    track.last_seen = now;
+    if (!expectation) return 0;
+    // Each purchase that did not help doubles the wait for the next.
+    const Seconds stuck = (now - expectation->since) / back_off(track.purchases + 1, 1, HUGE_VAL);
+    expectation->stuck = stuck >= rules.stuck_after;
+    return stuck;
+}
+
+std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules, Snapshot& snapshot,
+                                                             Seconds report_period, Seconds now) {
+    const Seconds window = periods_to_confirm * report_period;
+    const NodesById nodes = expected_nodes(snapshot);
+    const auto served = std::exchange(served_, {});
+    std::set<std::uint64_t> seen;
+    std::vector<std::int64_t> confirmed_rows;
+    std::vector<bool> confirmed_gangs;
+    bool all_confirmed = true;
+
+    for (std::uint32_t index = 0; index < snapshot.demand.size(); ++index) {
+        WaitingDemand& row = snapshot.demand[index];
+        const std::uint64_t name = *seen.insert(fingerprint(rules, snapshot, {WorkRef::Kind::demand, index})).first;
+        Track& track = tracks_[name];
+        const auto joined = served.find(name);
+        // A new node may show its usage while the demand that it took is still being reported.
+        if (joined != served.end()) track.least.lower_past(joined->second);
+        const std::int64_t least = track.least.add(row.count, window, now);
+        row.stuck = follow(track, row.count, joined != served.end(), nodes, rules, now);
+        confirmed_rows.push_back(least < row.count && has_nowhere_to_run(row, snapshot) ? row.count : least);
+        all_confirmed &= confirmed_rows.back() == row.count;
+    }
+    for (std::uint32_t index = 0; index < snapshot.gangs.size(); ++index) {
+        WaitingGang& gang = snapshot.gangs[index];
+        bool joined = false;
+        for (std::uint32_t bundle = 0; bundle < gang.bundles.size() && !served.empty(); ++bundle) {
+            joined |= served.contains(fingerprint(rules, snapshot, {WorkRef::Kind::gang, index, bundle}));
+        }
+        Track& track = tracks_[*seen.insert(fingerprint(rules, snapshot, {WorkRef::Kind::gang, index})).first];
+        gang.stuck = follow(track, bundle_count(gang), joined, nodes, rules, now);
+        confirmed_gangs.push_back(
+            track.least.add(1, window, now) == 1 ||
+            std::ranges::any_of(gang.bundles, [&](const Demand& row) { return has_nowhere_to_run(row, snapshot); }));
+        all_confirmed &= confirmed_gangs.back();
+    }
+
+    for (auto& [name, track] : tracks_) {
+        if (!seen.contains(name)) track.least.add(0, window, now);
+    }
+    std::erase_if(tracks_, [&](const auto& named) { return now - named.second.last_seen > memory; });
+    if (all_confirmed) return std::nullopt;
+
+    Unconfirmed all{std::exchange(snapshot.demand, {}), std::exchange(snapshot.gangs, {})};
+    for (std::size_t index = 0; index < all.demand.size(); ++index) {
+        if (confirmed_rows[index] > 0) snapshot.demand.emplace_back(all.demand[index]).count = confirmed_rows[index];
+    }
+    for (std::size_t index = 0; index < all.gangs.size(); ++index) {
+        if (confirmed_gangs[index]) snapshot.gangs.push_back(all.gangs[index]);
+    }
+    return all;
+}
+
+void DemandWatch::planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan, Seconds now) {
+    std::set<std::uint64_t> expected;
+    for (const auto& [work, nodes] : left_to_running_nodes(snapshot, plan)) {
+        const auto track = tracks_.find(*expected.insert(fingerprint(rules, snapshot, work)).first);
+        if (track == tracks_.end() || track->second.expectation) continue;
+        Expectation& expectation = track->second.expectation.emplace(Expectation{.since = now});
+        for (const Node* node : nodes) expectation.free[node->id] = node->available;
+        expectation.unmoved = resources_of(snapshot, work);
+    }
+    // Plans keep stuck work off the running nodes, so their doing so does not mean that it has come unstuck.
+    for (auto& [name, track] : tracks_) {
+        if (track.expectation && !track.expectation->stuck && !expected.contains(name)) track.expectation.reset();
+    }
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "host/model/plan.hpp"
+#include "host/model/rules.hpp"
+
+namespace trimtab::host {
+
+/// Follows each row and gang over time, to tell which demand is real and which is stuck.
+class DemandWatch {
+public:
+    /// The counts that the cluster shows, where they are more than has been confirmed.
+    struct Unconfirmed {
+        std::vector<WaitingDemand> demand;
+        std::vector<WaitingGang> gangs;
+    };
+
+    /// A host has joined that was meant for this work.
+    void served(const Purpose& purpose);
+    /// Sets `stuck`, and cuts the snapshot's demand and gangs down to what is confirmed. If that took anything away,
+    /// it returns them as they were.
+    std::optional<Unconfirmed> confirm(const Rules& rules, Snapshot& snapshot, Seconds report_period, Seconds now);
+    /// Notes which work the plan left to running nodes.
+    void planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan, Seconds now);
+    /// After a gap in the observations.
+    void reset() { *this = {}; }
+
+private:
+    /// The least count over a sliding window.
+    class Least {
+    public:
+        std::int64_t add(std::int64_t count, Seconds window, Seconds now);
+        void lower_past(std::int64_t by);
+
+    private:
+        struct Run {
+            std::int64_t count = 0;
+            Seconds until = 0;
+        };
+
+        std::deque<Run> past_;  ///< rising
+        std::int64_t current_ = 0;
+    };
+
+    /// Work that should start on these nodes, and what they had free when that was first thought.
+    struct Expectation {
+        Seconds since = 0;
+        std::map<std::string, Resources, std::less<>> free;
+        /// The resources that it asks for whose free amounts have not moved on any of them.
+        std::set<std::string> unmoved;
+        bool stuck = false;
+    };
+
+    struct Track {
+        Least least;
+        std::int64_t count = 0;
+        Seconds last_seen = 0;
+        std::optional<Expectation> expectation;
+        std::int64_t purchases = 0;  ///< nodes bought for it in vain
+    };
+
+    using NodesById = std::map<std::string_view, const Node*>;
+
+    static bool still_holds(Expectation& expectation, const NodesById& nodes);
+    static Seconds follow(Track& track, std::int64_t count, bool served, const NodesById& nodes, const Rules& rules,
+                          Seconds now);
+    NodesById expected_nodes(const Snapshot& snapshot) const;
+
+    std::map<std::uint64_t, Track> tracks_;  ///< by fingerprint; a gang's is that of its first bundle
+    std::map<std::uint64_t, std::int64_t> served_;
+};
+
+}  // namespace trimtab::host

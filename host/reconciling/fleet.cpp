@@ -1,0 +1,244 @@
+#include "host/reconciling/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace trimtab::host {
+namespace {
+
+using enum WorkerState;
+
+/// A slice has a name of ours until its first machine brings the provider's.
+constexpr std::string_view planned_group = "planned:";
+
+bool is_awaited(WorkerState state) {
+    return state == requested || state == promised || state == doubtful;
+}
+
+bool is_leaving(const Worker& worker) {
+    return worker.state != releasing && worker.shown_as() == Node::State::draining;
+}
+
+}  // namespace
+
+Fleet::Fleet(Ledger& ledger, const StoredState& stored) : ledger_(ledger) {
+    for (const auto& [id, record] : stored.workers) {
+        next_id_ = std::max(next_id_, id + 1);
+        const bool needs_machine = !is_awaited(record.state);
+        if (needs_machine == record.machine_id.empty() || by_machine_.contains(record.machine_id)) {
+            ledger_.notices.bad_record(fmt::format("Dropping worker {} from the journal: it makes no sense.", id));
+            ledger_.unsaved.workers[id] = std::nullopt;
+        } else {
+            add(id, record);
+        }
+    }
+}
+
+Worker& Fleet::add(WorkerId id, WorkerRecord record) {
+    Worker& worker = workers_[id] = Worker{std::move(record), id};
+    ids_in(worker.state).insert(id);
+    if (!worker.machine_id.empty()) by_machine_[worker.machine_id] = &worker;
+    if (!worker.group.empty()) {
+        by_group_[worker.group].insert(id);
+        // It may be a late host of a slice that is already leaving.
+        if (worker.state != queued) slices_to_check_.insert(worker.group);
+    }
+    ++revision_;
+    return worker;
+}
+
+std::vector<Worker*> Fleet::in(std::initializer_list<WorkerState> states, std::string_view provider) {
+    std::vector<Worker*> found;
+    for (const WorkerState state : states) {
+        for (const WorkerId id : ids_in(state)) {
+            Worker& worker = workers_.at(id);
+            if (provider.empty() || worker.provider == provider) found.push_back(&worker);
+        }
+    }
+    return found;
+}
+
+std::vector<Worker*> Fleet::awaited(std::string_view provider) {
+    return in({promised, doubtful, requested}, provider);
+}
+
+Worker* Fleet::find(WorkerId id) {
+    const auto found = workers_.find(id);
+    return found == workers_.end() ? nullptr : &found->second;
+}
+
+Worker* Fleet::with_machine(const std::string& machine_id) {
+    const auto found = by_machine_.find(machine_id);
+    return found == by_machine_.end() ? nullptr : found->second;
+}
+
+std::vector<Worker*> Fleet::slice_of(Worker& worker) {
+    if (worker.group.empty()) return {&worker};
+    std::vector<Worker*> hosts;
+    for (const WorkerId id : by_group_.at(worker.group)) hosts.push_back(&workers_.at(id));
+    return hosts;
+}
+
+void Fleet::queue(const NodeType& type, std::vector<Purpose> purposes) {
+    WorkerRecord record{.provider = type.provider,
+                        .node_type = type.name,
+                        .definition = ledger_.catalogue.definition(type.name),
+                        .created = ledger_.now,
+                        .since = ledger_.now,
+                        .group = type.hosts > 1 ? fmt::format("{}{}", planned_group, next_id_) : "",
+                        .leader = type.hosts > 1};
+    for (Purpose& purpose : purposes) {
+        add(next_id_++, record).purpose = std::move(purpose);
+        record.leader = false;
+    }
+}
+
+Worker* Fleet::claimant(const std::string& provider, const Machine& machine, const std::string& launch_key) {
+    const std::string& key = launch_key.empty() ? machine.launch_key : launch_key;
+    const bool anyones = machine.launch_key.empty() && !buried(machine.id);
+    Worker* best = nullptr;
+    std::tuple<bool, bool, bool> best_fit;
+    for (Worker* worker : awaited(provider)) {
+        const bool same_launch = !key.empty() && worker->launch_key == key;
+        const bool same_slice = !machine.group.empty() && worker->group == machine.group;
+        if (!same_launch && !(anyones && worker->node_type == machine.node_type)) continue;
+        if (!same_slice && !worker->group.empty() && !worker->group.starts_with(planned_group)) continue;
+        // Only a slice that we have not met yet may take over a planned one.
+        if (!same_slice && by_group_.contains(machine.group)) continue;
+        const std::tuple fit{same_slice, same_launch, worker->leader == machine.leader};
+        if (best == nullptr || fit > best_fit) std::tie(best, best_fit) = std::tuple(worker, fit);
+    }
+    return best;
+}
+
+Worker& Fleet::receive(const std::string& provider, const Machine& machine, const std::string& launch_key) {
+    Worker* worker = claimant(provider, machine, launch_key);
+    if (worker == nullptr) return adopt(provider, machine);
+    if (!machine.group.empty() && worker->group != machine.group) name_slice(*worker, machine.group);
+    worker->machine_id = machine.id;
+    by_machine_[machine.id] = worker;
+    ++ledger_.counters.hosts_launched;
+    fire(*worker, Trigger::granted);
+    if (std::exchange(worker->unwanted, false)) fire(*worker, Trigger::remove);
+    return *worker;
+}
+
+Worker& Fleet::adopt(const std::string& provider, const Machine& machine) {
+    // A stale list can bring back a machine that we have seen off.
+    const bool ghost = buried(machine.id) || machine.state == Machine::State::terminating;
+    const std::string type = machine.node_type.empty() ? "(unknown)" : machine.node_type;
+    Worker& worker = add(next_id_++, {.provider = provider,
+                                      .node_type = type,
+                                      .definition = ledger_.catalogue.definition(type),
+                                      .state = ghost ? terminated : starting,
+                                      .created = ledger_.now,
+                                      .since = ledger_.now,
+                                      .machine_id = machine.id,
+                                      .group = machine.group,
+                                      .leader = machine.leader});
+    worker.first_telling_list = ledger_.next_call;
+    save(worker);
+    if (ghost) return worker;
+    ++ledger_.counters.hosts_adopted;
+    ledger_.notices.tally("Adopting", type, "");
+    if (ledger_.catalogue.find(type) == nullptr) {
+        ledger_.notices.bad_record(fmt::format("Machine {} has the unknown node type '{}'.", machine.id, type));
+    }
+    return worker;
+}
+
+void Fleet::name_slice(Worker& worker, const std::string& group) {
+    const std::vector<Worker*> hosts = slice_of(worker);
+    by_group_.erase(worker.group);
+    slices_to_check_.insert(group);
+    for (Worker* host : hosts) {
+        host->group = group;
+        by_group_[group].insert(host->id);
+        save(*host);
+    }
+}
+
+void Fleet::disown(const std::string& machine_id) {
+    if (machine_id.empty()) return;
+    heads_.insert(machine_id);
+    if (Worker* worker = with_machine(machine_id)) forget(*worker);
+}
+
+bool Fleet::fire(Worker& worker, Trigger trigger) {
+    if (trigger == Trigger::kill) worker.forced = true;
+    if ((trigger == Trigger::remove || trigger == Trigger::kill) && is_awaited(worker.state) && !worker.unwanted) {
+        worker.unwanted = true;
+        if (!worker.group.empty()) slices_to_check_.insert(worker.group);
+        ++revision_;
+    }
+    const std::optional<WorkerState> next = next_state(worker.state, trigger);
+    if (next) enter(worker, *next);
+    return next.has_value();
+}
+
+void Fleet::dismiss(Worker& worker, Trigger trigger, std::string_view reason) {
+    const bool in_service = worker.state != queued && worker.shown_as() != Node::State::draining;
+    fire(worker, trigger);
+    if (in_service && worker.shown_as() == Node::State::draining) {
+        ledger_.notices.tally("Removing", worker.node_type, reason);
+    }
+}
+
+void Fleet::blame(const Worker& worker, const Failure& failure) {
+    ledger_.catalogue.failed(worker.node_type, failure, worker.created, ledger_.now);
+    ++revision_;
+}
+
+void Fleet::forget(Worker& worker) {
+    by_machine_.erase(std::exchange(worker.machine_id, {}));
+    if (!worker.group.empty()) {
+        const auto slice = by_group_.find(std::exchange(worker.group, {}));
+        slice->second.erase(worker.id);
+        if (slice->second.empty()) by_group_.erase(slice);
+    }
+    if (worker.state != gone) enter(worker, gone);
+}
+
+void Fleet::enter(Worker& worker, WorkerState state) {
+    const bool stored = worker.state != queued || state != gone;
+    ids_in(worker.state).erase(worker.id);
+    ids_in(state).insert(worker.id);
+    worker.state = state;
+    worker.since = ledger_.now;
+    worker.first_telling_list = ledger_.next_call;
+    worker.next_attempt = 0;
+    worker.condemned_since.reset();
+    if (!worker.group.empty() && is_leaving(worker)) slices_to_check_.insert(worker.group);
+    if (stored) save(worker);
+    ++revision_;
+}
+
+void Fleet::save(const Worker& worker) {
+    ledger_.unsaved.workers[worker.id] = worker.state == gone ? std::nullopt : std::optional<WorkerRecord>(worker);
+}
+
+void Fleet::complete_removals() {
+    for (const std::string& group : std::exchange(slices_to_check_, {})) {
+        const auto slice = by_group_.find(group);
+        if (slice == by_group_.end()) continue;
+        const std::vector<Worker*> hosts = slice_of(workers_.at(*slice->second.begin()));
+        if (std::ranges::none_of(hosts, [](const Worker* host) { return is_leaving(*host); })) continue;
+        for (Worker* host : hosts) dismiss(*host, Trigger::remove, "its slice has lost a host");
+    }
+}
+
+void Fleet::sweep() {
+    complete_removals();
+    if (count(gone) == 0) return;
+    std::erase_if(buried_,
+                  [&](const auto& grave) { return ledger_.now - grave.second > ledger_.settings.terminate_timeout; });
+    for (Worker* worker : in({gone})) {
+        if (!worker->machine_id.empty()) buried_[worker->machine_id] = ledger_.now;
+        forget(*worker);
+        workers_.erase(WorkerId{worker->id});
+    }
+    ids_in(gone).clear();
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,104 @@
+#include "host/reconciling/inventory.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::host {
+
+using enum WorkerState;
+
+Inventory::Inventory(std::string provider, Seconds journal_begun, Ledger& ledger, Fleet& fleet, Calls& calls)
+    : provider_(std::move(provider)), journal_begun_(journal_begun), ledger_(ledger), fleet_(fleet), calls_(calls) {}
+
+bool Inventory::settled() const {
+    return good_as_of_ && (consistent_ || *good_as_of_ >= journal_begun_ + ledger_.settings.list_settle);
+}
+
+bool Inventory::take(const Result& result) {
+    if (result.id != call_) return false;
+    call_.reset();
+    readable_ = result.outcome == Outcome::done;
+    failing_ = !readable_;
+    const std::string subject = "list " + provider_;
+    if (failing_) {
+        retry_.failed(ledger_.now);
+        ledger_.notices.raise(subject, fmt::format("Provider {} cannot list its machines, so they are left alone: {}",
+                                                   provider_, trouble_of(result)));
+        return true;
+    }
+    retry_.succeeded();
+    ledger_.notices.clear(subject);
+    good_as_of_ = asked_at_;
+    for (const Machine& machine : result.machines) {
+        if (Worker* worker = see(machine)) worker->last_listed_by = result.id;
+    }
+    for (auto& [id, worker] : fleet_.all()) {
+        if (worker.last_listed_by == result.id || worker.provider != provider_) continue;
+        if (result.id >= worker.first_telling_list) note_absence(worker);
+    }
+    return true;
+}
+
+Worker* Inventory::see(const Machine& machine, const std::string& launch_key) {
+    if (machine.head) fleet_.disown(machine.id);
+    if (fleet_.is_head(machine.id)) return nullptr;
+    Worker* known = fleet_.with_machine(machine.id);
+    if (known != nullptr && known->provider != provider_) {
+        ledger_.notices.bad_record(
+            fmt::format("Providers {} and {} both show machine {}.", known->provider, provider_, machine.id));
+        return nullptr;
+    }
+    Worker& worker = known != nullptr ? *known : fleet_.receive(provider_, machine, launch_key);
+    worker.address = machine.address;
+    worker.unlisted_since.reset();
+
+    const bool stopped = machine.state == Machine::State::stopped;
+    const bool ending = machine.state == Machine::State::terminating;
+    const bool ours_and_unjoined = worker.state == starting && !worker.launch_key.empty();
+    if ((stopped || ending) && machine.failure && worker.shown_as() != Node::State::draining) {
+        fleet_.blame(worker, *machine.failure);
+    } else if ((stopped || ending) && ours_and_unjoined) {
+        fleet_.blame(worker, {FailureKind::boot, "the machine stopped before it joined", machine.zone});
+    }
+    if (stopped) fleet_.dismiss(worker, Trigger::kill, machine.failure ? machine.failure->message : "stopped");
+    if (ending) fleet_.dismiss(worker, Trigger::ending, "terminated by the provider");
+    if (machine.state == Machine::State::interrupted) {
+        worker.interrupted = true;
+        fleet_.dismiss(worker, Trigger::remove, "interrupted");
+    }
+    return &worker;
+}
+
+void Inventory::note_absence(Worker& worker) {
+    const ReconcilerSettings& settings = ledger_.settings;
+    if (worker.state == doubtful && *asked_at_ - worker.since >= *timeout_of(doubtful, settings)) {
+        fleet_.fire(worker, Trigger::timeout);
+    }
+    if (worker.machine_id.empty()) return;
+    if (!worker.unlisted_since) worker.unlisted_since = asked_at_;
+    const bool certain = consistent_ || *asked_at_ - *worker.unlisted_since >= settings.unlisted_timeout;
+    if (!certain && worker.state != terminated) return;
+    if (worker.state == starting && !worker.launch_key.empty()) {
+        fleet_.blame(worker, {FailureKind::boot, "the machine vanished before it joined"});
+    }
+    fleet_.dismiss(worker, Trigger::unlisted, "vanished");
+}
+
+Seconds Inventory::interval() const {
+    constexpr Seconds eager = 1;
+    constexpr Seconds eager_for = 30;
+    const Seconds usual = ledger_.settings.list_interval;
+    const bool news_expected =
+        std::ranges::any_of(fleet_.in({promised, doubtful, terminated}, provider_),
+                            [&](const Worker* worker) { return ledger_.now - worker->since < eager_for; });
+    return news_expected ? std::min(eager, usual) : usual;
+}
+
+void Inventory::act() {
+    if (call_ || !retry_.due(ledger_.now)) return;
+    const bool settles = !settled() && ledger_.now >= journal_begun_ + ledger_.settings.list_settle;
+    if (readable_ && !settles && ledger_.now - *asked_at_ < interval()) return;
+    asked_at_ = ledger_.now;
+    call_ = calls_.submit({.kind = Operation::Kind::list});
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "host/reconciling/calls.hpp"
+#include "host/reconciling/fleet.hpp"
+
+namespace trimtab::host {
+
+/// Keeps the fleet in step with one provider's lists.
+class Inventory {
+public:
+    /// `journal_begun`: launches before then are known only from lists.
+    Inventory(std::string provider, Seconds journal_begun, Ledger& ledger, Fleet& fleet, Calls& calls);
+
+    void set_traits(const ProviderTraits& traits) { consistent_ = traits.consistent_list; }
+
+    /// Returns whether the result was that of a list.
+    bool take(const Result& result);
+    /// Takes in what the provider says of a machine, in a list or in its reply to the launch with this key.
+    Worker* see(const Machine& machine, const std::string& launch_key = {});
+    /// Lists when it is time to, which is sooner while a worker waits on a list.
+    void act();
+
+    /// The latest list succeeded.
+    bool readable() const { return readable_; }
+    /// The latest list failed.
+    bool failing() const { return failing_; }
+    /// No machine from before the journal can still be hidden.
+    bool settled() const;
+
+private:
+    void note_absence(Worker& worker);
+    Seconds interval() const;
+
+    std::string provider_;
+    Seconds journal_begun_;
+    Ledger& ledger_;
+    Fleet& fleet_;
+    Calls& calls_;
+    bool consistent_ = false;
+    bool readable_ = false;
+    bool failing_ = false;
+    std::optional<std::uint64_t> call_;
+    std::optional<Seconds> asked_at_;    ///< of the latest list
+    std::optional<Seconds> good_as_of_;  ///< when the latest good list was asked for
+    Retry retry_;
+};
+
+}  // namespace trimtab::host

@@ -1,0 +1,160 @@
+#include "host/reconciling/launcher.hpp"
+
+#include <fmt/format.h>
+
+#include <span>
+
+namespace trimtab::host {
+
+Launcher::Launcher(std::string provider, Ledger& ledger, Fleet& fleet, Calls& calls, Inventory& inventory)
+    : provider_(std::move(provider)), ledger_(ledger), fleet_(fleet), calls_(calls), inventory_(inventory) {}
+
+std::vector<Worker*> Launcher::requested_by(const std::string& key) {
+    std::vector<Worker*> workers = fleet_.in({WorkerState::requested}, provider_);
+    std::erase_if(workers, [&](const Worker* worker) { return worker->launch_key != key; });
+    return workers;
+}
+
+void Launcher::restore(const std::string& key, const LaunchRecord& record) {
+    const std::vector<Worker*> workers = requested_by(key);
+    launches_[key] = {.record = record,
+                      .opened = workers.empty() ? ledger_.now : workers.front()->since,
+                      .sent = true,
+                      .may_have_happened = true};
+}
+
+bool Launcher::take(const Result& result) {
+    const auto found = std::ranges::find_if(launches_, [&](const auto& open) { return open.second.call == result.id; });
+    if (found == launches_.end()) return false;
+    OpenLaunch& launch = found->second;
+    launch.call.reset();
+    for (Machine machine : result.machines) {
+        if (machine.node_type.empty()) machine.node_type = launch.record.node_type.name;
+        inventory_.see(machine, found->first);
+    }
+
+    if (!is_throttled(result)) {
+        throttle_.succeeded();
+    } else if (throttle_.due(ledger_.now)) {
+        throttle_.failed(ledger_.now);
+    }
+    const bool granted_some = !result.machines.empty() || result.promised > 0;
+    if (result.outcome == Outcome::unknown) {
+        launch.may_have_happened = true;
+        launch.trouble = trouble_of(result);
+        launch.retry.failed(ledger_.now);
+    } else if (granted_some || !is_throttled(result)) {
+        conclude(found, result);
+    }
+    return true;
+}
+
+void Launcher::conclude(Launches::iterator launch, const Result& result) {
+    const OpenLaunch& open = launch->second;
+    const std::vector<Worker*> waiting = requested_by(launch->first);
+    const std::int64_t granted = std::ssize(result.machines) + result.promised;
+    // A list may have brought some of the promised machines already.
+    std::int64_t to_come = granted - (open.record.count - std::ssize(waiting));
+    for (Worker* worker : waiting) {
+        if (to_come-- > 0) fleet_.fire(*worker, Trigger::promised);
+    }
+
+    const bool failed = result.outcome == Outcome::failed;
+    if (granted < open.record.count && !is_throttled(result) && (failed || result.failure || granted == 0)) {
+        const Failure unexplained{failed ? FailureKind::other : FailureKind::capacity, "no machine was granted"};
+        record_failure(open, result.failure.value_or(unexplained));
+    }
+    // That a repeat failed says nothing about the attempt before it.
+    close(launch, failed && open.may_have_happened ? Trigger::given_up : Trigger::denied);
+}
+
+void Launcher::record_failure(const OpenLaunch& launch, const Failure& failure) {
+    const std::string& type = launch.record.node_type.name;
+    ++ledger_.counters.failed_launches;
+    ledger_.catalogue.failed(type, failure, launch.opened, ledger_.now);
+    ledger_.notices.say(Level::warning, fmt::format("Failed to launch node(s) of type {} ({}): {}", type,
+                                                    name_of(failure.kind), failure.message));
+}
+
+Launcher::Launches::iterator Launcher::close(Launches::iterator launch, Trigger trigger) {
+    for (Worker* worker : requested_by(launch->first)) fleet_.fire(*worker, trigger);
+    ledger_.unsaved.launches[launch->first] = std::nullopt;
+    return launches_.erase(launch);
+}
+
+void Launcher::review() {
+    for (auto entry = launches_.begin(); entry != launches_.end();) {
+        const OpenLaunch& launch = entry->second;
+        if (launch.call) {
+            ++entry;
+            continue;
+        }
+        const std::vector<Worker*> waiting = requested_by(entry->first);
+        const bool late = ledger_.now - launch.opened >= *timeout_of(WorkerState::requested, ledger_.settings);
+        const bool cancelled = std::ranges::any_of(waiting, &Worker::unwanted);
+        if (!waiting.empty() && !late && !cancelled && !launch.abandoned) {
+            ++entry;
+            continue;
+        }
+        if (late && !waiting.empty() && !launch.trouble.empty()) {
+            record_failure(launch, {FailureKind::other, "the outcome stayed unknown: " + launch.trouble});
+        }
+        const Trigger doubt = late ? Trigger::timeout : Trigger::given_up;
+        entry = close(entry, launch.may_have_happened ? doubt : Trigger::denied);
+    }
+}
+
+void Launcher::abandon_all() {
+    for (auto& [key, launch] : launches_) launch.abandoned = true;
+}
+
+void Launcher::open(const std::vector<Worker*>& workers, const Join& join,
+                    const std::function<std::string()>& new_key) {
+    if (!throttle_.due(ledger_.now)) return;
+    std::map<std::string, std::vector<Worker*>> by_type;
+    for (Worker* worker : workers) by_type[worker->node_type].push_back(worker);
+    // A batch for each type in turn, oldest first, so that a large order holds up no other.
+    std::vector<std::span<Worker*>> orders;
+    for (auto& [type, order] : by_type) orders.emplace_back(order);
+    std::ranges::sort(orders, {}, [](std::span<Worker*> order) { return order.front()->id; });
+
+    for (std::size_t turn = 0; turn < orders.size() && std::ssize(launches_) < ledger_.settings.concurrency; ++turn) {
+        const std::span<Worker*> order = orders[turn];
+        const NodeType& type = *ledger_.catalogue.find(order.front()->node_type);
+        const std::int64_t slices = std::max<std::int64_t>(1, ledger_.settings.batch_size / type.hosts);
+        const std::int64_t count = std::min(slices * type.hosts, std::ssize(order));
+        const std::string key = new_key();
+        const LaunchRecord record{type, count, join.address, join.environment};
+        launches_[key] = {.record = record, .opened = ledger_.now};
+        ledger_.unsaved.launches[key] = record;
+        for (Worker* worker : order.first(count)) {
+            worker->launch_key = key;
+            worker->created = ledger_.now;
+            fleet_.fire(*worker, Trigger::asked);
+        }
+        if (count < std::ssize(order)) orders.push_back(order.subspan(count));
+    }
+}
+
+void Launcher::withdraw_unsent() {
+    for (auto entry = launches_.begin(); entry != launches_.end();) {
+        entry = entry->second.sent ? std::next(entry) : close(entry, Trigger::denied);
+    }
+}
+
+void Launcher::act(const Labels& secrets) {
+    if (!throttle_.due(ledger_.now)) return;
+    for (auto& [key, launch] : launches_) {
+        if (launch.call || !launch.retry.due(ledger_.now)) continue;
+        const LaunchRecord& record = launch.record;
+        launch.call = calls_.submit({.kind = Operation::Kind::launch,
+                                     .launch_key = key,
+                                     .node_type = record.node_type,
+                                     .count = record.count,
+                                     .join = {record.join_address, record.join_environment, secrets}});
+        ++ledger_.counters.launch_calls;
+        if (!std::exchange(launch.sent, true)) ledger_.notices.tally("Adding", record.node_type.name, "", record.count);
+    }
+}
+
+}  // namespace trimtab::host

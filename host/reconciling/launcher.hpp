@@ -1,0 +1,56 @@
+#pragma once
+
+#include "host/reconciling/inventory.hpp"
+
+namespace trimtab::host {
+
+/// Takes one provider's queued workers through their launches.
+class Launcher {
+public:
+    Launcher(std::string provider, Ledger& ledger, Fleet& fleet, Calls& calls, Inventory& inventory);
+
+    /// A launch from the journal, which may or may not have happened.
+    void restore(const std::string& key, const LaunchRecord& record);
+    /// Returns whether the result was that of a launch.
+    bool take(const Result& result);
+    /// Ends the launches that have all their machines, or that are not to be repeated.
+    void review();
+    /// None of the launches so far is to be repeated.
+    void abandon_all();
+
+    /// Puts the workers, which are queued, into as many launches as there is room for. These wait for the journal.
+    void open(const std::vector<Worker*>& workers, const Join& join, const std::function<std::string()>& new_key);
+    /// Undoes the launches that have never been submitted.
+    void withdraw_unsent();
+    /// Submits new launches and due repeats. All of them must be in the journal.
+    void act(const Labels& secrets);
+
+private:
+    struct OpenLaunch {
+        LaunchRecord record;
+        Seconds opened = 0;
+        bool sent = false;
+        bool may_have_happened = false;
+        bool abandoned = false;
+        std::optional<std::uint64_t> call;
+        std::string trouble;
+        Retry retry;
+    };
+    using Launches = std::map<std::string, OpenLaunch>;
+
+    std::vector<Worker*> requested_by(const std::string& key);
+    void conclude(Launches::iterator launch, const Result& result);
+    void record_failure(const OpenLaunch& launch, const Failure& failure);
+    /// Fires the trigger on the workers that still have no machine.
+    Launches::iterator close(Launches::iterator launch, Trigger trigger);
+
+    std::string provider_;
+    Ledger& ledger_;
+    Fleet& fleet_;
+    Calls& calls_;
+    Inventory& inventory_;
+    Launches launches_;
+    Retry throttle_;
+};
+
+}  // namespace trimtab::host

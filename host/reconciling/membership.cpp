@@ -1,0 +1,110 @@
+#include "host/reconciling/membership.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::host {
+
+using enum WorkerState;
+
+void Membership::match(Observation& observation) {
+    take_replies(observation.drain_replies);
+    for (Member& member : observation.members) {
+        if (member.head) fleet_.disown(member.machine_id);
+        Worker* worker = fleet_.with_machine(member.machine_id);
+        if (member.state == Member::State::dead) {
+            if (worker != nullptr) worker->shown_dead = true;
+        } else if (worker == nullptr || worker->state == gone) {
+            strangers_.push_back(&member);
+        } else if (worker->member == nullptr || member.idle < worker->member->idle) {
+            // A machine with two live nodes counts once, and is as busy as the busier.
+            worker->member = &member;
+        }
+    }
+    for (auto& [id, worker] : fleet_.all()) follow(worker);
+    presume_owners();
+}
+
+void Membership::take_replies(const std::vector<DrainReply>& replies) {
+    if (replies.empty()) return;
+    std::unordered_map<std::string_view, Worker*> by_node;
+    for (Worker* worker : fleet_.in({running, releasing, draining})) by_node[worker->node_id] = worker;
+    for (const DrainReply& reply : replies) {
+        const auto found = by_node.find(reply.node_id);
+        if (reply.node_id.empty() || found == by_node.end()) continue;
+        Worker& worker = *found->second;
+        if (reply.accepted) {
+            if (fleet_.fire(worker, Trigger::drains))
+                worker.next_attempt = ledger_.now + ledger_.settings.drain_timeout;
+        } else if (fleet_.fire(worker, Trigger::refused)) {
+            ledger_.notices.say(Level::info, fmt::format("Keeping node {}: {}", reply.node_id, reply.message));
+        }
+    }
+}
+
+void Membership::follow(Worker& worker) {
+    if (worker.member == nullptr) {
+        if (worker.shown_dead && worker.state == starting && !worker.launch_key.empty()) {
+            fleet_.blame(worker, {FailureKind::boot, "its node died as soon as it had joined"});
+        }
+        if (worker.shown_dead) return fleet_.dismiss(worker, Trigger::died, "its node died");
+        fleet_.fire(worker, Trigger::forgotten);
+        return;
+    }
+    if (worker.node_id != worker.member->id) {
+        worker.node_id = worker.member->id;
+        if (worker.state == draining) worker.next_attempt = 0;
+        arrival_ = true;
+    }
+    if (worker.state == starting && !worker.launch_key.empty()) {
+        ledger_.catalogue.succeeded(worker.node_type, worker.created);
+    }
+    if (!worker.forced && fleet_.fire(worker, Trigger::joined)) demand_.served(std::exchange(worker.purpose, {}));
+    if (worker.member->state == Member::State::draining) fleet_.dismiss(worker, Trigger::drains, "drained");
+}
+
+void Membership::presume_owners() {
+    std::map<std::string, Seconds> since;
+    std::vector<Worker*> awaited = fleet_.awaited();
+    std::erase_if(strangers_, [&](Member* member) {
+        if (member->head || member->machine_id.empty() || fleet_.buried(member->machine_id)) return false;
+        const Seconds first_seen = strangers_since_.try_emplace(member->id, ledger_.now).first->second;
+        since[member->id] = first_seen;
+        const auto owner = std::ranges::find_if(awaited, [&](const Worker* worker) {
+            return worker->node_type == member->node_type && worker->created < first_seen;
+        });
+        if (owner == awaited.end()) return false;
+        (*owner)->member = member;
+        demand_.served(std::exchange((*owner)->purpose, {}));
+        awaited.erase(owner);
+        return true;
+    });
+    strangers_since_ = std::move(since);
+}
+
+void Membership::release() {
+    strangers_.clear();
+    for (auto& [id, worker] : fleet_.all()) {
+        worker.member = nullptr;
+        worker.shown_dead = false;
+    }
+}
+
+void Membership::void_node_ids() {
+    for (auto& [id, worker] : fleet_.all()) worker.node_id.clear();
+}
+
+std::optional<Drain> Membership::drain_for(Worker& worker) {
+    const Member* member = worker.member;
+    if (member == nullptr || member->state == Member::State::draining || ledger_.now < worker.next_attempt) {
+        return std::nullopt;
+    }
+    const ReconcilerSettings& settings = ledger_.settings;
+    worker.next_attempt = ledger_.now + settings.drain_timeout;
+    ++ledger_.counters.drains;
+    if (worker.state == releasing) return Drain{worker.node_id, Drain::Reason::if_idle, "idle"};
+    return Drain{worker.node_id, Drain::Reason::when_done,
+                 worker.interrupted ? "the cloud is taking the machine back" : "the autoscaler is removing the node",
+                 settings.force_after ? worker.since + *settings.force_after : 0};
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <utility>
+
+#include "host/reconciling/demand_watch.hpp"
+#include "host/reconciling/fleet.hpp"
+
+namespace trimtab::host {
+
+/// Keeps the fleet in step with the cluster's nodes.
+class Membership {
+public:
+    Membership(Ledger& ledger, Fleet& fleet, DemandWatch& demand) : ledger_(ledger), fleet_(fleet), demand_(demand) {}
+
+    /// Points each worker at its node, and moves it on if that has joined, begun to drain or left.
+    void match(Observation& observation);
+    /// The observation is about to go.
+    void release();
+    /// There is a new cluster.
+    void void_node_ids();
+
+    /// The live nodes that are no worker's.
+    const std::vector<Member*>& strangers() const { return strangers_; }
+    /// Whether a node has shown up since the last call.
+    bool take_arrival() { return std::exchange(arrival_, false); }
+
+    /// The drain that the worker's state calls for now, if any.
+    std::optional<Drain> drain_for(Worker& worker);
+
+private:
+    void take_replies(const std::vector<DrainReply>& replies);
+    void follow(Worker& worker);
+    /// A node can join before the provider has named its machine. It must not count twice meanwhile.
+    void presume_owners();
+
+    Ledger& ledger_;
+    Fleet& fleet_;
+    DemandWatch& demand_;
+    std::vector<Member*> strangers_;
+    std::map<std::string, Seconds> strangers_since_;
+    bool arrival_ = false;
+};
+
+}  // namespace trimtab::host

@@ -1,0 +1,22 @@
+// From the fleet and an observation to what the planner is shown.
+#pragma once
+
+#include "host/reconciling/membership.hpp"
+
+namespace trimtab::host {
+
+struct Picture {
+    Snapshot snapshot;
+    std::vector<WorkerId> workers;  ///< in step with the nodes; 0 for one that is no worker
+};
+
+/// Fills in the nodes, demand and sizes, which it moves out of the observation.
+Picture draw(Observation& observation, Ledger& ledger, Fleet& fleet, Membership& membership);
+
+/// The work on interrupted machines as demand, so that its next home is ready by the time that it needs one.
+std::vector<WaitingDemand> displaced_work(const Picture& picture, const Catalogue& catalogue, Fleet& fleet);
+
+/// Whether the two would get the same plan, but for the passing of time.
+bool plan_alike(const Snapshot& before, const Snapshot& after, const Catalogue& catalogue);
+
+}  // namespace trimtab::host

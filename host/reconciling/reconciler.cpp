@@ -1,0 +1,347 @@
+#include "host/reconciling/reconciler.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
+
+#include "host/reconciling/sanitise.hpp"
+
+namespace trimtab::host {
+namespace {
+
+using enum WorkerState;
+
+/// The clock may have been set back since they were written.
+StoredState& no_later_than(Seconds now, StoredState& stored) {
+    if (stored.cluster) stored.cluster->begun = std::min(stored.cluster->begun, now);
+    for (auto& [type, failure] : stored.failures) failure.at = std::min(failure.at, now);
+    for (auto& [id, worker] : stored.workers) {
+        worker.created = std::min(worker.created, now);
+        worker.since = std::min(worker.since, now);
+    }
+    return stored;
+}
+
+}  // namespace
+
+Reconciler::Supplier::Supplier(const std::string& name, Seconds journal_begun, Ledger& ledger, Fleet& fleet)
+    : calls(ledger),
+      inventory(name, journal_begun, ledger, fleet, calls),
+      launcher(name, ledger, fleet, calls, inventory),
+      terminator(name, ledger, fleet, calls) {}
+
+// Neither launch keys nor call ids may repeat those of an earlier run, whose results a provider may still deliver.
+Reconciler::Reconciler(const ReconcilerSettings& settings, const std::map<std::string, ProviderTraits>& providers,
+                       StoredState stored, PlanFunction plan, std::uint64_t seed, Seconds now)
+    : random_(std::mt19937_64(seed)() ^ std::bit_cast<std::uint64_t>(now)),
+      ledger_(settings, no_later_than(now, stored), (random_() >> 16) + 1),
+      fleet_(ledger_, stored),
+      membership_(ledger_, fleet_, demand_),
+      decider_(std::move(plan), ledger_, fleet_, demand_),
+      cluster_(stored.cluster.value_or(ClusterRecord{.begun = now})),
+      cluster_stored_(stored.cluster.has_value()) {
+    ledger_.now = now;
+    for (const auto& [name, traits] : providers) suppliers_.try_emplace(name, name, cluster_.begun, ledger_, fleet_);
+    set_traits(providers);
+    restore(stored);
+}
+
+void Reconciler::restore(const StoredState& stored) {
+    for (auto& [id, worker] : fleet_.all()) {
+        const auto launch = stored.launches.find(worker.launch_key);
+        if (!suppliers_.contains(worker.provider)) {
+            ledger_.notices.bad_record(
+                fmt::format("Provider {} is no longer configured, so machine '{}' is left alone.", worker.provider,
+                            worker.machine_id));
+            fleet_.forget(worker);
+        } else if (launch == stored.launches.end() || launch->second.node_type.provider != worker.provider) {
+            fleet_.fire(worker, Trigger::given_up);
+        }
+    }
+    fleet_.sweep();
+    for (const auto& [key, launch] : stored.launches) {
+        const auto supplier = suppliers_.find(launch.node_type.provider);
+        if (supplier == suppliers_.end()) {
+            ledger_.unsaved.launches[key] = std::nullopt;
+        } else {
+            supplier->second.launcher.restore(key, launch);
+        }
+    }
+}
+
+void Reconciler::set_rules(Rules rules, bool complete) {
+    std::erase_if(rules.node_types, [&](const NodeType& type) {
+        if (suppliers_.contains(type.provider)) return false;
+        ledger_.notices.bad_record(
+            fmt::format("Ignoring node type '{}': there is no provider '{}'.", type.name, type.provider));
+        return true;
+    });
+    sanitise(rules.node_types, ledger_.notices);
+    const Limits& before = this->rules().limits;
+    const bool new_caps =
+        before.resources != rules.limits.resources || before.cost_per_hour != rules.limits.cost_per_hour;
+    // A repeat might now break a cap.
+    if (new_caps && begun_) abandon_launches();
+    ledger_.catalogue.set_rules(std::move(rules), complete);
+    // They were decided under other rules. The next plan queues again what it still wants and may have.
+    cancel_queued([](const Worker&) { return true; });
+    decider_.invalidate();
+}
+
+void Reconciler::set_traits(const std::map<std::string, ProviderTraits>& providers) {
+    for (const auto& [name, traits] : providers) suppliers_.at(name).inventory.set_traits(traits);
+}
+
+void Reconciler::step(Input input) {
+    ledger_.now = input.now;
+    ++ledger_.counters.ticks;
+    ledger_.catalogue.forget_old_failures(input.now);
+    take_results(std::move(input.results));
+    if (input.observation) {
+        sanitise(*input.observation, ledger_.notices);
+        regain_sight(*input.observation);
+        membership_.match(*input.observation);
+    } else {
+        lose_sight(input.why_unreachable);
+    }
+    if (in_charge_) run_timeouts();
+    fleet_.complete_removals();
+    for (auto& [name, supplier] : suppliers_) supplier.launcher.review();
+
+    if (in_charge_) {
+        decide(*input.observation);
+        fleet_.complete_removals();
+        for (auto& [name, supplier] : suppliers_) supplier.launcher.review();
+        open_launches();
+        for (Worker* worker : fleet_.in({releasing, draining})) {
+            if (!readable(*worker)) continue;
+            if (std::optional<Drain> drain = membership_.drain_for(*worker)) drains_.push_back(std::move(*drain));
+        }
+    } else {
+        demand_.reset();
+        decider_.invalidate();
+        cancel_queued([](const Worker&) { return true; });
+        for (auto& [id, worker] : fleet_.all()) worker.condemned_since.reset();
+    }
+    membership_.release();
+    fleet_.sweep();
+}
+
+void Reconciler::take_results(std::map<std::string, std::vector<Result>> results) {
+    for (auto& [name, supplier] : suppliers_) {
+        for (Result& result : supplier.calls.conclude(std::move(results[name]))) {
+            sanitise(result, name, ledger_.notices);
+            if (!supplier.inventory.take(result) && !supplier.launcher.take(result)) supplier.terminator.take(result);
+        }
+    }
+}
+
+void Reconciler::lose_sight(const std::string& why) {
+    in_charge_ = false;
+    if (!unreachable_since_) unreachable_since_ = ledger_.now;
+    const std::optional<Seconds>& patience = ledger_.settings.orphan_timeout;
+    if (patience && ledger_.now - *unreachable_since_ >= *patience && rival_ == Rival::none) {
+        orphaned_ = true;
+        for (auto& [id, worker] : fleet_.all()) fleet_.dismiss(worker, Trigger::kill, "the cluster is unreachable");
+    }
+    const auto machines = std::ranges::count_if(fleet_.all(), [](const auto& numbered) {
+        return !numbered.second.machine_id.empty() && numbered.second.state != gone;
+    });
+    ledger_.notices.raise("cluster", fmt::format("The cluster is unreachable, so nothing is launched. {} worker(s) "
+                                                 "still run, at {:.2f} an hour: {}",
+                                                 machines, cost_per_hour(), why));
+}
+
+void Reconciler::regain_sight(const Observation& observation) {
+    unreachable_since_.reset();
+    ledger_.notices.clear("cluster");
+    // A worker whose termination has not gone through yet may be at work after all.
+    if (std::exchange(orphaned_, false)) {
+        for (auto& [id, worker] : fleet_.all()) worker.forced = false;
+    }
+    session_name_ = observation.session_name;
+    join_ = observation.join;
+    rival_ = observation.rival;
+    if (rival_ == Rival::present) {
+        ledger_.notices.raise("rival", "Another autoscaler is reporting to the cluster, so this one changes nothing.");
+    } else {
+        ledger_.notices.clear("rival");
+    }
+    if (!std::exchange(in_charge_, rival_ == Rival::none)) in_charge_since_ = ledger_.now;
+    if (!in_charge_) return;
+    begun_ = true;
+
+    const bool renamed = !observation.cluster_id.empty() && observation.cluster_id != cluster_.cluster_id;
+    if (renamed && !cluster_.cluster_id.empty()) {
+        ledger_.notices.say(Level::warning, fmt::format("This is a new cluster. Workers have {:g} s to rejoin it.",
+                                                        ledger_.settings.rejoin_grace));
+        in_charge_since_ = ledger_.now;
+        membership_.void_node_ids();
+        demand_.reset();
+        abandon_launches();
+    }
+    if (renamed) cluster_.cluster_id = observation.cluster_id;
+    if (!std::exchange(cluster_stored_, true) || renamed) ledger_.unsaved.cluster = cluster_;
+}
+
+/// A launch's timeouts are the launcher's, those that only a list can end the inventory's, and a termination's the
+/// terminator's.
+void Reconciler::run_timeouts() {
+    const ReconcilerSettings& settings = ledger_.settings;
+    for (Worker* worker : fleet_.in({queued, promised, starting, rejoining, releasing, draining, terminated})) {
+        if (!readable(*worker)) continue;
+        const Seconds waited = ledger_.now - worker->since;
+        if (worker->state == draining && settings.force_after && waited >= *settings.force_after) {
+            fleet_.fire(*worker, Trigger::kill);
+            ledger_.notices.tally("Terminating", worker->node_type, "still busy after force_after_s");
+            continue;
+        }
+        // No node can join a cluster that is down, so each gets some time once it is back.
+        const Seconds timeout = *timeout_of(worker->state, settings);
+        if (waited >= timeout && ledger_.now - in_charge_since_ >= std::min(timeout, settings.rejoin_grace)) {
+            time_out(*worker);
+        }
+    }
+}
+
+void Reconciler::time_out(Worker& worker) {
+    const ReconcilerSettings& settings = ledger_.settings;
+    if (worker.state == draining) {
+        // A busy node is asked again instead, for as long as its work lasts.
+        const Member* member = worker.member;
+        if (member == nullptr || member->state != Member::State::draining || member->idle < settings.drain_timeout) {
+            return;
+        }
+        worker.forced = true;
+    } else if (worker.state == starting) {
+        fleet_.blame(worker, {FailureKind::boot, fmt::format("did not join within {:g} s", settings.boot_timeout)});
+    } else if (worker.state == promised && !worker.unwanted) {
+        fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
+    }
+    fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
+    if (worker.member != nullptr && !worker.forced) fleet_.fire(worker, Trigger::joined);
+}
+
+void Reconciler::decide(Observation& observation) {
+    Snapshot held;
+    hold_back_types(held);
+    cancel_queued([&](const Worker& worker) {
+        return held.frozen_types.contains(worker.node_type) || held.paused_types.contains(worker.node_type);
+    });
+    Picture picture = draw(observation, ledger_, fleet_, membership_);
+    picture.snapshot.frozen_types = std::move(held.frozen_types);
+    picture.snapshot.paused_types = std::move(held.paused_types);
+    picture.snapshot.failures = ledger_.catalogue.failures(ledger_.now);
+    try {
+        decider_.decide(std::move(picture), observation.report_period);
+        ledger_.notices.clear("plan");
+    } catch (const std::exception& error) {
+        plugin_failed("plan", fmt::format("No plan could be made: {}", error.what()));
+    }
+}
+
+/// With a new journal, a machine that one provider has yet to show may be booting for the demand that is waiting.
+/// The wait is bounded, so that a provider which does not answer holds up no other.
+bool Reconciler::awaits_first_lists() const {
+    return ledger_.now < cluster_.begun + 2 * ledger_.settings.list_settle &&
+           std::ranges::any_of(suppliers_, [](const auto& named) {
+               return !named.second.inventory.settled() && !named.second.inventory.failing();
+           });
+}
+
+void Reconciler::hold_back_types(Snapshot& snapshot) {
+    const bool awaiting = awaits_first_lists();
+    for (const NodeType& type : rules().node_types) {
+        if (!suppliers_.at(type.provider).usable()) {
+            snapshot.frozen_types.insert(type.name);
+        } else if (journal_broken_) {
+            snapshot.paused_types[type.name] = "the journal cannot be written";
+        } else if (awaiting) {
+            snapshot.paused_types[type.name] = "another provider's list has yet to settle";
+        } else if (std::optional<std::string> pause = ledger_.catalogue.pause(type.name, ledger_.now)) {
+            snapshot.paused_types[type.name] = std::move(*pause);
+        }
+    }
+    if (std::ranges::all_of(suppliers_, [](const auto& named) { return named.second.usable(); })) return;
+    // A worker's type may be unknown so far, or have moved to another provider.
+    for (const auto& [id, worker] : fleet_.all()) {
+        if (!suppliers_.at(worker.provider).usable()) snapshot.frozen_types.insert(worker.node_type);
+    }
+}
+
+/// A node that may still refuse its drain has not given up its place under `max_workers`, though plans think so.
+std::set<std::string> Reconciler::types_without_room() {
+    std::set<std::string> full;
+    if (fleet_.count(releasing) == 0) return full;
+    std::map<std::string, std::int64_t> hosts;
+    std::int64_t total = 0;
+    for (const auto& [id, worker] : fleet_.all()) {
+        if (worker.state != releasing && worker.shown_as() == Node::State::draining) continue;
+        ++hosts[worker.node_type];
+        ++total;
+    }
+    for (const NodeType& type : rules().node_types) {
+        if (total > rules().max_workers || hosts[type.name] > type.max_workers) full.insert(type.name);
+    }
+    return full;
+}
+
+void Reconciler::open_launches() {
+    const std::int64_t waiting = fleet_.count(queued);
+    if (waiting == 0 || !decider_.current()) return;
+    const std::set<std::string> full = types_without_room();
+    boost::uuids::basic_random_generator<std::mt19937_64> new_uuid(random_);
+    for (auto& [name, supplier] : suppliers_) {
+        std::vector<Worker*> workers = fleet_.in({queued}, name);
+        std::erase_if(
+            workers, [&](const Worker* worker) { return worker->condemned_since || full.contains(worker->node_type); });
+        supplier.launcher.open(workers, join_, [&] { return to_string(new_uuid()); });
+    }
+    decider_.launched(waiting - fleet_.count(queued));
+}
+
+void Reconciler::abandon_launches() {
+    for (auto& [name, supplier] : suppliers_) supplier.launcher.abandon_all();
+}
+
+void Reconciler::cancel_queued(const std::function<bool(const Worker&)>& which) {
+    for (Worker* worker : fleet_.in({queued})) {
+        if (which(*worker)) fleet_.fire(*worker, Trigger::remove);
+    }
+}
+
+void Reconciler::saved() {
+    ledger_.unsaved = {};
+    journal_broken_ = false;
+    ledger_.notices.clear("journal");
+}
+
+void Reconciler::not_saved(const std::string& why) {
+    journal_broken_ = true;
+    ledger_.notices.raise("journal", "The journal cannot be written, so nothing is launched: " + why);
+    for (auto& [name, supplier] : suppliers_) supplier.launcher.withdraw_unsent();
+    fleet_.sweep();
+}
+
+Reconciler::Actions Reconciler::act() {
+    Actions actions{.drains = std::exchange(drains_, {})};
+    const bool may_force = unreachable_since_ && rival_ == Rival::none && (begun_ || orphaned_);
+    for (auto& [name, supplier] : suppliers_) {
+        if (in_charge_ && supplier.usable() && !journal_broken_) supplier.launcher.act(join_.secret_environment);
+        if (supplier.inventory.readable() && (in_charge_ || may_force)) {
+            supplier.terminator.act(in_charge_ ? Terminator::Scope::all : Terminator::Scope::forced_only);
+        }
+        supplier.inventory.act();
+        actions.providers[name] = supplier.calls.take_actions();
+    }
+    return actions;
+}
+
+void Reconciler::plugin_failed(const std::string& subject, std::string message) {
+    ++ledger_.counters.plugin_errors;
+    ledger_.notices.raise(subject, std::move(message));
+}
+
+}  // namespace trimtab::host

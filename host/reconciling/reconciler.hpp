@@ -1,0 +1,106 @@
+// Observations and results in, journal changes and actions out. It does no I/O and reads no clock.
+#pragma once
+
+#include <random>
+
+#include "host/reconciling/decider.hpp"
+#include "host/reconciling/launcher.hpp"
+#include "host/reconciling/terminator.hpp"
+
+namespace trimtab::host {
+
+/// A tick is `step`, then storing `unsaved` and saying how that went, then `act`.
+class Reconciler {
+public:
+    struct Input {
+        Seconds now = 0;
+        std::optional<Observation> observation;
+        std::string why_unreachable;
+        std::map<std::string, std::vector<Result>> results;  ///< by provider
+    };
+
+    struct Actions {
+        std::map<std::string, ProviderActions> providers;
+        std::vector<Drain> drains;
+    };
+
+    Reconciler(const ReconcilerSettings& settings, const std::map<std::string, ProviderTraits>& providers,
+               StoredState stored, PlanFunction plan, std::uint64_t seed, Seconds now);
+
+    /// `complete`: every provider that supplies node types has done so.
+    void set_rules(Rules rules, bool complete);
+    void set_traits(const std::map<std::string, ProviderTraits>& providers);
+    void set_settings(const ReconcilerSettings& settings) { ledger_.settings = settings; }
+
+    void step(Input input);
+    const StateChanges& unsaved() const { return ledger_.unsaved; }
+    void saved();
+    void not_saved(const std::string& why);
+    Actions act();
+
+    /// The cluster answers and has no other autoscaler.
+    bool in_charge() const { return in_charge_; }
+    /// Without events and metrics address.
+    Report report() const;
+    /// Rises whenever the report may have changed, other than by ageing or in its alarm.
+    std::int64_t revision() const { return fleet_.revision() + ledger_.counters.plans; }
+    Status status() const;
+    const Rules& rules() const { return ledger_.catalogue.rules(); }
+    const Snapshot& snapshot() const { return decider_.snapshot(); }
+    const Plan& plan() const { return decider_.plan(); }
+
+    Notices& notices() { return ledger_.notices; }
+    /// Raises the alarm with this subject, and counts the error.
+    void plugin_failed(const std::string& subject, std::string message);
+
+private:
+    struct Supplier {
+        Supplier(const std::string& name, Seconds journal_begun, Ledger& ledger, Fleet& fleet);
+
+        bool usable() const { return inventory.readable() && inventory.settled(); }
+
+        Calls calls;
+        Inventory inventory;
+        Launcher launcher;
+        Terminator terminator;
+    };
+
+    void restore(const StoredState& stored);
+    void take_results(std::map<std::string, std::vector<Result>> results);
+    void lose_sight(const std::string& why);
+    void regain_sight(const Observation& observation);
+    void run_timeouts();
+    void time_out(Worker& worker);
+    void decide(Observation& observation);
+    void hold_back_types(Snapshot& snapshot);
+    bool awaits_first_lists() const;
+    void open_launches();
+    void abandon_launches();
+    std::set<std::string> types_without_room();
+    void cancel_queued(const std::function<bool(const Worker&)>& which);
+    bool readable(const Worker& worker) const { return suppliers_.at(worker.provider).inventory.readable(); }
+    double cost_per_hour() const;
+
+    std::mt19937_64 random_;
+    Ledger ledger_;
+    Fleet fleet_;
+    DemandWatch demand_;
+    Membership membership_;
+    Decider decider_;
+    std::map<std::string, Supplier> suppliers_;
+
+    ClusterRecord cluster_;
+    bool cluster_stored_;
+    std::string session_name_;
+    Join join_;
+    Rival rival_ = Rival::none;
+    bool begun_ = false;
+    bool in_charge_ = false;
+    bool journal_broken_ = false;
+    bool orphaned_ = false;
+    Seconds in_charge_since_ = 0;
+    std::optional<Seconds> unreachable_since_;
+    std::vector<Drain> drains_;
+};
+
+}  // namespace trimtab::host

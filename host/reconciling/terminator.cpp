@@ -1,0 +1,99 @@
+#include "host/reconciling/terminator.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::host {
+
+using enum WorkerState;
+
+Terminator::Terminator(std::string provider, Ledger& ledger, Fleet& fleet, Calls& calls)
+    : provider_(std::move(provider)), ledger_(ledger), fleet_(fleet), calls_(calls) {}
+
+bool Terminator::take(const Result& result) {
+    const auto batch = batches_.extract(result.id);
+    if (!batch) return false;
+    const bool done = result.outcome == Outcome::done;
+    const bool throttled = !done && is_throttled(result);
+    if (!throttled) {
+        throttle_.succeeded();
+    } else if (throttle_.due(ledger_.now)) {
+        throttle_.failed(ledger_.now);
+    }
+    if (!done && std::exchange(trouble_, trouble_of(result)) != trouble_of(result)) {
+        ledger_.notices.say(Level::warning, fmt::format("Provider {} failed to terminate: {}", provider_, trouble_));
+    }
+    for (const WorkerId id : batch.mapped()) {
+        Worker* worker = fleet_.find(id);
+        if (worker == nullptr) continue;
+        worker->in_call = false;
+        if (done) {
+            if (fleet_.fire(*worker, Trigger::ending)) ++ledger_.counters.hosts_terminated;
+        } else if (!throttled && worker->state == terminating) {
+            worker->next_attempt = ledger_.now + back_off(++worker->failed_terminations, 1, 60);
+        }
+    }
+    return true;
+}
+
+std::vector<Worker*> Terminator::unit_of(Worker& worker, Scope scope) {
+    if (worker.in_call || ledger_.now < worker.next_attempt) return {};
+    std::vector<Worker*> hosts = fleet_.slice_of(worker);
+    std::erase_if(hosts, [](const Worker* host) { return host->machine_id.empty() || host->state == gone; });
+    const bool ready = std::ranges::all_of(hosts, [&](const Worker* host) {
+        if (host->in_call) return false;
+        return host->state == terminated || (host->state == terminating && (scope == Scope::all || host->forced));
+    });
+    if (!ready) hosts.clear();
+    return hosts;
+}
+
+void Terminator::act(Scope scope) {
+    const std::vector<Worker*> workers = fleet_.in({terminating}, provider_);
+    watch_for_overdue(workers);
+    if (!throttle_.due(ledger_.now)) return;
+    const auto room = [&] { return ledger_.settings.concurrency - std::ssize(batches_); };
+
+    // One machine that cannot be terminated fails its whole call, so after a second failure each goes alone.
+    std::vector<std::vector<Worker*>> batches;
+    std::optional<std::size_t> shared;
+    for (Worker* worker : workers) {
+        const std::vector<Worker*> unit = unit_of(*worker, scope);
+        if (unit.empty()) continue;
+        const bool alone = worker->failed_terminations > 1;
+        const bool fits =
+            !alone && shared && std::ssize(batches[*shared]) + std::ssize(unit) <= ledger_.settings.batch_size;
+        if (!fits) {
+            if (std::ssize(batches) >= room()) continue;
+            if (!alone) shared = batches.size();
+            batches.emplace_back();
+        }
+        for (Worker* host : unit) {
+            host->in_call = true;
+            (alone ? batches.back() : batches[*shared]).push_back(host);
+        }
+    }
+    for (const std::vector<Worker*>& batch : batches) submit(batch);
+}
+
+void Terminator::submit(const std::vector<Worker*>& batch) {
+    Operation operation{.kind = Operation::Kind::terminate};
+    std::vector<WorkerId> ids;
+    for (const Worker* worker : batch) {
+        operation.machine_ids.push_back(worker->machine_id);
+        ids.push_back(worker->id);
+    }
+    batches_[calls_.submit(std::move(operation))] = std::move(ids);
+}
+
+void Terminator::watch_for_overdue(const std::vector<Worker*>& workers) {
+    const auto overdue = std::ranges::count_if(workers, [&](const Worker* worker) {
+        return worker->failed_terminations > 0 &&
+               ledger_.now - worker->since >= *timeout_of(terminating, ledger_.settings);
+    });
+    const std::string subject = "terminate " + provider_;
+    if (overdue == 0) return ledger_.notices.clear(subject);
+    ledger_.notices.raise(
+        subject, fmt::format("Provider {} keeps failing to terminate {} machine(s): {}", provider_, overdue, trouble_));
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "host/reconciling/calls.hpp"
+#include "host/reconciling/fleet.hpp"
+
+namespace trimtab::host {
+
+/// Terminates one provider's machines, and repeats that until it has worked.
+class Terminator {
+public:
+    Terminator(std::string provider, Ledger& ledger, Fleet& fleet, Calls& calls);
+
+    /// Returns whether the result was that of a termination.
+    bool take(const Result& result);
+
+    /// Without a view of the cluster, nobody can tell whether a machine has work.
+    enum class Scope { all, forced_only };
+    void act(Scope scope);
+
+private:
+    /// The hosts to name in order to terminate this one; none if its slice cannot go yet.
+    std::vector<Worker*> unit_of(Worker& worker, Scope scope);
+    void submit(const std::vector<Worker*>& batch);
+    void watch_for_overdue(const std::vector<Worker*>& workers);
+
+    std::string provider_;
+    Ledger& ledger_;
+    Fleet& fleet_;
+    Calls& calls_;
+    std::map<std::uint64_t, std::vector<WorkerId>> batches_;
+    Retry throttle_;
+    std::string trouble_;
+};
+
+}  // namespace trimtab::host
