@@ -4,12 +4,14 @@
 namespace trimtab::host {
 
 Command check_command();
+Command place_command();
 Command plan_command();
 Command plugins_command();
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
     commands.push_back(plan_command());
+    commands.push_back(place_command());
     commands.push_back(check_command());
     commands.push_back(plugins_command());
     return commands;

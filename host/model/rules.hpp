@@ -26,6 +26,11 @@ struct Rules {
         const auto found = std::ranges::find(node_types, name, &NodeType::name);
         return found == node_types.end() ? nullptr : &*found;
     }
+
+    Seconds idle_timeout_of(std::string_view type_name) const {
+        const NodeType* type = find_type(type_name);
+        return type == nullptr ? idle_timeout : type->idle_timeout.value_or(idle_timeout);
+    }
 };
 
 }  // namespace trimtab::host

@@ -66,6 +66,13 @@ NodeNumber Placer::find(std::string_view id) const {
     return found == numbers_.end() ? no_index : found->second;
 }
 
+std::vector<NodeNumber> Placer::numbers() const {
+    std::vector<NodeNumber> numbers;
+    numbers.reserve(numbers_.size());
+    for (const auto& [id, number] : numbers_) numbers.push_back(number);
+    return numbers;
+}
+
 const Node& Placer::node(NodeNumber number) {
     catch_up(*entries_[number]);
     return entries_[number]->node;
@@ -144,7 +151,7 @@ void Placer::rebuild() {
         nodes.push_back(&entry.node);
         number_of_row_.push_back(number);
     }
-    table_.emplace(std::move(nodes));
+    table_ = std::make_unique<NodeTable>(std::move(nodes));
     removed_.clear();
     alternatives_.clear();
     outdated_ = false;

@@ -50,6 +50,8 @@ public:
 
     /// `no_index` if there is no such node.
     NodeNumber find(std::string_view id) const;
+    /// Of all nodes, in order of id.
+    std::vector<NodeNumber> numbers() const;
     const std::string& id(NodeNumber number) const { return entries_[number]->node.id; }
     /// With what is free on it now.
     const Node& node(NodeNumber number);
@@ -97,7 +99,7 @@ private:
     // A change of membership only marks the table, so that many changes cost one rebuild.
     bool outdated_ = true;
     std::uint64_t epoch_ = 0;  ///< counts rebuilds
-    std::optional<NodeTable> table_;
+    std::unique_ptr<NodeTable> table_;
     std::vector<NodeNumber> number_of_row_;
     std::vector<std::unique_ptr<Entry>> removed_;  ///< the table still points at them
     std::vector<Alternative> alternatives_;

@@ -1,0 +1,2 @@
+trimtab_test_suite(placement host_placement test_support)
+add_dependencies(placement_tests hybrid trimtab)
