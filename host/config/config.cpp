@@ -1,5 +1,6 @@
 #include "host/config/config.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -142,6 +143,14 @@ std::optional<ListenAddress> read_listener(const std::optional<Field>& field) {
     return listen ? std::optional(read_address(*listen)) : std::nullopt;
 }
 
+bool is_loopback(const std::string& host) {
+    in_addr v4{};
+    in6_addr v6{};
+    if (::inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (::inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
+    return host == "localhost";
+}
+
 /// A configuration with no providers at all can still be planned with, whatever its types name.
 void assign_provider(const Config& config, NodeType& type) {
     std::vector<std::string_view> names;
@@ -185,6 +194,9 @@ Config read_keys(TableReader& table) {
     config.reconciler = read_reconciler(table);
     read_plugins(table, config);
     config.api_listen = read_listener(table.find("api"));
+    if (config.api_listen && !is_loopback(config.api_listen->host)) {
+        config.source.closest("api.listen").fail("must be a loopback address, since the API has no authentication");
+    }
     config.metrics_listen = read_listener(table.find("metrics"));
     return config;
 }

@@ -1,0 +1,20 @@
+trimtab_test_suite(host host_config test_support)
+target_compile_definitions(host_tests PRIVATE FIXTURE_DIR="${CMAKE_CURRENT_BINARY_DIR}/fixtures")
+add_dependencies(host_tests trimtab hybrid accelerators availability priority cost utilization)
+
+# Builds fixtures/NAME.so from a source, with the other arguments as definitions.
+function(add_fixture name source)
+  trimtab_add_plugin(fixture_${name} fixtures/${source})
+  target_compile_definitions(fixture_${name} PRIVATE ${ARGN})
+  target_compile_options(fixture_${name} PRIVATE -O0)
+  set_target_properties(fixture_${name} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY fixtures)
+  add_dependencies(host_tests fixture_${name})
+endfunction()
+
+add_fixture(echo echo.cpp)
+add_fixture(throws throws.cpp)
+add_fixture(plain plain.c)
+foreach(variant older newer future unresolved hangs exits mislabelled incomplete)
+  string(TOUPPER ${variant} definition)
+  add_fixture(${variant} plain.c ${definition})
+endforeach()

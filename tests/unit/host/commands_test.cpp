@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+
+#include "host/formats/json.hpp"
+#include "tests/support/support.hpp"
+
+namespace trimtab::host {
+namespace {
+
+using test::Finished;
+using test::run_trimtab;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+class Commands : public testing::Test {
+protected:
+    std::string install(const std::string& name, const std::string& subfolder = "plugins") {
+        const std::filesystem::path directory = folder.path() / subfolder;
+        create_directories(directory);
+        copy(std::filesystem::path(FIXTURE_DIR) / (name + ".so"), directory);
+        return directory;
+    }
+
+    static Value json_of(const Finished& run) {
+        EXPECT_EQ(run.status, 0) << run.err;
+        return parse_json(run.out, "output").value();
+    }
+
+    test::TempFolder folder;
+};
+
+TEST_F(Commands, HelpAndVersionNeedNoOtherOption) {
+    EXPECT_THAT(run_trimtab({"--help"}).out, HasSubstr("  plugins "));
+    EXPECT_THAT(run_trimtab({"--version"}).out, StartsWith("trimtab "));
+    const Finished help = run_trimtab({"plan", "-h"});
+    EXPECT_EQ(help.status, 0);
+    EXPECT_THAT(help.out, StartsWith("Usage: trimtab plan --config FILE --snapshot FILE"));
+    EXPECT_EQ(run_trimtab({"help", "plan"}).out, help.out);
+}
+
+TEST_F(Commands, ABadCommandLineIsExitTwo) {
+    const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+        {{}, "Usage: trimtab COMMAND"},
+        {{"paln"}, R"(unknown command "paln"; the nearest is "plan")"},
+        {{"check"}, "--config FILE is required"},
+        {{"check", "--confg=a"}, R"(the nearest is "--config")"},
+        {{"check", "--config"}, "--config"},
+        {{"check", "--config", "a", "--config", "b"}, "given twice"},
+        {{"check", "extra"}, "an argument too many"},
+        {{"check", "--config", "absent.toml"}, "absent.toml: No such file"},
+        {{"check", "--config", folder.path()}, "Is a directory"},
+        {{"plugins", "--format", "yaml"}, "table, json"},
+        {{"--log-level", "loud", "plugins"}, "--log-level"}};
+    for (const auto& [words, message] : cases) {
+        const Finished run = run_trimtab(words);
+        EXPECT_EQ(run.status, 2) << message;
+        EXPECT_EQ(run.out, "");
+        EXPECT_THAT(run.err, HasSubstr(message));
+    }
+}
+
+TEST_F(Commands, LogsGoToStandardErrorAtTheChosenLevel) {
+    const std::string config = folder.write("t.toml", "");
+    EXPECT_EQ(run_trimtab({"check", "--config", config}).err, "");
+    EXPECT_THAT(run_trimtab({"--log-level", "debug", "check", "--config", config}).err, HasSubstr("hybrid.so"));
+    EXPECT_THAT(run_trimtab({"check", "--config", config, "--log-level=debug"}).err, HasSubstr("hybrid.so"));
+}
+
+TEST_F(Commands, PluginsListsWhatLoadsAndWhatDoesNot) {
+    install("throws");
+    const std::string directory = install("echo");
+    const Finished run = run_trimtab({"plugins", "--plugin-dir", directory, "--format", "json"});
+    const Value listing = json_of(run);
+    std::map<std::string, std::string> files;
+    for (const Value& plugin : listing["plugins"].items()) {
+        files[plugin["kind"].text() + " " + plugin["name"].text()] = plugin["file"].text();
+    }
+    EXPECT_EQ(files["provider echo"], directory + "/echo.so");
+    EXPECT_THAT(files["policy hybrid"], HasSubstr("lib/trimtab/plugins/hybrid.so"));
+    EXPECT_EQ(listing["refused"].items().at(0)["file"].text(), directory + "/throws.so");
+
+    const Finished table = run_trimtab({"plugins", "--plugin-dir", directory});
+    EXPECT_THAT(table.out, AllOf(HasSubstr("number, between 0 and 1, default 1"), HasSubstr("no licence file")));
+    EXPECT_THAT(run.out + table.out, Not(HasSubstr("hunter2")));
+}
+
+TEST_F(Commands, DirectoriesAreSearchedInOrder) {
+    const std::string config = folder.write("t.toml", "plugin_dirs = ['configured']\nproviders.p.plugin = 'plain'");
+    const std::string root = folder.path();
+    for (const std::string subfolder : {"data/trimtab/plugins", "listed", "configured", "given"}) {
+        const std::string directory = install("plain", subfolder);
+        const Value result = json_of(run_trimtab(
+            {"check", "--config", config, "--plugin-dir", root + "/given", "--format", "json"},
+            {"XDG_DATA_HOME=" + root + "/data", "TRIMTAB_PLUGIN_PATH=" + root + "/absent::" + root + "/listed"}));
+        EXPECT_EQ(result["plugins"].items().back()["file"].text(), directory + "/plain.so");
+    }
+}
+
+TEST_F(Commands, CheckAsksTheProviderWhilePlanDoesNotNeedIt) {
+    const std::string config = folder.write("t.toml", R"(name = "n"
+        providers.p = { plugin = "echo", region = "a" }
+        node_types.cpu = { resources = { CPU = 4 }, price = 0.25, launch.Image = "bad" })");
+    const Finished check = run_trimtab({"check", "--config", config, "--plugin-dir", install("echo")});
+    EXPECT_EQ(check.status, 2);
+    EXPECT_THAT(check.err, HasSubstr("t.toml:3: node_types.cpu.launch.Image: there is no such image"));
+
+    const std::string snapshot =
+        folder.write("s.json", R"({"demand": [{"resources": {"CPU": 1}, "count": 8}, {"resources": {"GPU": 1}}]})");
+    const Value plan =
+        json_of(run_trimtab({"plan", "--config", config, "--snapshot", snapshot, "--explain", "--format", "json"}));
+    EXPECT_EQ(to_json_line(plan["launch"]), R"([{"count":2,"holds":[{"count":4,"demand":0}],"type":"cpu"}])");
+    EXPECT_EQ(plan["unmet"].items().at(0)["demand"].integer(), 1);
+    EXPECT_EQ(plan["cost_per_hour"].number(), 0.5);
+    EXPECT_GT(plan["plan_seconds"].number(), 0);
+    EXPECT_EQ(plan["explanation"]["bought"].items().at(0)["type"].text(), "cpu");
+    EXPECT_THAT(run_trimtab({"plan", "--config", config, "--snapshot", snapshot}).out, HasSubstr("Launch 2 hosts"));
+}
+
+}  // namespace
+}  // namespace trimtab::host
