@@ -1,0 +1,244 @@
+#include "tests/unit/loop/world.hpp"
+
+#include "host/planning/planner.hpp"
+#include "tests/support/support.hpp"
+
+namespace trimtab::test {
+namespace {
+
+bool busy(const Member& node) {
+    return node.available != node.total;
+}
+
+/// Every provider's supplied types, after the configured ones.
+host::Rules append_supplied(host::Rules rules, const host::SuppliedTypes& supplied) {
+    for (const auto& [provider, types] : supplied) {
+        for (const NodeType& type : types) rules.node_types.emplace_back(type).provider = provider;
+    }
+    return rules;
+}
+
+}  // namespace
+
+Resources cpus(Amount count) {
+    return {{"CPU", count * one}};
+}
+
+NodeType type_with(std::string name, Resources resources, double price) {
+    return {.name = std::move(name), .provider = "cloud", .resources = std::move(resources), .price = price};
+}
+
+void FakeCloud::submit(const Operation& operation) {
+    calls_.push_back(operation);
+    const Handler handler = on[operation.kind];
+    std::optional<Result> result = handler ? handler(operation) : perform(operation);
+    if (result) results.emplace_back(std::move(*result)).id = operation.id;
+}
+
+FakeCloud::Vm& FakeCloud::create(const NodeType& type, const std::string& key) {
+    const std::string id = name_ + "-" + std::to_string(1000 + created++);
+    return vms[id] = {{id, type.name, Machine::State::running, key}, type.resources, now_};
+}
+
+Result FakeCloud::perform(const Operation& operation) {
+    Result result{.id = operation.id};
+    if (operation.kind == Operation::Kind::list) {
+        result.node_types = supplied;
+        for (const auto& [id, vm] : vms) {
+            if (now_ - vm.born >= list_lag) result.machines.push_back(vm);
+        }
+    } else if (operation.kind == Operation::Kind::launch) {
+        const NodeType& type = operation.node_type;
+        const auto [launch, fresh] = by_key_.try_emplace(operation.launch_key);
+        for (std::int64_t host = 0; fresh && host < operation.count; ++host) {
+            Vm& vm = create(type, operation.launch_key);
+            if (type.hosts > 1) vm.group = operation.launch_key + "/" + std::to_string(host / type.hosts);
+            vm.leader = type.hosts > 1 && host % type.hosts == 0;
+            if (vm.leader) vm.size.insert(type.leader_resources.begin(), type.leader_resources.end());
+            launch->second.push_back(vm);
+        }
+        result.machines = launch->second;
+    }
+    for (const std::string& id : operation.machine_ids) {
+        if (vms.erase(id) > 0) on_termination(id);
+    }
+    return result;
+}
+
+FakeCloud::Handler FakeCloud::hold() {
+    return [this](const Operation& operation) {
+        held_.push_back(operation);
+        return std::nullopt;
+    };
+}
+
+FakeCloud::Handler FakeCloud::fail(FailureKind kind) {
+    return [kind](const Operation&) { return Result{0, Outcome::failed, Failure{kind, "the cloud says no"}}; };
+}
+
+void FakeCloud::release() {
+    on.clear();
+    for (const Operation& operation : std::exchange(held_, {})) results.push_back(perform(operation));
+}
+
+std::vector<Operation> FakeCloud::calls(Operation::Kind kind) const {
+    std::vector<Operation> found;
+    std::ranges::copy_if(calls_, std::back_inserter(found), [&](const Operation& call) { return call.kind == kind; });
+    return found;
+}
+
+Observation FakeCluster::observe(Seconds) {
+    if (!reachable) throw Unavailable("connection refused");
+    Observation observation = state;
+    state.drain_replies.clear();
+    return observation;
+}
+
+void FakeCluster::drain(const Drain& drain) {
+    drains.push_back(drain);
+    const auto node = std::ranges::find(state.members, drain.node_id, &Member::id);
+    if (!answers_drains || node == state.members.end()) return;
+    const bool refused = drain.reason == Drain::Reason::if_idle && (refuses_idle_drains || busy(*node));
+    state.drain_replies.push_back({drain.node_id, !refused, refused ? "it holds an object" : ""});
+    if (!refused && node->state == Member::State::running) node->state = Member::State::draining;
+}
+
+NodeType FakeCluster::predict(NodeType type) {
+    type.labels["group"] = type.name;
+    return type;
+}
+
+Member* FakeCluster::node_on(const std::string& machine_id) {
+    const auto found = std::ranges::find_if(state.members, [&](const Member& node) {
+        return node.machine_id == machine_id && node.state != Member::State::dead;
+    });
+    return found == state.members.end() ? nullptr : &*found;
+}
+
+void FlakyJournal::commit(const host::StateChanges& changes) {
+    if (broken) throw std::runtime_error("disk full");
+    ++commits;
+    MemoryJournal::commit(changes);
+}
+
+World::World() {
+    rules = {.node_types = {type_with("small", cpus(4))}, .idle_timeout = 20};
+    cluster.state.members.push_back({.id = "head", .machine_id = "head-vm", .head = true});
+    cloud.on_termination = other.on_termination = [this](const std::string& machine_id) {
+        Member* node = cluster.node_on(machine_id);
+        if (node == nullptr) return;
+        if (busy(*node)) ++busy_terminations;
+        node->state = Member::State::dead;
+    };
+    std::vector<host::Blueprint> scorers;
+    for (const char* name : {"accelerators", "availability", "priority", "cost", "utilization"}) {
+        scorers.push_back(default_plugin("scorer", name));
+    }
+    plan = [planner = std::make_shared<host::Planner>(default_plugin("policy", "hybrid"), scorers)](
+               const host::Rules& in_force, const host::Snapshot& snapshot) {
+        return planner->plan(in_force, snapshot);
+    };
+}
+
+void World::restart() {
+    loop.emplace(
+        host::ControlLoop::Parts{.rules = rules,
+                                 .merge = append_supplied,
+                                 .settings = settings,
+                                 .plan = [this](const host::Rules& in_force,
+                                                const host::Snapshot& snapshot) { return plan(in_force, snapshot); },
+                                 .cluster = &cluster,
+                                 .providers = {{"cloud", &cloud}, {"other", &other}},
+                                 .journal = &journal,
+                                 .seed = ++starts_,
+                                 .log = [this](const Event& event) { log.push_back(event.message); }});
+}
+
+void World::start_tasks(Member& node) {
+    for (Demand& row : cluster.state.demand) {
+        const auto fits = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
+        for (; row.count > 0 && std::ranges::all_of(row.request.resources, fits); --row.count) {
+            for (const auto& [name, amount] : row.request.resources) node.available[name] -= amount;
+        }
+    }
+    std::erase_if(cluster.state.demand, [](const Demand& row) { return row.count == 0; });
+}
+
+void World::advance() {
+    now += step;
+    for (const FakeCloud* provider : {&cloud, &other}) {
+        for (const auto& [id, vm] : provider->vms) {
+            if (vm.state != Machine::State::running || now - vm.born < boot_time || !joined.insert(id).second) continue;
+            // As in Ray, the idle clock has been running since before the node joined.
+            cluster.state.members.push_back({.id = "node-" + std::to_string(++nodes_),
+                                             .machine_id = id,
+                                             .node_type = vm.node_type,
+                                             .idle = 1000,
+                                             .total = vm.size,
+                                             .available = vm.size});
+        }
+    }
+    for (Member& node : cluster.state.members) {
+        if (node.state == Member::State::running && tasks_start) start_tasks(node);
+        node.idle = busy(node) ? 0 : node.idle + step;
+        if (node.state == Member::State::draining && !busy(node) && cluster.drained_nodes_leave) {
+            node.state = Member::State::dead;
+        }
+    }
+}
+
+void World::tick() {
+    if (!loop) restart();
+    advance();
+    loop->tick(now);
+}
+
+void World::run(Seconds duration) {
+    for (const Seconds end = now + duration; now < end;) tick();
+}
+
+void World::run_until(const std::function<bool()>& condition, Seconds patience) {
+    const Seconds end = now + patience;
+    do {
+        tick();
+    } while (!condition() && now < end);
+    ASSERT_TRUE(condition()) << "after " << patience << " s; the log: " << testing::PrintToString(log);
+}
+
+void World::run_until(WorkerState state, std::int64_t workers, Seconds patience) {
+    SCOPED_TRACE(testing::Message() << "waiting for " << workers << " " << name_of(state));
+    run_until([&] { return count(state) == workers; }, patience);
+}
+
+void World::grow_to(std::int64_t workers) {
+    want(rules.node_types.front().resources, workers);
+    run_until(WorkerState::running, workers);
+}
+
+void World::want(Resources resources, std::int64_t count) {
+    cluster.state.demand.push_back({{std::move(resources)}, count});
+}
+
+void World::finish_tasks() {
+    for (Member& node : cluster.state.members) node.available = node.total;
+}
+
+std::int64_t World::count(WorkerState state) const {
+    std::int64_t found = 0;
+    for (auto [type, by_state] : loop->status().workers) found += by_state[state];
+    return found;
+}
+
+std::int64_t World::workers() const {
+    std::int64_t found = 0;
+    for (const auto& [type, by_state] : loop->status().workers) {
+        for (const auto& [state, hosts] : by_state) found += hosts;
+    }
+    return found;
+}
+
+std::int64_t World::logged(std::string_view text) const {
+    return std::ranges::count_if(log, [&](const std::string& line) { return line.find(text) != std::string::npos; });
+}
+
+}  // namespace trimtab::test
