@@ -12,3 +12,4 @@ install(TARGETS trimtab RUNTIME DESTINATION bin)
 
 # What the commands need.
 target_link_libraries(host_cli PRIVATE host_planning)
+target_link_libraries(host_cli PRIVATE host_daemon)

@@ -7,11 +7,15 @@ Command check_command();
 Command place_command();
 Command plan_command();
 Command plugins_command();
+Command run_command();
+Command snapshot_command();
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
+    commands.push_back(run_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());
+    commands.push_back(snapshot_command());
     commands.push_back(check_command());
     commands.push_back(plugins_command());
     return commands;
