@@ -7,6 +7,7 @@ Command check_command();
 Command place_command();
 Command plan_command();
 Command plugins_command();
+Command simulate_command();
 Command run_command();
 Command snapshot_command();
 
@@ -15,6 +16,7 @@ std::vector<Command> all_commands() {
     commands.push_back(run_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());
+    commands.push_back(simulate_command());
     commands.push_back(snapshot_command());
     commands.push_back(check_command());
     commands.push_back(plugins_command());

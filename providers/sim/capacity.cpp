@@ -45,12 +45,11 @@ std::vector<CapacityRule> read_capacity_rules(const Value& list) {
     return rules;
 }
 
-void check_type_names(const std::vector<CapacityRule>& rules, const std::vector<NodeType>& types,
-                      const std::string& path) {
+void check_type_names(const std::vector<CapacityRule>& rules, const std::vector<NodeType>& types) {
     for (std::size_t index = 0; index < rules.size(); ++index) {
         for (const std::string& name : rules[index].types) {
             if (std::ranges::find(types, name, &NodeType::name) != types.end()) continue;
-            throw Invalid(path + "." + rule_path(index) + ".types", "this provider has no node type \"" + name + "\"");
+            throw Invalid(rule_path(index) + ".types", "this provider has no node type \"" + name + "\"");
         }
     }
 }

@@ -21,9 +21,8 @@ struct CapacityRule {
 /// From the `capacity` setting. Throws Invalid.
 std::vector<CapacityRule> read_capacity_rules(const Value& list);
 
-/// Throws Invalid if a rule names a type that is not among these. `path` leads to the provider's table.
-void check_type_names(const std::vector<CapacityRule>& rules, const std::vector<NodeType>& types,
-                      const std::string& path);
+/// Throws Invalid if a rule names a type that is not among these.
+void check_type_names(const std::vector<CapacityRule>& rules, const std::vector<NodeType>& types);
 
 struct Allowance {
     std::int64_t hosts = unlimited;

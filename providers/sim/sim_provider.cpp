@@ -41,7 +41,7 @@ public:
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
         for (const NodeType& type : node_types) boot_of(type);
-        check_type_names(rules_, node_types, "providers." + name_);
+        check_type_names(rules_, node_types);
         return {.consistent_list = true, .name_optional = true};
     }
 
