@@ -1,5 +1,6 @@
 #include "host/planning/buying.hpp"
 
+#include "host/planning/cheapest/cheapest.hpp"
 #include "host/planning/greedy.hpp"
 
 namespace trimtab::host {
@@ -14,19 +15,43 @@ struct Party {
 
 class Buyer {
 public:
-    explicit Buyer(Shop shop) : shop_(shop), given_up_(shop.wants.size()) {}
+    explicit Buyer(Shop shop) : shop_(shop), given_up_(shop.wants.size()), searched_in_(shop.wants.size(), no_index) {}
 
     void run() {
         fill_spare(0);
         while (const std::optional<Party> party = next_party()) {
             const std::size_t first_new = shop_.basket.batches().size();
-            buy_best_first(shop_, party->wants);
-            for (const std::uint32_t want : party->wants) given_up_[want] = 1;
+            serve(*party);
             fill_spare(first_new);
         }
     }
 
 private:
+    /// Each want gets one cost search in each tier that it comes to. Whatever that leaves is bought best first.
+    void serve(const Party& party) {
+        Group fresh;
+        Group on_slices;
+        for (const std::uint32_t want : party.wants) {
+            if (searched_in_[want] != party.tier)
+                (justifies_slice(want, party.tier) ? on_slices : fresh).push_back(want);
+        }
+        if (shop_.survey.cost_decides() && on_slices.empty() && !fresh.empty()) {
+            for (const std::uint32_t want : buy_cheapest(shop_, fresh, party.tier)) searched_in_[want] = party.tier;
+            return;
+        }
+        const Group& group = shop_.survey.cost_decides() && !on_slices.empty() ? on_slices : party.wants;
+        buy_best_first(shop_, group);
+        for (const std::uint32_t want : group) given_up_[want] = 1;
+    }
+
+    bool justifies_slice(std::uint32_t want, std::uint32_t tier) const {
+        for (std::uint32_t type = 0; type < shop_.problem.offers.size(); ++type) {
+            const bool slice = shop_.problem.offers[type].type->hosts > 1 && shop_.survey.tier(type) == tier;
+            if (slice && shop_.survey.justifies(shop_.wants[want], type)) return true;
+        }
+        return false;
+    }
+
     void fill_spare(std::size_t first_batch) {
         if (first_batch == shop_.basket.batches().size()) return;
         std::vector<std::uint8_t> allowed(shop_.problem.offers.size());
@@ -69,6 +94,7 @@ private:
 
     Shop shop_;
     std::vector<std::uint8_t> given_up_;
+    std::vector<std::uint32_t> searched_in_;  ///< by want: the tier of its latest cost search
 };
 
 }  // namespace

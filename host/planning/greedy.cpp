@@ -6,9 +6,6 @@
 namespace trimtab::host {
 namespace {
 
-/// Keeps work on free machines from being worth nothing.
-constexpr double least_cost = 1e-9;
-
 class Greedy {
 public:
     Greedy(Shop& shop, const Group& group) : shop_(shop), group_(group), in_group_(shop.wants.size()) {

@@ -5,6 +5,9 @@
 
 namespace trimtab::host {
 
+/// Keeps work on free machines from being worth nothing.
+inline constexpr double least_cost = 1e-9;
+
 /// What the ways of buying work with.
 struct Shop {
     const Problem& problem;
