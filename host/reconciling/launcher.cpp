@@ -115,6 +115,7 @@ void Launcher::open(const std::vector<Worker*>& workers, const Join& join,
     for (Worker* worker : workers) by_type[worker->node_type].push_back(worker);
     // A batch for each type in turn, oldest first, so that a large order holds up no other.
     std::vector<std::span<Worker*>> orders;
+    orders.reserve(by_type.size());
     for (auto& [type, order] : by_type) orders.emplace_back(order);
     std::ranges::sort(orders, {}, [](std::span<Worker*> order) { return order.front()->id; });
 

@@ -247,6 +247,28 @@ TEST_F(Timeouts, ASilentLaunchIsCancelledRepeatedAndAtLastGivenUp) {
     run_until([&] { return workers() == 0; }, settings.list_settle + 2);
 }
 
+TEST_F(Timeouts, AHostThatStaysQueuedIsPlannedAgain) {
+    settings.launch_timeout = 20;
+    settings.batch_size = settings.concurrency = 1;
+    cloud.on[Kind::launch] = cloud.hold();
+    want(cpus(4), 2);
+    run(25);
+    EXPECT_EQ(count(queued), 1);
+    EXPECT_THAT(cluster.reports.back().pending,
+                ElementsAre(Field(&PendingHost::age, testing::Gt(20)), Field(&PendingHost::age, testing::Lt(5))));
+}
+
+TEST_F(Timeouts, ADrainedNodeThatHasNoWorkYetStays) {
+    cluster.drained_nodes_leave = false;
+    grow_to(1);
+    finish_tasks();
+    run_until(draining, 1);
+    run(settings.drain_timeout - 1);
+    EXPECT_THAT(terminations(), IsEmpty());
+    run(2);
+    EXPECT_THAT(cloud.vms, IsEmpty());
+}
+
 TEST_F(Timeouts, APromiseThatIsNotKept) {
     settings.launch_timeout = 20;
     cloud.on[Kind::launch] = [](const Operation&) { return Result{.promised = 1}; };
