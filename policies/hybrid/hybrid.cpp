@@ -120,20 +120,30 @@ private:
     template <class Open>
     std::int64_t place_many(Placement& placement, const Score& score, Open open, std::int64_t count) {
         shares_.clear();
-        std::int64_t unbeatable = 0;
+        std::int64_t left = count;
+        std::int64_t without_room = count;
+        std::size_t packed = 0;
         const auto consider = [&](std::uint32_t node) {
             if (!open(node)) return true;
             const std::int64_t room =
                 placement.nodes().room(node, placement.needs(), std::min(count, placement.max_per_node()));
             shares_.push_back({.node = node, .turn = static_cast<std::uint32_t>(shares_.size()), .most = room});
-            return score(node) > 0 || ++unbeatable < count;
+            without_room -= std::min(without_room, room);
+            // Once there is room to choose from, nodes are packed to the threshold in turn. Often that is enough.
+            for (; without_room == 0 && left > 0 && packed < shares_.size(); ++packed) {
+                Share& share = shares_[packed];
+                const auto below_threshold = [&](std::int64_t taken) { return score(share.node, taken) == 0; };
+                share.count = std::min(left, first_unwanted(share, below_threshold));
+                left -= share.count;
+            }
+            return left > 0;
         };
         const std::uint32_t preferred = score.packs_gpus() ? no_index : placement.preferred();
         if (preferred == no_index || consider(preferred)) {
             each_eligible(placement, [&](std::uint32_t node) { return node == preferred || consider(node); });
         }
 
-        const std::int64_t left = share_out(shares_, count, score);
+        left = share_out(shares_, left, score);
         for (const Share& share : shares_) {
             if (share.count > 0) placement.pick(share.node, share.count);
         }

@@ -31,7 +31,7 @@ std::int64_t first_unwanted(const Share& share, Wanted wanted) {
     return low;
 }
 
-/// Sets each share's `count`, reorders the shares, and returns how many requests found no room.
+/// Adds `requests` to the shares' counts, reorders the shares, and returns how many requests found no room.
 /// `score(node, taken)` is a node's score once it has taken so many, and must not fall as it takes more.
 ///
 /// Think of every place on every node as sorted by score: the first `requests` places win. This is quickselect over
@@ -40,13 +40,15 @@ template <class Score>
 std::int64_t share_out(std::span<Share> open, std::int64_t requests, Score score) {
     __extension__ using Sum = __int128;
     Sum room = 0;
-    for (const Share& share : open) room += share.most;
+    for (const Share& share : open) room += share.most - share.count;
     if (room <= requests) {
         for (Share& share : open) share.count = share.most;
         return requests - static_cast<std::int64_t>(room);
     }
 
     while (requests > 0) {
+        const auto settled = std::ranges::partition(open, [](const Share& share) { return share.count < share.most; });
+        open = open.first(open.size() - settled.size());
         Share& pivot = open[open.size() / 2];
         const std::int64_t middle = pivot.count + (pivot.most - pivot.count - 1) / 2;
         const double level = score(pivot.node, middle);
@@ -67,8 +69,6 @@ std::int64_t share_out(std::span<Share> open, std::int64_t requests, Score score
             for (Share& share : open) share.most = share.trial;
             pivot.most = middle;
         }
-        const auto settled = std::ranges::partition(open, [](const Share& share) { return share.count < share.most; });
-        open = open.first(open.size() - settled.size());
     }
     return 0;
 }
