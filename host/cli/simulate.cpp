@@ -17,6 +17,8 @@ int run_scenario(const Arguments& arguments) {
     const std::string file = arguments.text("scenario");
     const Scenario scenario = parse_scenario(read_toml(file));
     const std::uint64_t seed = arguments.whole_number("seed", scenario.seed);
+    // The output repeats it, and a scenario must be able to hold it.
+    if (seed > unlimited) throw InputError(fmt::format("--seed must be at most {}", unlimited));
     Catalog catalog(arguments.plugin_path(scenario.config.plugin_dirs));
     const SimulationOutcome outcome = simulate(scenario, blueprints_of(scenario.config, catalog), seed);
 

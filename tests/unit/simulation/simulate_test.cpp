@@ -75,6 +75,8 @@ TEST(Simulate, EqualSeedsGiveEqualBytes) {
     };
     EXPECT_EQ(with_seed("7").out, with_seed("7").out);
     EXPECT_NE(outcome_of(with_seed("7"))["cost"], outcome_of(with_seed("8"))["cost"]);
+    EXPECT_EQ(outcome_of(with_seed("9223372036854775807"))["seed"].integer(), unlimited);
+    EXPECT_EQ(with_seed("9223372036854775808").status, 2);
 }
 
 TEST(Simulate, AMachineIsPaidForFromLaunchToTermination) {
