@@ -173,6 +173,7 @@ bool Fleet::fire(Worker& worker, Trigger trigger) {
         ++revision_;
     }
     const std::optional<WorkerState> next = next_state(worker.state, trigger);
+    if (next == terminated) ++ledger_.counters.hosts_terminated;
     if (next) enter(worker, *next);
     return next.has_value();
 }

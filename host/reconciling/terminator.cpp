@@ -27,7 +27,7 @@ bool Terminator::take(const Result& result) {
         if (worker == nullptr) continue;
         worker->in_call = false;
         if (done) {
-            if (fleet_.fire(*worker, Trigger::ending)) ++ledger_.counters.hosts_terminated;
+            fleet_.fire(*worker, Trigger::ending);
         } else if (!throttled && worker->state == terminating) {
             worker->next_attempt = ledger_.now + back_off(++worker->failed_terminations, 1, 60);
         }

@@ -187,6 +187,19 @@ TEST_F(Providers, AMachineThatTakesWorkWhileItsTerminationFailsIsDrained) {
     EXPECT_EQ(busy_terminations, 0);
 }
 
+TEST_F(Providers, ATerminationCountsOnceEvenIfAListShowsItFirst) {
+    cloud.on[Kind::terminate] = cloud.hold();
+    grow_to(1);
+    finish_tasks();
+    run_until(terminating, 1);
+    cloud.vms.begin()->second.state = Machine::State::terminating;
+    run_until(terminated, 1);
+    cloud.release();
+    run(8);
+    EXPECT_EQ(workers(), 0);
+    EXPECT_EQ(loop->status().counters.hosts_terminated, 1);
+}
+
 TEST_F(Providers, OneMachineThatCannotBeTerminatedHoldsUpNoOther) {
     cloud.on[Kind::terminate] = [&](const Operation& call) {
         const bool protected_machine = std::ranges::count(call.machine_ids, "cloud-1001") > 0;
