@@ -1,7 +1,9 @@
 #include "host/cli/program.hpp"
 
+#include <fcntl.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <iostream>
 
@@ -15,6 +17,13 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_bad_input = 2;
+
+/// Otherwise the next file to be opened, such as the journal, would take the place of a closed stream.
+void fill_standard_streams() {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+        if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+    }
+}
 
 void check_choice(const Arguments& arguments, std::string_view option, const std::vector<std::string_view>& valid) {
     if (!arguments.has(option) || std::ranges::find(valid, arguments.text(option)) != valid.end()) return;
@@ -74,6 +83,7 @@ int report(const std::exception& error, int status) {
 }  // namespace
 
 int run_program(const std::vector<std::string>& words) noexcept {
+    fill_standard_streams();
     try {
         const int status = dispatch(words);
         if (!std::cout.flush() || std::fflush(stdout) != 0) throw std::runtime_error("the result cannot be written");

@@ -32,9 +32,11 @@ void check_directory_of(const std::filesystem::path& file) {
 
 const trimtab_library* map_library(Descriptor descriptor) {
     namespace mode = boost::dll::load_mode;
+    // Boost.DLL has no name for this flag, and passes it on.
+    constexpr auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
     const std::string path = fmt::format("/proc/self/fd/{}", descriptor.get());
     std::error_code error;
-    auto library = std::make_unique<boost::dll::shared_library>(path, error, mode::rtld_now | mode::rtld_local);
+    boost::dll::shared_library library(path, error, mode::rtld_now | mode::rtld_local | never_unload);
     if (error) {
         // The error code is the same whatever went wrong.
         const char* cause = ::dlerror();
@@ -42,11 +44,10 @@ const trimtab_library* map_library(Descriptor descriptor) {
         if (message.starts_with(path + ": ")) message.erase(0, path.size() + 2);
         throw BadLibrary("it cannot be loaded: " + message);
     }
-    // Unloading is unsafe, and the dynamic loader would take a later file with this descriptor's number for this one.
+    // The dynamic loader would take a later file with this descriptor's number for this one.
     descriptor.release();
-    const boost::dll::shared_library* kept = library.release();
-    if (!kept->has("trimtab_entry")) throw BadLibrary("it does not export trimtab_entry");
-    return &kept->get<const trimtab_library>("trimtab_entry");
+    if (!library.has("trimtab_entry")) throw BadLibrary("it does not export trimtab_entry");
+    return &library.get<const trimtab_library>("trimtab_entry");
 }
 
 void check_component(const trimtab_component& given) {
