@@ -45,5 +45,9 @@ function(trimtab_add_subfolders)
   endforeach()
 endfunction()
 
+# An active conda environment, as Ray's often is, has a protoc and libraries that do not match the system's. Name other
+# places in CMAKE_PREFIX_PATH.
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
