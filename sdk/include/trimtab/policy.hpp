@@ -136,7 +136,8 @@ public:
         for (const auto& [worth, node] : best) {
             const std::int64_t count = std::min(left, placement.room(node));
             placement.pick(node, count);
-            if ((left -= count) == 0) break;
+            left -= count;
+            if (left == 0) break;
         }
     }
 
