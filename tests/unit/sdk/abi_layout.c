@@ -1,0 +1,166 @@
+/* The released ABI on 64-bit Linux. Appending a field adds an AT and raises its GROWS; no other number may change. */
+#include "trimtab/abi.h"
+
+#define CHECK(condition) _Static_assert(condition, #condition)
+#define FIXED(type, size) CHECK(sizeof(trimtab_##type) == (size))
+#define AT(type, field, offset, size) \
+    CHECK(offsetof(trimtab_##type, field) == (offset) && sizeof(((trimtab_##type*)0)->field) == (size))
+#define GROWS(type, TYPE, size)  \
+    AT(type, struct_size, 0, 4); \
+    CHECK(TRIMTAB_##TYPE##_SIZE == (size) && sizeof(trimtab_##type) - (size) < _Alignof(trimtab_##type))
+#define IS(name, value) CHECK(TRIMTAB_##name == (value))
+#define SAYS(name, text) CHECK(__builtin_strcmp(TRIMTAB_##name, text) == 0)
+
+/* clang-format off */
+FIXED(status, 4); FIXED(amount, 8);
+IS(ONE, 10000); IS(UNLIMITED, INT64_MAX); IS(NO_INDEX, UINT32_MAX); IS(RANK_LEVELS, 4);
+IS(ABI_NEEDED, 1); IS(NOTE_MANIFEST, 1); SAYS(NOTE_OWNER, "Trimtab");
+SAYS(MANIFEST_TEXT("n", "v", "k:p"), "abi=1\nname=n\nversion=v\nplugins=k:p\n");
+SAYS(POLICY_TABLE, "trimtab.policy/1"); SAYS(SCORER_TABLE, "trimtab.scorer/1");
+SAYS(PROVIDER_TABLE, "trimtab.provider/1"); SAYS(CLUSTER_TABLE, "trimtab.cluster/1");
+
+/* base.h */
+FIXED(str, 16); AT(str, data, 0, 8); AT(str, size, 8, 8);
+FIXED(strs, 16); AT(strs, items, 0, 8); AT(strs, count, 8, 8);
+GROWS(error, ERROR, 24); AT(error, padding, 4, 4); AT(error, context, 8, 8); AT(error, set, 16, 8);
+FIXED(value, 64); AT(value, kind, 0, 4); AT(value, count, 4, 4); AT(value, integer, 8, 8); AT(value, number, 16, 8);
+    AT(value, text, 24, 16); AT(value, items, 40, 8); AT(value, key, 48, 16);
+GROWS(host, HOST, 64); AT(host, abi_version, 4, 4); AT(host, context, 8, 8); AT(host, log, 16, 8); AT(host, now, 24, 8);
+    AT(host, random, 32, 8); AT(host, gauge, 40, 8); AT(host, wake, 48, 8); AT(host, extension, 56, 8);
+IS(OK, 0); IS(FAILED, 1); IS(INVALID, 2); IS(UNAVAILABLE, 3);
+IS(VALUE_NONE, 0); IS(VALUE_BOOLEAN, 1); IS(VALUE_INTEGER, 2); IS(VALUE_NUMBER, 3); IS(VALUE_TEXT, 4);
+    IS(VALUE_LIST, 5); IS(VALUE_TABLE, 6);
+IS(LOG_DEBUG, 0); IS(LOG_INFO, 1); IS(LOG_WARNING, 2); IS(LOG_ERROR, 3);
+
+/* entry.h */
+GROWS(setting, SETTING, 72); AT(setting, type, 4, 4); AT(setting, name, 8, 16); AT(setting, description, 24, 16);
+    AT(setting, default_value, 40, 8); AT(setting, minimum, 48, 8); AT(setting, maximum, 56, 8);
+    AT(setting, flags, 64, 8);
+GROWS(create_call, CREATE_CALL, 72); AT(create_call, padding, 4, 4); AT(create_call, host, 8, 8);
+    AT(create_call, settings, 16, 8); AT(create_call, cluster_name, 24, 16); AT(create_call, instance_name, 40, 16);
+    AT(create_call, state_dir, 56, 16);
+GROWS(component, COMPONENT, 88); AT(component, setting_count, 4, 4); AT(component, kind, 8, 16);
+    AT(component, name, 24, 16); AT(component, description, 40, 16); AT(component, settings, 56, 8);
+    AT(component, create, 64, 8); AT(component, destroy, 72, 8); AT(component, table, 80, 8);
+GROWS(library, LIBRARY, 48); AT(library, abi_version, 4, 4); AT(library, name, 8, 16); AT(library, version, 24, 16);
+    AT(library, component, 40, 8);
+IS(SETTING_BOOLEAN, 1); IS(SETTING_INTEGER, 2); IS(SETTING_NUMBER, 3); IS(SETTING_TEXT, 4); IS(SETTING_PATH, 5);
+    IS(SETTING_PROGRAM, 6); IS(SETTING_TEXTS, 7); IS(SETTING_LIST, 8); IS(SETTING_TABLE, 9);
+IS(SETTING_REQUIRED, 1); IS(SETTING_SECRET, 2); IS(SETTING_BOUNDED, 4);
+
+/* model.h */
+FIXED(quantity, 24); AT(quantity, name, 0, 16); AT(quantity, amount, 16, 8);
+FIXED(resources, 16); AT(resources, items, 0, 8); AT(resources, count, 8, 8);
+FIXED(label, 32); AT(label, key, 0, 16); AT(label, value, 16, 16);
+FIXED(labels, 16); AT(labels, items, 0, 8); AT(labels, count, 8, 8);
+FIXED(term, 40); AT(term, key, 0, 16); AT(term, values, 16, 16); AT(term, test, 32, 8);
+FIXED(selector, 16); AT(selector, items, 0, 8); AT(selector, count, 8, 8);
+GROWS(demand, DEMAND, 40); AT(demand, selector_count, 4, 4); AT(demand, selectors, 8, 8); AT(demand, resources, 16, 16);
+    AT(demand, count, 32, 8);
+GROWS(node_type, NODE_TYPE, 176); AT(node_type, flags, 4, 4); AT(node_type, name, 8, 16);
+    AT(node_type, provider, 24, 16); AT(node_type, instance_type, 40, 16); AT(node_type, quota_group, 56, 16);
+    AT(node_type, resources, 72, 16); AT(node_type, leader_resources, 88, 16); AT(node_type, labels, 104, 16);
+    AT(node_type, price, 120, 8); AT(node_type, idle_timeout, 128, 8); AT(node_type, priority, 136, 8);
+    AT(node_type, min_workers, 144, 8); AT(node_type, max_workers, 152, 8); AT(node_type, hosts, 160, 8);
+    AT(node_type, launch, 168, 8);
+GROWS(failure, FAILURE, 72); AT(failure, kind, 4, 4); AT(failure, message, 8, 16); AT(failure, zone, 24, 16);
+    AT(failure, node_type, 40, 16); AT(failure, age, 56, 8); AT(failure, count, 64, 8);
+GROWS(join, JOIN, 56); AT(join, padding, 4, 4); AT(join, address, 8, 16); AT(join, environment, 24, 16);
+    AT(join, secret_environment, 40, 16);
+IS(TERM_IN, 0); IS(TERM_NOT_IN, 1);
+IS(TYPE_PRICED, 1); IS(TYPE_HAS_IDLE_TIMEOUT, 2);
+IS(FAILURE_OTHER, 0); IS(FAILURE_CAPACITY, 1); IS(FAILURE_QUOTA, 2); IS(FAILURE_CONFIG, 3); IS(FAILURE_AUTH, 4);
+    IS(FAILURE_BOOT, 5); IS(FAILURE_THROTTLED, 6);
+
+/* policy.h */
+GROWS(nodes, NODES, 96); AT(nodes, count, 4, 4); AT(nodes, generation, 8, 8); AT(nodes, resources, 16, 16);
+    AT(nodes, ids, 32, 8); AT(nodes, labels, 40, 8); AT(nodes, total, 48, 8); AT(nodes, available, 56, 8);
+    AT(nodes, gpu_offsets, 64, 8); AT(nodes, gpu_free, 72, 8); AT(nodes, changed, 80, 8);
+    AT(nodes, changed_count, 88, 8);
+FIXED(need, 16); AT(need, column, 0, 4); AT(need, padding, 4, 4); AT(need, amount, 8, 8);
+FIXED(pick, 16); AT(pick, node, 0, 4); AT(pick, gpu, 4, 4); AT(pick, count, 8, 8);
+GROWS(place_call, PLACE_CALL, 88); AT(place_call, flags, 4, 4); AT(place_call, nodes, 8, 8);
+    AT(place_call, needs, 16, 8); AT(place_call, need_count, 24, 8); AT(place_call, eligible, 32, 8);
+    AT(place_call, shape, 40, 4); AT(place_call, preferred, 44, 4); AT(place_call, count, 48, 8);
+    AT(place_call, max_per_node, 56, 8); AT(place_call, picks, 64, 8); AT(place_call, pick_capacity, 72, 8);
+    AT(place_call, pick_count, 80, 8);
+GROWS(policy, POLICY, 16); AT(policy, padding, 4, 4); AT(policy, place, 8, 8);
+IS(COLUMN_CPU, 0); IS(COLUMN_MEMORY, 1); IS(COLUMN_OBJECT_STORE, 2); IS(COLUMN_GPU, 3);
+IS(PLACE_HYPOTHETICAL, 1); IS(PLACE_REPEAT, 2);
+
+/* scorer.h */
+GROWS(market, MARKET, 80); AT(market, type_count, 4, 4); AT(market, generation, 8, 8); AT(market, shape_count, 16, 4);
+    AT(market, failure_count, 20, 4); AT(market, types, 24, 8); AT(market, failures, 32, 8);
+    AT(market, resources, 40, 16); AT(market, sizes, 56, 8); AT(market, needs, 64, 8); AT(market, fits, 72, 8);
+FIXED(hold, 16); AT(hold, shape, 0, 4); AT(hold, padding, 4, 4); AT(hold, count, 8, 8);
+FIXED(verdict, 48); AT(verdict, flags, 0, 8); AT(verdict, rank, 8, 32); AT(verdict, cost, 40, 8);
+GROWS(score_call, SCORE_CALL, 72); AT(score_call, count, 4, 4); AT(score_call, market, 8, 8);
+    AT(score_call, types, 16, 8); AT(score_call, used, 24, 8); AT(score_call, hold_offsets, 32, 8);
+    AT(score_call, holds, 40, 8); AT(score_call, verdicts, 48, 8); AT(score_call, context, 56, 8);
+    AT(score_call, explain, 64, 8);
+GROWS(scorer, SCORER, 16); AT(scorer, padding, 4, 4); AT(scorer, score, 8, 8);
+IS(VERDICT_VETO, 1); IS(VERDICT_COSTED, 2); IS(VERDICT_DOUBTFUL, 4);
+
+/* provider.h */
+GROWS(machine, MACHINE, 120); AT(machine, state, 4, 4); AT(machine, flags, 8, 8); AT(machine, id, 16, 16);
+    AT(machine, node_type, 32, 16); AT(machine, launch_key, 48, 16); AT(machine, group, 64, 16);
+    AT(machine, address, 80, 16); AT(machine, zone, 96, 16); AT(machine, failure, 112, 8);
+GROWS(operation, OPERATION, 80); AT(operation, kind, 4, 4); AT(operation, id, 8, 8); AT(operation, deadline, 16, 8);
+    AT(operation, launch_key, 24, 16); AT(operation, node_type, 40, 8); AT(operation, count, 48, 8);
+    AT(operation, join, 56, 8); AT(operation, machine_ids, 64, 16);
+GROWS(result, RESULT, 72); AT(result, outcome, 4, 4); AT(result, id, 8, 8); AT(result, flags, 16, 8);
+    AT(result, failure, 24, 8); AT(result, machines, 32, 8); AT(result, machine_count, 40, 8);
+    AT(result, promised, 48, 8); AT(result, node_types, 56, 8); AT(result, node_type_count, 64, 8);
+GROWS(configure_call, CONFIGURE_CALL, 24); AT(configure_call, node_type_count, 4, 4);
+    AT(configure_call, node_types, 8, 8); AT(configure_call, traits, 16, 8);
+GROWS(poll_call, POLL_CALL, 24); AT(poll_call, padding, 4, 4); AT(poll_call, context, 8, 8);
+    AT(poll_call, deliver, 16, 8);
+GROWS(provider, PROVIDER, 40); AT(provider, padding, 4, 4); AT(provider, configure, 8, 8); AT(provider, submit, 16, 8);
+    AT(provider, poll, 24, 8); AT(provider, cancel, 32, 8);
+IS(MACHINE_PENDING, 0); IS(MACHINE_RUNNING, 1); IS(MACHINE_INTERRUPTED, 2); IS(MACHINE_STOPPED, 3);
+    IS(MACHINE_TERMINATING, 4);
+IS(MACHINE_HEAD, 1); IS(MACHINE_LEADER, 2);
+IS(OPERATION_LIST, 0); IS(OPERATION_LAUNCH, 1); IS(OPERATION_TERMINATE, 2);
+IS(OUTCOME_UNKNOWN, 0); IS(OUTCOME_DONE, 1); IS(OUTCOME_FAILED, 2);
+IS(RESULT_HAS_NODE_TYPES, 1);
+IS(PROVIDER_CONSISTENT_LIST, 1); IS(PROVIDER_NAME_OPTIONAL, 2); IS(PROVIDER_SUPPLIES_TYPES, 4);
+
+/* cluster.h */
+GROWS(member, MEMBER, 152); AT(member, state, 4, 4); AT(member, flags, 8, 8); AT(member, id, 16, 16);
+    AT(member, machine_id, 32, 16); AT(member, node_type, 48, 16); AT(member, address, 64, 16); AT(member, idle, 80, 8);
+    AT(member, total, 88, 16); AT(member, available, 104, 16); AT(member, labels, 120, 16);
+    AT(member, gpu_free, 136, 8); AT(member, gpu_count, 144, 8);
+GROWS(gang, GANG, 56); AT(gang, strategy, 4, 4); AT(gang, id, 8, 16); AT(gang, bundles, 24, 8);
+    AT(gang, bundle_count, 32, 8); AT(gang, placed_on, 40, 16);
+GROWS(drain_reply, DRAIN_REPLY, 40); AT(drain_reply, accepted, 4, 4); AT(drain_reply, node_id, 8, 16);
+    AT(drain_reply, message, 24, 16);
+GROWS(observation, OBSERVATION, 136); AT(observation, rival, 4, 4); AT(observation, cluster_id, 8, 16);
+    AT(observation, session_name, 24, 16); AT(observation, report_period, 40, 8); AT(observation, join, 48, 8);
+    AT(observation, members, 56, 8); AT(observation, member_count, 64, 8); AT(observation, demand, 72, 8);
+    AT(observation, demand_count, 80, 8); AT(observation, gangs, 88, 8); AT(observation, gang_count, 96, 8);
+    AT(observation, minimum, 104, 8); AT(observation, minimum_count, 112, 8); AT(observation, drain_replies, 120, 8);
+    AT(observation, drain_reply_count, 128, 8);
+GROWS(observe_call, OBSERVE_CALL, 32); AT(observe_call, padding, 4, 4); AT(observe_call, timeout, 8, 8);
+    AT(observe_call, context, 16, 8); AT(observe_call, deliver, 24, 8);
+GROWS(drain, DRAIN, 48); AT(drain, reason, 4, 4); AT(drain, node_id, 8, 16); AT(drain, message, 24, 16);
+    AT(drain, deadline, 40, 8);
+GROWS(pending_host, PENDING_HOST, 80); AT(pending_host, padding, 4, 4); AT(pending_host, node_type, 8, 16);
+    AT(pending_host, machine_id, 24, 16); AT(pending_host, address, 40, 16); AT(pending_host, details, 56, 16);
+    AT(pending_host, age, 72, 8);
+GROWS(event, EVENT, 24); AT(event, level, 4, 4); AT(event, message, 8, 16);
+GROWS(report, REPORT, 168); AT(report, padding, 4, 4); AT(report, timeout, 8, 8); AT(report, node_types, 16, 8);
+    AT(report, node_type_count, 24, 8); AT(report, max_workers, 32, 8); AT(report, pending, 40, 8);
+    AT(report, pending_count, 48, 8); AT(report, failures, 56, 8); AT(report, failure_count, 64, 8);
+    AT(report, infeasible, 72, 8); AT(report, infeasible_count, 80, 8); AT(report, infeasible_gangs, 88, 16);
+    AT(report, infeasible_minimum, 104, 8); AT(report, infeasible_minimum_count, 112, 8); AT(report, events, 120, 8);
+    AT(report, event_count, 128, 8); AT(report, alarm, 136, 16); AT(report, metrics_address, 152, 16);
+GROWS(predict_call, PREDICT_CALL, 32); AT(predict_call, padding, 4, 4); AT(predict_call, node_type, 8, 8);
+    AT(predict_call, context, 16, 8); AT(predict_call, deliver, 24, 8);
+GROWS(cluster, CLUSTER, 40); AT(cluster, padding, 4, 4); AT(cluster, observe, 8, 8); AT(cluster, drain, 16, 8);
+    AT(cluster, report, 24, 8); AT(cluster, predict, 32, 8);
+IS(MEMBER_RUNNING, 0); IS(MEMBER_DRAINING, 1); IS(MEMBER_DEAD, 2);
+IS(MEMBER_HEAD, 1);
+IS(GANG_PACK, 0); IS(GANG_SPREAD, 1); IS(GANG_STRICT_PACK, 2); IS(GANG_STRICT_SPREAD, 3);
+IS(RIVAL_NONE, 0); IS(RIVAL_UNSURE, 1); IS(RIVAL_PRESENT, 2);
+IS(DRAIN_IF_IDLE, 0); IS(DRAIN_WHEN_DONE, 1);
+/* clang-format on */
