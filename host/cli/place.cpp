@@ -65,9 +65,9 @@ Command place_command() {
     return {.name = "place",
             .summary = "Place requests in order on the nodes of a snapshot",
             .options = {config_option(),
-                        {.name = "snapshot", .value_name = "FILE", .help = "The nodes, as JSON", .required = true},
-                        {.name = "requests", .value_name = "FILE", .help = "One JSON request a line", .required = true},
-                        {.name = "seed", .value_name = "N", .help = "For the policy's random choices (default 0)"}},
+                        {.name = "snapshot", .value_name = "FILE", .help = "the nodes, in JSON", .required = true},
+                        {.name = "requests", .value_name = "FILE", .help = "one JSON request a line", .required = true},
+                        {.name = "seed", .value_name = "N", .help = "for the policy's random choices (default 0)"}},
             .run = place};
 }
 

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "host/config/node_types.hpp"
+#include "host/config/slips.hpp"
 #include "host/formats/file.hpp"
 #include "host/formats/nearest.hpp"
 #include "host/formats/request.hpp"
@@ -30,10 +31,15 @@ const std::string& plain_name(const Field& field, const std::string& name) {
     return name;
 }
 
-PluginChoice read_choice(const Field& field, std::string_view fallback = {}) {
+/// `header` is how such a table is written.
+PluginChoice read_choice(const Field& field, std::string_view header, std::string_view fallback = {}) {
+    if (field.kind() != Value::Kind::table) {
+        field.fail(fmt::format("must be a table: write {}, and plugin = \"NAME\" below it", header));
+    }
     TableReader table(field);
-    const std::string plugin =
-        fallback.empty() || table.find("plugin") ? table.require("plugin").name() : std::string(fallback);
+    const auto like_plugin = [](const Field& entry) { return edit_distance(entry.key(), "plugin") <= 2; };
+    const bool named = fallback.empty() || std::ranges::any_of(field.entries(), like_plugin);
+    const std::string plugin = named ? table.require("plugin").name() : std::string(fallback);
     PluginChoice choice{.plugin = plugin, .instance_name = plugin, .source = field};
     for (const Field& entry : field.entries()) {
         if (entry.key() != "plugin") choice.settings.set(entry.key(), entry.value());
@@ -47,18 +53,20 @@ void read_plugins(TableReader& table, Config& config) {
     };
     for (const Field& directory : table.list("plugin_dirs")) config.plugin_dirs.push_back(directory.path());
     const auto policy = table.find("policy");
-    config.policy = policy ? read_choice(*policy, "hybrid") : by_default("hybrid");
+    config.policy = policy ? read_choice(*policy, "[policy]", "hybrid") : by_default("hybrid");
     if (const auto scorers = table.find("scorers")) {
-        for (const Field& scorer : scorers->list()) config.scorers.push_back(read_choice(scorer));
+        if (scorers->kind() != Value::Kind::list) scorers->fail("must be a list: write [[scorers]] above each scorer");
+        for (const Field& scorer : scorers->list()) config.scorers.push_back(read_choice(scorer, "[[scorers]]"));
     } else {
         for (const char* name : default_scorers) config.scorers.push_back(by_default(name));
     }
-    if (const auto cluster = table.find("cluster")) config.cluster = read_choice(*cluster);
+    if (const auto cluster = table.find("cluster")) config.cluster = read_choice(*cluster, "[cluster]");
     for (const Field& provider : table.entries("providers")) {
         if (provider.key() == "plugin" && provider.kind() == Value::Kind::text) {
             provider.fail("each provider has a table of its own, such as [providers.main]");
         }
-        config.providers.emplace_back(read_choice(provider)).instance_name = plain_name(provider, provider.key());
+        config.providers.emplace_back(read_choice(provider, "[providers.NAME]")).instance_name =
+            plain_name(provider, provider.key());
     }
 }
 
@@ -178,6 +186,7 @@ void check_node_types(Config& config) {
     if (minimum > config.rules.max_workers) {
         config.source.closest("max_workers").fail(fmt::format("is below the {} of all types' min_workers", minimum));
     }
+    check_likely_slips(config);
 }
 
 std::filesystem::path default_state_dir(const std::string& name) {

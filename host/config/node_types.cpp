@@ -1,24 +1,13 @@
 #include "host/config/node_types.hpp"
 
-#include <spdlog/spdlog.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
-#include "host/formats/nearest.hpp"
 #include "host/formats/request.hpp"
 
 namespace trimtab::host {
 namespace {
-
-/// Names are case-sensitive, as in Ray, so `cpu` is legal. It is hardly ever meant.
-void warn_of_lookalikes(const Field& resources) {
-    for (const Field& entry : resources.entries()) {
-        for (const std::string_view usual : {"CPU", "GPU", "TPU", "memory"}) {
-            if (entry.key() == usual || edit_distance(entry.key(), usual) != 0) continue;
-            spdlog::warn("{}: this is a custom resource, not \"{}\"", entry.where(), usual);
-        }
-    }
-}
 
 void clamp_amounts(Resources& resources) {
     std::erase_if(resources, [](const auto& item) { return item.second <= 0; });
@@ -76,10 +65,7 @@ NodeType read_node_type(const Field& field) {
                   .min_workers = table.integer("min_workers", 0, 0, max_count),
                   .max_workers = table.integer("max_workers", unlimited),
                   .hosts = table.integer("hosts", 1, 1, max_hosts_per_slice)};
-    if (const auto resources = table.find("resources")) {
-        type.resources = read_capacity(*resources);
-        warn_of_lookalikes(*resources);
-    }
+    if (const auto resources = table.find("resources")) type.resources = read_capacity(*resources);
     if (const auto resources = table.find("leader_resources")) type.leader_resources = read_capacity(*resources);
     if (const auto labels = table.find("labels")) type.labels = read_labels(*labels);
     if (const auto launch = table.find("launch")) type.launch = TableReader(*launch).field().value();

@@ -133,7 +133,9 @@ std::vector<Field> Field::list() const {
 
 std::vector<Field> Field::entries() const {
     expect(Kind::table);
-    return children();
+    std::vector<Field> result = children();
+    std::erase_if(result, [](const Field& entry) { return entry.kind() == Kind::none; });
+    return result;
 }
 
 Value Field::value() const {

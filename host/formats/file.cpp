@@ -39,7 +39,7 @@ std::string read_file(const std::filesystem::path& file, std::size_t max_mebibyt
 
 std::filesystem::path resolve_path(const std::filesystem::path& folder, std::string_view path) {
     const std::filesystem::path home = absolute_path_in("HOME");
-    if (path.starts_with("~/") && !home.empty()) return home / path.substr(2);
+    if ((path == "~" || path.starts_with("~/")) && !home.empty()) return home.string().append(path.substr(1));
     return std::filesystem::absolute(folder / path);
 }
 

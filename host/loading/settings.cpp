@@ -52,6 +52,10 @@ Setting copy_setting(const trimtab_setting* lent) {
 /// The value in the form that the plugin is promised.
 Value normalised(const Setting& setting, const Value& value, const std::filesystem::path& folder) {
     if (setting.type == Type::number && value.kind() == Kind::integer) return value.number();
+    if (setting.type == Type::integer && value.kind() == Kind::number) {
+        const double number = value.number();
+        if (std::trunc(number) == number && std::abs(number) < 0x1p63) return static_cast<std::int64_t>(number);
+    }
     const bool is_path =
         setting.type == Type::path || (setting.type == Type::program && value.text().find('/') != std::string::npos);
     return is_path && !value.text().empty() ? Value(resolve_path(folder, value.text()).string()) : value;

@@ -66,6 +66,55 @@ TEST_F(Commands, LogsGoToStandardErrorAtTheChosenLevel) {
     EXPECT_THAT(run_trimtab({"check", "--config", config, "--log-level=debug"}).err, HasSubstr("hybrid.so"));
 }
 
+TEST_F(Commands, CheckNamesLikelySlips) {
+    struct Case {
+        std::string text;
+        int status;
+        std::string message;
+    };
+    const std::string type = "\n[node_types.a]\nresources = { CPU = 4, GPU = 1, Seats = 1 }\n";
+    const std::vector<Case> cases{
+        {"limits.resources.gpu = 4" + type, 2, R"(:1: limits.resources.gpu: unknown resource "gpu")"},
+        {"limits.resources.seats = 4" + type, 2, R"(the nearest is "Seats")"},
+        {"limits.resources.GPUs = 4" + type, 0, R"(the nearest is "GPU")"},
+        {"headroom = [{ resources.cpu = 1 }]", 0, R"(a custom resource, not "CPU")"},
+        {type + "leader_resources.Gpu = 1", 0, R"(a custom resource, not "GPU")"},
+        {"node_types.a.resources.memory = 32", 0, "this is 32 bytes"},
+        {type + "hosts = 4\nmax_workers = 3", 0, "node_types.a.hosts: no slice fits"},
+        {"max_workers = 3" + type + "hosts = 4", 0, "node_types.a.hosts: no slice fits"},
+        {type + "hosts = 2\nmin_workers = 3\nmax_workers = 3", 0, "only 2 hosts in whole slices"},
+        {"policy.plugn = 'hybrid'", 2, R"(the nearest is "plugin")"},
+        {"policy = 'hybrid'", 2, "write [policy]"},
+        {"scorers = ['cost']", 2, "write [[scorers]]"},
+        {"[scorers]\nplugin = 'cost'", 2, "write [[scorers]]"},
+        {"policy.top_k_absolute = 2.5", 2, "must be a whole number"},
+        {"policy.top_k_absolute = 2.0", 0, ""},
+        {"limits.resources = { Seats = 1, TPU = 0 }" + type + "hosts = 2\nmax_workers = 0", 0, ""}};
+    for (const auto& [text, status, message] : cases) {
+        const Finished run = run_trimtab({"check", "--config", folder.write("t.toml", text)});
+        EXPECT_EQ(run.status, status) << text;
+        EXPECT_EQ(run.err.empty(), message.empty()) << run.err;
+        EXPECT_THAT(run.err, HasSubstr(message));
+    }
+}
+
+TEST_F(Commands, ATildeIsTheHomeFolder) {
+    const std::string home = install("plain");
+    for (const std::string path : {"~", "~/", "~//"}) {
+        const std::string config =
+            folder.write("t.toml", "providers.p.plugin = 'plain'\nplugin_dirs = ['" + path + "']");
+        EXPECT_EQ(run_trimtab({"check", "--config", config}, {"HOME=" + home}).err, "") << path;
+    }
+}
+
+TEST_F(Commands, ANullResourceOrLabelIsLeftOut) {
+    const std::string snapshot = folder.write("s.json", R"({"demand": [{"resources": {"CPU": 1, "GPU": null}}],
+        "nodes": [{"id": "n", "total": {"CPU": 1, "GPU": null}, "labels": {"zone": null}}]})");
+    const Value plan = json_of(
+        run_trimtab({"plan", "--config", folder.write("t.toml", ""), "--snapshot", snapshot, "--format", "json"}));
+    EXPECT_EQ(plan["reuse"].items().at(0)["node"].text(), "n");
+}
+
 TEST_F(Commands, PluginsListsWhatLoadsAndWhatDoesNot) {
     install("throws");
     const std::string directory = install("echo");
