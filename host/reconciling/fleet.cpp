@@ -98,7 +98,7 @@ Worker* Fleet::claimant(const std::string& provider, const Machine& machine, con
     const std::string& key = launch_key.empty() ? machine.launch_key : launch_key;
     const bool anyones = machine.launch_key.empty() && !buried(machine.id);
     Worker* best = nullptr;
-    std::tuple<bool, bool, bool> best_fit;
+    std::tuple<bool, bool, bool, bool> best_fit;
     for (Worker* worker : awaited(provider)) {
         const bool same_launch = !key.empty() && worker->launch_key == key;
         const bool same_slice = !machine.group.empty() && worker->group == machine.group;
@@ -106,7 +106,7 @@ Worker* Fleet::claimant(const std::string& provider, const Machine& machine, con
         if (!same_slice && !worker->group.empty() && !worker->group.starts_with(planned_group)) continue;
         // Only a slice that we have not met yet may take over a planned one.
         if (!same_slice && by_group_.contains(machine.group)) continue;
-        const std::tuple fit{same_slice, same_launch, worker->leader == machine.leader};
+        const std::tuple fit{same_slice, same_launch, !worker->unwanted, worker->leader == machine.leader};
         if (best == nullptr || fit > best_fit) std::tie(best, best_fit) = std::tuple(worker, fit);
     }
     return best;

@@ -20,6 +20,13 @@ struct Worker : WorkerRecord {
     bool forced = false;       ///< it goes even if its node is alive
     bool interrupted = false;  ///< the cloud has given notice
     bool in_call = false;      ///< a termination is under way
+    bool found_idle = false;   ///< its node agreed to drain because it had no work
+    bool overdue = false;      ///< its long drain has been reported
+    bool throttled = false;    ///< the provider has put off its termination
+    /// Since when the cluster has not shown its node.
+    std::optional<Seconds> unseen_since;
+    /// The kind of the latest drain that it was sent.
+    std::optional<Drain::Reason> asked_to_drain;
     /// Since when every plan has wanted it gone.
     std::optional<Seconds> condemned_since;
 

@@ -65,7 +65,17 @@ void Launcher::conclude(Launches::iterator launch, const Result& result) {
         record_failure(open, result.failure.value_or(unexplained));
     }
     // That a repeat failed says nothing about the attempt before it.
-    close(launch, failed && open.may_have_happened ? Trigger::given_up : Trigger::denied);
+    if (failed && open.may_have_happened) {
+        close(launch, Trigger::given_up);
+        return;
+    }
+    // A failure that the provider cannot name may have come after the machines were made. As unwanted hosts they
+    // count against the caps, yet their work goes elsewhere at once.
+    const bool unnamed = failed && (!result.failure || result.failure->kind == FailureKind::other);
+    if (unnamed) {
+        for (Worker* worker : requested_by(launch->first)) fleet_.fire(*worker, Trigger::remove);
+    }
+    close(launch, unnamed ? Trigger::given_up : Trigger::denied);
 }
 
 void Launcher::record_failure(const OpenLaunch& launch, const Failure& failure) {

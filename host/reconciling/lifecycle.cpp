@@ -51,7 +51,7 @@ constexpr auto transitions = std::to_array<Transition>({
 
     {rejoining, Trigger::joined, running},
     {rejoining, Trigger::died, terminating},
-    {rejoining, Trigger::remove, terminating},
+    {rejoining, Trigger::remove, draining},
     {rejoining, Trigger::kill, terminating},
     {rejoining, Trigger::ending, terminated},
     {rejoining, Trigger::unlisted, terminating},

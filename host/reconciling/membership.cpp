@@ -8,6 +8,7 @@ using enum WorkerState;
 
 void Membership::match(Observation& observation) {
     take_replies(observation.drain_replies);
+    identify_by_address(observation.members);
     for (Member& member : observation.members) {
         if (member.head) fleet_.disown(member.machine_id);
         Worker* worker = fleet_.with_machine(member.machine_id);
@@ -33,11 +34,31 @@ void Membership::take_replies(const std::vector<DrainReply>& replies) {
         if (reply.node_id.empty() || found == by_node.end()) continue;
         Worker& worker = *found->second;
         if (reply.accepted) {
+            worker.found_idle = worker.asked_to_drain == Drain::Reason::if_idle;
             if (fleet_.fire(worker, Trigger::drains))
                 worker.next_attempt = ledger_.now + ledger_.settings.drain_timeout;
         } else if (fleet_.fire(worker, Trigger::refused)) {
             ledger_.notices.say(Level::info, fmt::format("Keeping node {}: {}", reply.node_id, reply.message));
         }
+    }
+}
+
+void Membership::identify_by_address(std::vector<Member>& members) {
+    const auto nameless = [](const Member& member) {
+        return member.state != Member::State::dead && !member.head && member.machine_id.empty() &&
+               !member.address.empty();
+    };
+    if (std::ranges::none_of(members, nameless)) return;
+    std::unordered_multiset<std::string_view> live;
+    for (const Member& member : members) {
+        if (member.state != Member::State::dead) live.insert(member.address);
+    }
+    std::unordered_multimap<std::string_view, const Worker*> by_address;
+    for (const auto& [id, worker] : fleet_.all()) by_address.emplace(worker.address, &worker);
+    for (Member& member : members) {
+        if (!nameless(member) || live.count(member.address) != 1 || by_address.count(member.address) != 1) continue;
+        const Worker& worker = *by_address.find(member.address)->second;
+        if (worker.launch_key.empty()) member.machine_id = worker.machine_id;
     }
 }
 
@@ -47,11 +68,17 @@ void Membership::follow(Worker& worker) {
             fleet_.blame(worker, {FailureKind::boot, "its node died as soon as it had joined"});
         }
         if (worker.shown_dead) return fleet_.dismiss(worker, Trigger::died, "its node died");
-        fleet_.fire(worker, Trigger::forgotten);
+        if (!worker.unseen_since) worker.unseen_since = ledger_.now;
+        // A draining node may be out of sight and still at work.
+        if (worker.state != draining || ledger_.now - *worker.unseen_since >= ledger_.settings.rejoin_grace) {
+            fleet_.fire(worker, Trigger::forgotten);
+        }
         return;
     }
+    worker.unseen_since.reset();
     if (worker.node_id != worker.member->id) {
         worker.node_id = worker.member->id;
+        worker.found_idle = false;
         if (worker.state == draining) worker.next_attempt = 0;
         arrival_ = true;
     }
@@ -101,6 +128,7 @@ std::optional<Drain> Membership::drain_for(Worker& worker) {
     const ReconcilerSettings& settings = ledger_.settings;
     worker.next_attempt = ledger_.now + settings.drain_timeout;
     ++ledger_.counters.drains;
+    worker.asked_to_drain = worker.state == releasing ? Drain::Reason::if_idle : Drain::Reason::when_done;
     if (worker.state == releasing) return Drain{worker.node_id, Drain::Reason::if_idle, "idle"};
     return Drain{worker.node_id, Drain::Reason::when_done,
                  worker.interrupted ? "the cloud is taking the machine back" : "the autoscaler is removing the node",

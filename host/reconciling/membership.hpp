@@ -29,6 +29,8 @@ public:
 
 private:
     void take_replies(const std::vector<DrainReply>& replies);
+    /// A node that another autoscaler started may not name its machine, which would then seem never to have joined.
+    void identify_by_address(std::vector<Member>& members);
     void follow(Worker& worker);
     /// A node can join before the provider has named its machine. It must not count twice meanwhile.
     void presume_owners();

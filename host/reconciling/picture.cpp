@@ -73,10 +73,7 @@ Node stranger_node(Member& member, const Catalogue& catalogue, const Fleet& flee
 }
 
 bool past_idle_timeout(const Node& node, const Catalogue& catalogue) {
-    if (node.idle <= 0) return false;
-    const NodeType* type = catalogue.find(node.type);
-    const Seconds usual = catalogue.rules().idle_timeout;
-    return node.idle >= (type == nullptr ? usual : type->idle_timeout.value_or(usual));
+    return node.idle > 0 && node.idle >= catalogue.rules().idle_timeout_of(node.type);
 }
 
 }  // namespace
@@ -108,6 +105,16 @@ Picture draw(Observation& observation, Ledger& ledger, Fleet& fleet, Membership&
     return picture;
 }
 
+Resources declared_usage(const NodeType* type, const Resources& total, const Resources& available) {
+    Resources usage;
+    if (type == nullptr) return usage;
+    for (const auto& [name, declared] : type->resources) {
+        const Amount used = std::min(declared, amount_of(total, name) - amount_of(available, name));
+        if (used > 0) usage[name] = used;
+    }
+    return usage;
+}
+
 std::vector<WaitingDemand> displaced_work(const Picture& picture, const Catalogue& catalogue, Fleet& fleet) {
     std::vector<WaitingDemand> rows;
     if (fleet.count(WorkerState::draining) == 0) return rows;
@@ -117,10 +124,7 @@ std::vector<WaitingDemand> displaced_work(const Picture& picture, const Catalogu
         const NodeType* type = worker != nullptr && worker->interrupted ? catalogue.find(node.type) : nullptr;
         if (type == nullptr || worker->state != WorkerState::draining) continue;
         WaitingDemand row;
-        for (const auto& [name, declared] : type->resources) {
-            const Amount used = std::min(declared, amount_of(node.total, name) - amount_of(node.available, name));
-            if (used > 0) row.request.resources[name] = used;
-        }
+        row.request.resources = declared_usage(type, node.total, node.available);
         if (!row.request.resources.empty()) rows.push_back(std::move(row));
     }
     return rows;

@@ -13,6 +13,9 @@ struct Picture {
 /// Fills in the nodes, demand and sizes, which it moves out of the observation.
 Picture draw(Observation& observation, Ledger& ledger, Fleet& fleet, Membership& membership);
 
+/// How much of what the type declares is in use on a node. Nothing for an unknown type.
+Resources declared_usage(const NodeType* type, const Resources& total, const Resources& available);
+
 /// The work on interrupted machines as demand, so that its next home is ready by the time that it needs one.
 std::vector<WaitingDemand> displaced_work(const Picture& picture, const Catalogue& catalogue, Fleet& fleet);
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
+#include <cmath>
 
 #include "host/reconciling/sanitise.hpp"
 
@@ -172,12 +173,19 @@ void Reconciler::regain_sight(const Observation& observation) {
     if (!std::exchange(in_charge_, rival_ == Rival::none)) in_charge_since_ = ledger_.now;
     if (!in_charge_) return;
     begun_ = true;
+    if (in_charge_since_ == ledger_.now) {
+        // No longer than the outage, or frequent brief ones would put off every timeout for ever.
+        const Seconds outage = ledger_.now - last_in_charge_.value_or(-HUGE_VAL);
+        grace_ends_ = std::max(grace_ends_, ledger_.now + std::min(outage, ledger_.settings.rejoin_grace));
+    }
+    last_in_charge_ = ledger_.now;
 
     const bool renamed = !observation.cluster_id.empty() && observation.cluster_id != cluster_.cluster_id;
     if (renamed && !cluster_.cluster_id.empty()) {
         ledger_.notices.say(Level::warning, fmt::format("This is a new cluster. Workers have {:g} s to rejoin it.",
                                                         ledger_.settings.rejoin_grace));
         in_charge_since_ = ledger_.now;
+        grace_ends_ = ledger_.now + ledger_.settings.rejoin_grace;
         membership_.void_node_ids();
         demand_.reset();
         abandon_launches();
@@ -200,28 +208,38 @@ void Reconciler::run_timeouts() {
         }
         // No node can join a cluster that is down, so each gets some time once it is back.
         const Seconds timeout = *timeout_of(worker->state, settings);
-        if (waited >= timeout && ledger_.now - in_charge_since_ >= std::min(timeout, settings.rejoin_grace)) {
-            time_out(*worker);
-        }
+        if (waited >= timeout && ledger_.now >= std::min(in_charge_since_ + timeout, grace_ends_)) time_out(*worker);
     }
 }
 
 void Reconciler::time_out(Worker& worker) {
     const ReconcilerSettings& settings = ledger_.settings;
-    if (worker.state == draining) {
-        // A busy node is asked again instead, for as long as its work lasts.
-        const Member* member = worker.member;
-        if (member == nullptr || member->state != Member::State::draining || member->idle < settings.drain_timeout) {
-            return;
-        }
-        worker.forced = true;
-    } else if (worker.state == starting) {
+    if (worker.state == draining) return time_out_drain(worker);
+    if (worker.state == starting) {
         fleet_.blame(worker, {FailureKind::boot, fmt::format("did not join within {:g} s", settings.boot_timeout)});
     } else if (worker.state == promised && !worker.unwanted) {
         fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
     }
     fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
     if (worker.member != nullptr && !worker.forced) fleet_.fire(worker, Trigger::joined);
+}
+
+/// A busy node is left to finish, however long that takes.
+void Reconciler::time_out_drain(Worker& worker) {
+    const Member* member = worker.member;
+    if (member == nullptr || member->state != Member::State::draining) return;
+    // Ray gives no idle time for a draining node, but one that it found idle has taken no work since.
+    const NodeType* type = ledger_.catalogue.find(worker.node_type);
+    const bool found_idle = worker.found_idle && declared_usage(type, member->total, member->available).empty();
+    if (found_idle || member->idle >= ledger_.settings.drain_timeout) {
+        worker.forced = true;
+        fleet_.fire(worker, Trigger::timeout);
+    } else if (ledger_.now - worker.since >= ledger_.settings.terminate_timeout &&
+               !std::exchange(worker.overdue, true)) {
+        ledger_.notices.say(Level::warning,
+                            fmt::format("Node {} is still draining. Only force_after_s ends a node that may have work.",
+                                        worker.node_id));
+    }
 }
 
 void Reconciler::decide(Observation& observation) {

@@ -71,6 +71,7 @@ private:
     void regain_sight(const Observation& observation);
     void run_timeouts();
     void time_out(Worker& worker);
+    void time_out_drain(Worker& worker);
     void decide(Observation& observation);
     void hold_back_types(Snapshot& snapshot);
     bool awaits_first_lists() const;
@@ -99,6 +100,8 @@ private:
     bool journal_broken_ = false;
     bool orphaned_ = false;
     Seconds in_charge_since_ = 0;
+    std::optional<Seconds> last_in_charge_;
+    Seconds grace_ends_ = 0;  ///< for the nodes that could not join while the cluster was away
     std::optional<Seconds> unreachable_since_;
     std::vector<Drain> drains_;
 };

@@ -26,6 +26,7 @@ bool Terminator::take(const Result& result) {
         Worker* worker = fleet_.find(id);
         if (worker == nullptr) continue;
         worker->in_call = false;
+        worker->throttled = throttled;
         if (done) {
             fleet_.fire(*worker, Trigger::ending);
         } else if (!throttled && worker->state == terminating) {
@@ -87,7 +88,7 @@ void Terminator::submit(const std::vector<Worker*>& batch) {
 
 void Terminator::watch_for_overdue(const std::vector<Worker*>& workers) {
     const auto overdue = std::ranges::count_if(workers, [&](const Worker* worker) {
-        return worker->failed_terminations > 0 &&
+        return (worker->failed_terminations > 0 || worker->throttled) &&
                ledger_.now - worker->since >= *timeout_of(terminating, ledger_.settings);
     });
     const std::string subject = "terminate " + provider_;

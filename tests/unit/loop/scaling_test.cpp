@@ -4,13 +4,6 @@
 namespace trimtab::test {
 namespace {
 
-using enum WorkerState;
-using Kind = Operation::Kind;
-using testing::ElementsAre;
-using testing::Field;
-using testing::IsEmpty;
-using testing::SizeIs;
-
 using Scaling = World;
 using Confirmation = World;
 using Removal = World;
@@ -385,7 +378,7 @@ TEST_P(RemovalFrom, LeavesNothingBehind) {
     cloud.release();
     cluster.answers_drains = true;
     finish_tasks();
-    run_until([&] { return workers() == 0; });
+    run_until([&] { return workers() == 0; }, settings.rejoin_grace + 10);
     EXPECT_THAT(cloud.vms, IsEmpty());
     EXPECT_THAT(launches(), SizeIs(launched));
     EXPECT_EQ(busy_terminations, 0);

@@ -180,7 +180,8 @@ void World::advance() {
     }
     for (Member& node : cluster.state.members) {
         if (node.state == Member::State::running && tasks_start) start_tasks(node);
-        node.idle = busy(node) ? 0 : node.idle + step;
+        const bool timed = node.state != Member::State::draining || cluster.times_draining_nodes;
+        node.idle = busy(node) || !timed ? 0 : node.idle + step;
         if (node.state == Member::State::draining && !busy(node) && cluster.drained_nodes_leave) {
             node.state = Member::State::dead;
         }

@@ -8,6 +8,17 @@
 namespace trimtab::test {
 
 using host::WorkerState;
+using enum WorkerState;
+using Kind = Operation::Kind;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+inline auto failure_of(FailureKind kind, std::int64_t count = 1) {
+    return ElementsAre(testing::AllOf(Field(&Failure::kind, kind), Field(&Failure::count, count)));
+}
 
 Resources cpus(Amount count);
 NodeType type_with(std::string name, Resources resources, double price = 1);
@@ -71,6 +82,7 @@ public:
     bool answers_drains = true;
     bool refuses_idle_drains = false;
     bool drained_nodes_leave = true;
+    bool times_draining_nodes = true;  ///< Ray does not
     std::vector<Drain> drains;
     std::vector<Report> reports;
 };

@@ -1,0 +1,264 @@
+// What the loop does when it loses the cluster, the journal or its own process.
+#include <random>
+
+#include "tests/unit/loop/world.hpp"
+
+namespace trimtab::test {
+namespace {
+
+using Clusters = World;
+using Restarts = World;
+
+TEST_F(Clusters, WhileUnreachableNothingChangesAndTheAlarmHasTheCost) {
+    grow_to(2);
+    cluster.reachable = false;
+    want(cpus(4), 1);
+    step = 10;
+    run(7200);
+    EXPECT_THAT(alarm(), HasSubstr("2 worker(s) still run, at 2.00 an hour"));
+    EXPECT_EQ(cloud.created, 2);
+    cluster.reachable = true;
+    run_until(running, 3);
+    EXPECT_THAT(terminations(), IsEmpty());
+    EXPECT_EQ(alarm(), "");
+}
+
+TEST_F(Clusters, TheOrphanTimeoutRemovesTheWorkers) {
+    settings.orphan_timeout = 30;
+    grow_to(2);
+    cluster.reachable = false;
+    run(30);
+    EXPECT_THAT(cloud.vms, SizeIs(2));
+    run(1);
+    EXPECT_THAT(cloud.vms, IsEmpty());
+}
+
+TEST_F(Clusters, ANewClusterKeepsOnlyTheMachinesThatRejoin) {
+    rules.idle_timeout = 1e6;
+    grow_to(2);
+    cluster.state.cluster_id = "second";
+    cluster.state.members.resize(1);
+    run(settings.rejoin_grace - 1);
+    EXPECT_EQ(count(rejoining), 2);
+    joined.erase("cloud-1001");
+    run(5);
+    EXPECT_THAT(cloud.vms, ElementsAre(testing::Key("cloud-1001")));
+    EXPECT_EQ(journal.load().cluster->cluster_id, "second");
+}
+
+TEST_F(Clusters, ARivalAtTheStartIsRefusedAndAnUnsureOneAwaited) {
+    want(cpus(4), 1);
+    cluster.state.rival = Rival::unsure;
+    run(10);
+    cluster.state.rival = Rival::present;
+    EXPECT_THROW(tick(), host::RivalError);
+    EXPECT_THAT(launches(), IsEmpty());
+    EXPECT_THAT(cluster.reports, IsEmpty());
+    EXPECT_EQ(journal.commits, 0);
+}
+
+TEST_F(Clusters, ALaterRivalPausesEverything) {
+    grow_to(1);
+    cluster.state.rival = Rival::present;
+    cluster.reports.clear();
+    want(cpus(4), 1);
+    run(60);
+    EXPECT_THAT(alarm(), HasSubstr("Another autoscaler"));
+    EXPECT_EQ(cloud.created, 1);
+    EXPECT_THAT(cluster.reports, IsEmpty());
+    cluster.state.rival = Rival::none;
+    run_until(running, 2);
+}
+
+TEST_F(Clusters, ABusyNodeThatDropsOutOfSightIsNotKilledByItsRemoval) {
+    grow_to(2);
+    const std::vector<Member> before = cluster.state.members;
+    rules.max_workers = 1;
+    loop->set_rules(rules);
+    run_until(draining, 1);
+    cluster.state.members.resize(1);
+    rules.max_workers = 0;
+    loop->set_rules(rules);
+    run(5);
+    cluster.state.members = before;
+    run(settings.rejoin_grace);
+    EXPECT_THAT(terminations(), IsEmpty());
+    cluster.state.members.resize(1);
+    run(settings.rejoin_grace + 1);
+    EXPECT_THAT(cloud.vms, IsEmpty());
+}
+
+TEST_F(Restarts, AnAdoptedMachineWhoseNodeNamesNoMachineIsKnownByItsAddress) {
+    settings.boot_timeout = 20;
+    FakeCloud::Vm& vm = cloud.create(rules.node_types[0]);
+    vm.address = "10.0.0.7";
+    joined.insert(vm.id);
+    cluster.state.members.push_back({.id = "busy", .address = vm.address, .total = cpus(4)});
+    run(200);
+    restart();
+    run(200);
+    EXPECT_EQ(count(running), 1);
+    ASSERT_THAT(terminations(), IsEmpty());
+    finish_tasks();
+    run_until([&] { return cloud.vms.empty(); }, 200);
+    EXPECT_THAT(cluster.drains, SizeIs(1));
+}
+
+TEST_F(Restarts, AnAddressThatSeveralNodesShareTellsNothing) {
+    boot_time = 1e6;
+    cluster.state.members[0].address = cloud.create(rules.node_types[0]).address = "127.0.0.1";
+    cluster.state.members.push_back({.id = "by-hand", .address = "127.0.0.1"});
+    run(60);
+    EXPECT_EQ(count(starting), 1);
+}
+
+TEST_F(Restarts, ALaunchIsInTheJournalBeforeItsCall) {
+    cloud.on[Kind::launch] = [&](const Operation& launch) {
+        EXPECT_EQ(journal.load().launches.at(launch.launch_key),
+                  (host::LaunchRecord{launch.node_type, 2, "head:1", {}}));
+        return cloud.perform(launch);
+    };
+    grow_to(2);
+}
+
+TEST_F(Restarts, NothingIsLaunchedWhileTheJournalFails) {
+    run(1);
+    journal.broken = true;
+    want(cpus(4), 1);
+    run(10);
+    EXPECT_THAT(launches(), IsEmpty());
+    EXPECT_THAT(alarm(), HasSubstr("disk full"));
+    journal.broken = false;
+    run_until(running, 1);
+    EXPECT_EQ(alarm(), "");
+}
+
+TEST_F(Restarts, ASurplusThatShowsUpLateIsAdoptedAndRemoved) {
+    cloud.traits.consistent_list = false;
+    cloud.list_lag = boot_time = 30;
+    cloud.create(rules.node_types[0]);
+    want(cpus(4), 1);
+    run(settings.list_settle);
+    EXPECT_THAT(launches(), IsEmpty());
+    run(100);
+    EXPECT_EQ(cloud.created, 2);
+    EXPECT_THAT(cloud.vms, SizeIs(1));
+}
+
+/// The process dies at the side effect, either just before or just after the cloud has acted on it.
+class Crashes : public World, public testing::WithParamInterface<std::tuple<Kind, bool, bool>> {};
+
+TEST_P(Crashes, LaunchNothingTwiceAndLeakNothing) {
+    const auto [kind, acted, journal_kept] = GetParam();
+    cloud.traits.consistent_list = false;
+    cloud.list_lag = journal_kept ? 40 : 9;
+    boot_time = 50;
+    cloud.on[kind] = [&, acted = acted](const Operation& call) -> Result {
+        if (acted) cloud.perform(call);
+        cloud.on.clear();
+        throw Crash{};
+    };
+    want(cpus(4), 3);
+    int crashes = 0;
+    for (const Seconds end = now + 200; now < end;) {
+        try {
+            tick();
+        } catch (const Crash&) {
+            ++crashes;
+            if (!journal_kept) journal = {};
+            restart();
+        }
+        if (cluster.state.demand.empty()) finish_tasks();
+    }
+    EXPECT_EQ(crashes, 1);
+    EXPECT_EQ(cloud.created, 3);
+    EXPECT_THAT(cloud.vms, IsEmpty());
+    EXPECT_EQ(workers(), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Around, Crashes,
+                         testing::Combine(testing::Values(Kind::launch, Kind::terminate), testing::Bool(),
+                                          testing::Bool()));
+
+/// Random faults of every kind at once, and then none.
+class Storm : public World, public testing::WithParamInterface<int> {
+protected:
+    bool chance(double probability) { return std::bernoulli_distribution(probability)(random); }
+
+    std::optional<Result> misbehave(const Operation& call) {
+        if (chance(0.1)) return FakeCloud::fail(chance(0.5) ? FailureKind::throttled : FailureKind::capacity)(call);
+        if (chance(0.1)) return Result{.outcome = Outcome::unknown};
+        if (chance(0.02)) throw Crash{};
+        Result result = cloud.perform(call);
+        if (chance(0.02)) throw Crash{};
+        if (chance(0.05)) return std::nullopt;
+        if (chance(0.1)) return Result{.outcome = Outcome::unknown};
+        if (chance(0.1)) cloud.results.push_back(result);
+        return result;
+    }
+
+    void disturb() {
+        if (chance(0.03)) want(chance(0.7) ? cpus(3) : Resources{{"lead", one}}, 1 + random() % 4);
+        if (chance(0.02)) finish_tasks();
+        if (chance(cluster.reachable ? 0.01 : 0.2)) cluster.reachable = !cluster.reachable;
+        if (chance(journal.broken ? 0.2 : 0.01)) journal.broken = !journal.broken;
+        if (chance(0.02)) cluster.answers_drains = chance(0.7);
+        if (chance(0.01) && !cloud.vms.empty()) {
+            const std::string id = std::next(cloud.vms.begin(), random() % cloud.vms.size())->first;
+            if (Member* node = cluster.node_on(id)) node->state = Member::State::dead;
+            if (chance(0.5)) cloud.vms.erase(id);
+        }
+    }
+
+    std::mt19937 random{static_cast<unsigned>(GetParam())};
+};
+
+TEST_P(Storm, KeepsTheCapsAndConverges) {
+    step = 1;
+    rules.limits.resources["CPU"] = 40 * one;
+    rules.node_types.push_back(type_with("slice", cpus(4), 2));
+    rules.node_types.back().hosts = 2;
+    rules.node_types.back().leader_resources = {{"lead", one}};
+    settings.batch_size = 3;
+    settings.call_timeout = 10;
+    cloud.traits.consistent_list = chance(0.5);
+    cloud.list_lag = cloud.traits.consistent_list ? 0 : 8;
+    for (const Kind kind : {Kind::list, Kind::launch, Kind::terminate}) {
+        cloud.on[kind] = [this](const Operation& call) { return misbehave(call); };
+    }
+    restart();
+    for (int round = 0; round < 600; ++round) {
+        disturb();
+        if (chance(0.01)) {
+            rules.max_workers = static_cast<std::int64_t>(random() % 12);
+            loop->set_rules(rules);
+        }
+        try {
+            tick();
+        } catch (const Crash&) {
+            if (chance(0.3)) journal = {};
+            restart();
+        }
+        ASSERT_LE(cloud.vms.size(), 10) << testing::PrintToString(log);
+    }
+
+    cloud.on.clear();
+    cluster.reachable = cluster.answers_drains = true;
+    journal.broken = false;
+    rules.max_workers = unlimited;
+    loop->set_rules(rules);
+    run_until(
+        [&] {
+            finish_tasks();
+            return cluster.state.demand.empty() && cloud.vms.empty() && workers() == 0;
+        },
+        1500);
+    EXPECT_EQ(busy_terminations, 0);
+    EXPECT_THAT(journal.load().workers, IsEmpty());
+    EXPECT_THAT(journal.load().launches, IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, Storm, testing::Range(0, 40));
+
+}  // namespace
+}  // namespace trimtab::test
