@@ -119,6 +119,8 @@ void add_infeasible(const Report& report, const wire::State& state, wire::Report
     if (report.node_types.empty()) return;
     if (report.infeasible.empty() && report.infeasible_gangs.empty() && report.infeasible_minimum.empty()) return;
     const Observation observation = read_state(state).observation;
+    // A GCS that keeps its state outlives its head node, and what the next one will hold is unknown.
+    if (std::ranges::none_of(observation.members, &Member::head)) return;
     const Judge judge(report, observation);
 
     std::set<Resources> shapes = condemned_shapes(observation.demand, report.infeasible, judge);

@@ -230,6 +230,13 @@ TEST_F(Infeasible, NotWhatANodeOrTypeCouldHold) {
     EXPECT_FALSE(is_reported(request_for({{"CPU", 64}})));
 }
 
+TEST_F(Infeasible, NotWhileTheHeadIsBeingReplaced) {
+    add_node('1', {{"CPU", 4}});
+    gcs.state.mutable_nodes(0)->set_phase(wire::Node::DEAD);
+    gcs.state.mutable_nodes(0)->clear_total();
+    EXPECT_FALSE(is_reported(request_for({{"node:__internal_head__", 0.001}})));
+}
+
 TEST_F(Infeasible, NotForASelectorWhichMayHaveFallbacks) {
     EXPECT_FALSE(is_reported(selecting(request_for({{"CPU", 1}}), "zone", {"nowhere"})));
     EXPECT_FALSE(is_reported(selecting(request_for({}), "zone", {"nowhere"})));
