@@ -1,0 +1,249 @@
+#include "tests/unit/planning/audit.hpp"
+
+#include <fmt/core.h>
+
+#include "host/model/purpose.hpp"
+#include "host/model/sizes.hpp"
+
+namespace trimtab::test {
+namespace {
+
+using namespace host;
+using Kind = WorkRef::Kind;
+
+Resources size_of(const Rules& rules, const Snapshot& snapshot, const Launch& launch) {
+    LearnedSizes sizes = snapshot.sizes;
+    learn_sizes(rules, snapshot.nodes, sizes);
+    const NodeType& type = rules.node_types[launch.type];
+    Resources size = launch.leader ? type.leader_resources : Resources{};
+    size.insert(real_size(type, sizes).begin(), real_size(type, sizes).end());
+    return size;
+}
+
+/// Tries every way to put the needs on devices.
+bool fit_devices(std::vector<Amount> devices, std::vector<Amount> needs) {
+    if (needs.empty()) return true;
+    const Amount need = needs.back();
+    needs.pop_back();
+    std::set<Amount> tried;
+    for (Amount& device : devices) {
+        if (device < need || !tried.insert(device).second) continue;
+        device -= need;
+        if (fit_devices(devices, needs)) return true;
+        device += need;
+    }
+    return false;
+}
+
+class Auditor {
+public:
+    Auditor(const Rules& rules, const Snapshot& snapshot, const Plan& plan)
+        : rules_(rules), snapshot_(snapshot), plan_(plan) {
+        for (const Termination& termination : plan.terminate) leaving_.insert(termination.node);
+        check_hosts();
+        check_accounts();
+        check_departures();
+        check_counts();
+        check_caps();
+    }
+
+    std::vector<std::string> faults;
+
+private:
+    void require(bool holds, std::string_view subject, std::string_view fault) {
+        if (!holds) faults.push_back(fmt::format("{}: {}", subject, fault));
+    }
+
+    const Demand& row(WorkRef work) const {
+        if (work.kind == Kind::gang) return snapshot_.gangs[work.index].bundles[work.bundle];
+        if (work.kind == Kind::demand) return snapshot_.demand[work.index];
+        return (work.kind == Kind::minimum ? snapshot_.minimum : rules_.headroom)[work.index];
+    }
+
+    void check_room(const Node& host, const Resources& room, const std::vector<Hold>& holds, bool minimum) {
+        std::map<std::string, Sum> used;
+        std::vector<Amount> gpu_needs;
+        for (const Hold& hold : holds) {
+            if ((hold.work.kind == Kind::minimum) != minimum) continue;
+            for (const auto& [name, amount] : row(hold.work).request.resources) {
+                used[name] += Sum{amount} * hold.count;
+                if (name != "GPU" || amount == 0) continue;
+                gpu_needs.insert(gpu_needs.end(), hold.count * std::max(amount / one, Amount{1}),
+                                 std::min(amount, one));
+            }
+        }
+        for (const auto& [name, amount] : used) {
+            const Amount has = is_implicit(name) && !room.contains(name) ? one : amount_of(room, name);
+            require(amount <= has, host.id, name + " is overcommitted");
+        }
+        std::vector<Amount> devices = minimum ? std::vector<Amount>{} : host.gpus_free;
+        for (Amount left = devices.empty() ? amount_of(room, "GPU") : 0; left > 0; left -= one) {
+            devices.push_back(std::min(left, one));
+        }
+        std::ranges::sort(gpu_needs);
+        require(fit_devices(devices, gpu_needs), host.id, "the GPU needs do not fit its devices");
+    }
+
+    void check_host(const Node& host, const std::vector<Hold>& holds, std::int64_t copies) {
+        check_room(host, host.available, holds, false);
+        check_room(host, host.total, holds, true);
+        std::map<std::uint32_t, std::int64_t> bundles;
+        for (const Hold& hold : holds) {
+            held_[hold.work] += hold.count * copies;
+            const auto& selectors = row(hold.work).request.selectors;
+            const auto matches = [&](const Selector& selector) { return selects(selector, host.labels); };
+            require(selectors.empty() || std::ranges::any_of(selectors, matches), host.id, "its labels do not match");
+            if (hold.work.kind == Kind::gang) bundles[hold.work.index] += hold.count;
+        }
+        for (const auto& [gang, count] : bundles) {
+            gang_hosts_[gang] += copies;
+            const Strategy strategy = snapshot_.gangs[gang].strategy;
+            require(strategy != Strategy::strict_spread || count == 1, host.id, "it holds two spread bundles");
+            require(strategy != Strategy::strict_pack || gang_hosts_[gang] == 1, host.id, "a packed gang is split");
+        }
+    }
+
+    void check_hosts() {
+        for (const Launch& launch : plan_.launch) {
+            const NodeType& type = rules_.node_types[launch.type];
+            const Resources size = size_of(rules_, snapshot_, launch);
+            require(launch.count > 0, type.name, "an empty launch");
+            check_host({.id = type.name, .total = size, .available = size, .labels = type.labels}, launch.holds,
+                       launch.count);
+            launched_[type.name] += launch.count;
+            if (launch.leader) leaders_[type.name] += launch.count;
+        }
+        for (const Reuse& reuse : plan_.reuse) {
+            const Node& node = snapshot_.nodes[reuse.node];
+            require(!leaving_.contains(reuse.node) && node.state != Node::State::draining, node.id, "it is leaving");
+            check_host(node, reuse.holds, 1);
+        }
+    }
+
+    void check_accounts() {
+        std::map<WorkRef, std::int64_t> unmet;
+        for (const Unmet& entry : plan_.unmet) {
+            unmet[entry.work] += entry.count;
+            require(!entry.reason.empty(), "unmet work", "no reason is given");
+        }
+        const auto check_rows = [&](Kind kind, std::size_t rows) {
+            for (WorkRef work{kind}; work.index < rows; ++work.index) {
+                require(held_[work] + unmet[work] == row(work).count, "a row", "held and unmet do not add up");
+            }
+        };
+        check_rows(Kind::demand, snapshot_.demand.size());
+        check_rows(Kind::minimum, snapshot_.minimum.size());
+        check_rows(Kind::headroom, rules_.headroom.size());
+        for (std::uint32_t gang = 0; gang < snapshot_.gangs.size(); ++gang) {
+            const bool served = !unmet.contains({Kind::gang, gang});
+            for (WorkRef work{Kind::gang, gang}; work.bundle < snapshot_.gangs[gang].bundles.size(); ++work.bundle) {
+                require(held_[work] == (served ? row(work).count : 0), "a gang", "it is served in part");
+            }
+        }
+    }
+
+    void check_departures() {
+        for (const Termination& termination : plan_.terminate) {
+            const Node& node = snapshot_.nodes[termination.node];
+            require(!node.head, node.id, "the head is terminated");
+            const bool in_use = node.state == Node::State::running && node.idle == 0;
+            require(!in_use || termination.reason == Termination::Reason::max_workers, node.id, "it is busy");
+            for (std::uint32_t other = 0; !node.group.empty() && other < snapshot_.nodes.size(); ++other) {
+                const bool same_slice = snapshot_.nodes[other].group == node.group;
+                require(!same_slice || leaving_.contains(other), node.id, "only part of its slice goes");
+            }
+        }
+    }
+
+    void check_counts() {
+        std::map<std::string, std::int64_t> hosts = launched_;
+        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
+            const Node& node = snapshot_.nodes[index];
+            if (!node.head && node.state != Node::State::draining && !leaving_.contains(index)) ++hosts[node.type];
+        }
+        std::int64_t all = 0;
+        for (const auto& [name, count] : hosts) all += count;
+        require(launched_.empty() || all <= rules_.max_workers, "the cluster", "over max_workers");
+        for (const auto& [name, count] : launched_) {
+            const NodeType& type = *rules_.find_type(name);
+            require(hosts[name] <= type.max_workers, name, "over max_workers");
+            require(count % type.hosts == 0, name, "part of a slice is launched");
+            require(type.hosts == 1 || leaders_[name] * type.hosts == count, name, "not one leader to a slice");
+        }
+    }
+
+    void check_caps() {
+        std::map<std::string, Sum> added;
+        std::map<std::string, Sum> owned;
+        double per_hour = 0;
+        for (const Launch& launch : plan_.launch) {
+            for (const auto& [name, amount] : size_of(rules_, snapshot_, launch))
+                added[name] += Sum{amount} * launch.count;
+            per_hour += rules_.node_types[launch.type].price.value_or(0) * static_cast<double>(launch.count);
+        }
+        require(std::abs(per_hour - plan_.cost_per_hour) <= 1e-9 * (1 + per_hour), "the plan", "its cost is wrong");
+        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
+            const Node& node = snapshot_.nodes[index];
+            if (node.head || (node.state == Node::State::queued && leaving_.contains(index))) continue;
+            for (const auto& [name, amount] : node.total) owned[name] += amount;
+            if (const NodeType* type = rules_.find_type(node.type)) per_hour += type->price.value_or(0);
+        }
+        for (const auto& [name, cap] : rules_.limits.resources) {
+            require(added[name] == 0 || added[name] + owned[name] <= cap, name, "over its limit");
+        }
+        const bool affordable = per_hour <= rules_.limits.cost_per_hour.value_or(per_hour) + 1e-9;
+        require(plan_.launch.empty() || affordable, "the cluster", "over the limit on cost");
+    }
+
+    const Rules& rules_;
+    const Snapshot& snapshot_;
+    const Plan& plan_;
+    std::set<std::uint32_t> leaving_;
+    std::map<WorkRef, std::int64_t> held_;
+    std::map<std::uint32_t, std::int64_t> gang_hosts_;
+    std::map<std::string, std::int64_t> launched_;
+    std::map<std::string, std::int64_t> leaders_;
+};
+
+}  // namespace
+
+std::vector<std::string> audit(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
+    return Auditor(rules, snapshot, plan).faults;
+}
+
+Snapshot carried_out(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
+    Snapshot after = snapshot;
+    learn_sizes(rules, snapshot.nodes, after.sizes);
+    for (Node& node : after.nodes) node.purpose.clear();
+    for (const Reuse& reuse : plan.reuse) {
+        if (!after.nodes[reuse.node].joined())
+            after.nodes[reuse.node].purpose = purpose_of(rules, snapshot, reuse.holds);
+    }
+    for (const Termination& termination : plan.terminate) {
+        Node& node = after.nodes[termination.node];
+        if (node.state == Node::State::queued) node.id.clear();
+        node.state = Node::State::draining;
+    }
+    std::erase_if(after.nodes, [](const Node& node) { return node.id.empty(); });
+
+    std::map<std::pair<std::uint32_t, bool>, std::int64_t> made;
+    for (const Launch& launch : plan.launch) {
+        const NodeType& type = rules.node_types[launch.type];
+        const Resources size = size_of(rules, snapshot, launch);
+        for (std::int64_t host = 0; host < launch.count; ++host) {
+            const std::int64_t slice =
+                made[{launch.type, launch.leader}]++ / std::max<std::int64_t>(launch.leader ? 1 : type.hosts - 1, 1);
+            after.nodes.push_back({.id = fmt::format("new-{}-{}", snapshot.nodes.size(), after.nodes.size()),
+                                   .type = type.name,
+                                   .group = type.hosts > 1 ? fmt::format("new-{}-{}", type.name, slice) : "",
+                                   .state = Node::State::starting,
+                                   .total = size,
+                                   .available = size,
+                                   .labels = type.labels,
+                                   .purpose = purpose_of(rules, snapshot, launch.holds)});
+        }
+    }
+    return after;
+}
+
+}  // namespace trimtab::test
