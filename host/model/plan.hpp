@@ -13,6 +13,8 @@ struct WorkRef {
     std::uint32_t index = 0;
     std::uint32_t bundle = 0;  ///< within a gang
 
+    /// Something will run, as opposed to room being kept.
+    bool is_real() const { return kind == Kind::gang || kind == Kind::demand; }
     auto operator<=>(const WorkRef&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include "host/model/purpose.hpp"
 
 #include <boost/container_hash/hash.hpp>
+#include <span>
 
 namespace trimtab::host {
 namespace {
@@ -35,7 +36,16 @@ std::uint64_t fingerprint(const Rules& rules, const Snapshot& snapshot, WorkRef 
 
 Purpose purpose_of(const Rules& rules, const Snapshot& snapshot, const std::vector<Hold>& holds) {
     Purpose purpose;
-    for (const Hold& hold : holds) purpose.push_back({fingerprint(rules, snapshot, hold.work), hold.count});
+    for (const Hold& hold : holds) {
+        const Gang* gang = hold.work.kind == WorkRef::Kind::gang ? &snapshot.gangs[hold.work.index] : nullptr;
+        if (gang == nullptr || gang->strategy != Strategy::strict_pack) {
+            purpose.push_back({fingerprint(rules, snapshot, hold.work), hold.count, hold.work.index});
+        } else if (std::ranges::all_of(std::span(gang->bundles).first(hold.work.bundle), std::logical_not{},
+                                       &Demand::count)) {
+            // The planner knows such a gang as one request, named after its first bundle.
+            purpose.push_back({fingerprint(rules, snapshot, hold.work), 1, hold.work.index});
+        }
+    }
     return purpose;
 }
 

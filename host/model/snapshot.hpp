@@ -21,6 +21,7 @@ inline constexpr std::int64_t max_hosts_per_slice = 65'536;
 struct Intent {
     std::uint64_t fingerprint = 0;  ///< names the request or bundle in a way that outlasts one snapshot
     std::int64_t count = 0;
+    std::uint32_t row = 0;  ///< where it stood then, which tells equal rows apart
 
     bool operator==(const Intent&) const = default;
 };

@@ -72,13 +72,26 @@ void Attempt::serve_work(const Approach& approach) {
         Items items;
         for (std::uint32_t item = 0; item < problem_.items.size(); ++item) {
             const WorkRef work = problem_.items[item].work;
-            const bool real_work = work.kind == WorkRef::Kind::gang || work.kind == WorkRef::Kind::demand;
-            if (real_work && left_[item] > 0 && now(work.kind, work.index)) items.push_back(item);
+            if (work.is_real() && left_[item] > 0 && now(work.kind, work.index)) items.push_back(item);
         }
         serve(items);
     }
+    if (approach.gangs_in_turn) retry_gangs();
     broke_a_gang_ =
         std::ranges::any_of(items_of(WorkRef::Kind::gang), [&](std::uint32_t item) { return left_[item] > 0; });
+}
+
+/// A gang that could not be whole in its turn may be, on the room that later purchases have left.
+void Attempt::retry_gangs() {
+    if (basket_.batches().empty()) return;
+    for (Unmet& unmet : std::exchange(plan_.unmet, {})) {
+        if (unmet.infeasible) {
+            plan_.unmet.push_back(std::move(unmet));
+            continue;
+        }
+        for (const std::uint32_t item : gang_items_[unmet.work.index]) left_[item] = problem_.items[item].count;
+        serve_gang(unmet.work.index);
+    }
 }
 
 void Attempt::serve_gang(std::uint32_t gang) {
@@ -125,12 +138,10 @@ void Attempt::serve(const Items& items) {
         std::ranges::stable_sort(by_choice, {},
                                  [&](const Want* want) { return problem_.shapes[want->shape].type_count; });
         for (Want* want : by_choice) {
-            // A minimum keeps an idle node only if the hosts that stay or come in any case are too few.
-            if (problem_.items[want->item].work.kind == WorkRef::Kind::minimum) {
-                seating_.seat_on_staying(*want);
-                basket_.fill_spare(*want, problem_.shapes[want->shape].fits);
-            }
             seating_.seat(*want);
+            // The hosts bought for real work count towards a minimum before any queued host is kept for it.
+            if (problem_.items[want->item].work.kind == WorkRef::Kind::minimum) basket_.fill_spare(*want);
+            seating_.seat_on_queued(*want);
         }
         buy_for(problem_, panel_, basket_, wants);
         for (const Want& want : wants) left_[want.item] = want.left;

@@ -47,6 +47,7 @@ private:
     void set_aside_impossible_gangs();
     void serve_work(const Approach& approach);
     void serve_gang(std::uint32_t gang);
+    void retry_gangs();
     void serve(const Items& items);
     void give_up(std::uint32_t gang, std::uint32_t item);
     void finish();

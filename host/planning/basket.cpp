@@ -38,11 +38,11 @@ void Basket::add_to(std::size_t batch, std::int64_t hosts, Want& want, std::int6
     want.left -= hosts * each;
 }
 
-void Basket::fill_spare(Want& want, std::span<const std::uint8_t> allowed, std::size_t first) {
+void Basket::fill_spare(Want& want, std::size_t first) {
     const auto is_sibling = [&](const Held& held) { return problem_->items[held.item].apart == want.apart; };
     for (std::size_t index = first; index < batches_.size() && want.left > 0; ++index) {
         const Batch& batch = batches_[index];
-        if (allowed[batch.type] == 0) continue;
+        if (problem_->shapes[want.shape].fits[batch.type] == 0) continue;
         const std::int64_t each =
             batch.room.room(problem_->shapes[want.shape].needs, want.apart == no_index ? want.left : 1);
         if (each == 0 || (want.apart != no_index && std::ranges::any_of(batch.holds, is_sibling))) continue;

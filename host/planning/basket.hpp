@@ -51,8 +51,8 @@ public:
 
     /// Buys up to `units`, as many as the budget allows and the wants can fill, and says how many.
     std::int64_t buy(const Purchase& purchase, std::int64_t units, std::span<Want> wants);
-    /// Puts as much of the want as fits into the room left on batches from `first` on, of types that are `allowed`.
-    void fill_spare(Want& want, std::span<const std::uint8_t> allowed, std::size_t first = 0);
+    /// Puts as much of the want as fits into the room left on the batches from `first` on.
+    void fill_spare(Want& want, std::size_t first = 0);
     /// Frees every host, since a minimum is about total size. What the hosts hold stays in the plan.
     void begin_minimum();
 

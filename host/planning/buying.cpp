@@ -18,7 +18,6 @@ public:
     explicit Buyer(Shop shop) : shop_(shop), given_up_(shop.wants.size()), searched_in_(shop.wants.size(), no_index) {}
 
     void run() {
-        fill_spare(0);
         while (const std::optional<Party> party = next_party()) {
             const std::size_t first_new = shop_.basket.batches().size();
             serve(*party);
@@ -53,15 +52,7 @@ private:
     }
 
     void fill_spare(std::size_t first_batch) {
-        if (first_batch == shop_.basket.batches().size()) return;
-        std::vector<std::uint8_t> allowed(shop_.problem.offers.size());
-        for (Want& want : shop_.wants) {
-            if (want.left == 0) continue;
-            for (std::uint32_t type = 0; type < allowed.size(); ++type) {
-                allowed[type] = shop_.survey.may_ride(want, type) ? 1 : 0;
-            }
-            shop_.basket.fill_spare(want, allowed, first_batch);
-        }
+        for (Want& want : shop_.wants) shop_.basket.fill_spare(want, first_batch);
     }
 
     /// Work with little choice goes first: it gets the scarce types, and other work can fill the room that it leaves.
@@ -118,10 +109,10 @@ bool buy_min_workers(const Problem& problem, Panel& panel, Basket& basket) {
 }
 
 void buy_for(const Problem& problem, Panel& panel, Basket& basket, std::span<Want> wants) {
+    for (Want& want : wants) basket.fill_spare(want);
     if (std::ranges::all_of(wants, [](const Want& want) { return want.left == 0; })) return;
     std::vector<std::uint8_t> open(problem.offers.size());
     for (std::uint32_t type = 0; type < open.size(); ++type) open[type] = basket.budget().units(type) > 0 ? 1 : 0;
-    for (const Basket::Batch& batch : basket.batches()) open[batch.type] = 1;
     const Survey survey(problem, panel, wants, open);
     Buyer({problem, panel, survey, basket, wants}).run();
 }

@@ -6,10 +6,6 @@
 namespace trimtab::host {
 namespace {
 
-bool is_real_work(WorkRef work) {
-    return work.kind == WorkRef::Kind::gang || work.kind == WorkRef::Kind::demand;
-}
-
 /// What a plan leaves unmet, by kind of work. Less is better.
 std::array<Sum, 4> unmet_by_kind(const Plan& plan) {
     std::array<Sum, 4> counts{};
@@ -32,7 +28,8 @@ public:
         if (!best_->plan().launch.empty() || best_->fell_short()) recover_purposes();
         if (best_->purposes_lapsed()) spare_queued_hosts();
         if (best_->fell_short()) reuse_released_places();
-        if (best_->fell_short()) serve_unmet_first();
+        if (best_->fell_short() && !stands(best_->plan()) && serve_unmet_first() && best_->fell_short())
+            reuse_released_places();
         return std::move(best_);
     }
 
@@ -46,11 +43,17 @@ private:
     }
 
     template <class Better>
-    void adopt_if(Approach approach, Better better) {
+    bool adopt_if(Approach approach, Better better) {
         auto made = attempt(snapshot_, approach);
-        if (!better(made->plan(), best_->plan())) return;
+        if (!better(made->plan(), best_->plan())) return false;
         best_ = std::move(made);
         approach_ = std::move(approach);
+        return true;
+    }
+
+    /// While the hosts of an earlier plan are on their way, a plan that changes nothing is not second-guessed.
+    bool stands(const Plan& plan) const {
+        return !approach_.purposes.empty() && plan.launch.empty() && plan.terminate.empty();
     }
 
     static bool does_as_well_without_buying(const Plan& plan, const Plan& rival) {
@@ -111,21 +114,22 @@ private:
     }
 
     /// Work that had other choices may have taken the only nodes that the unmet work can use.
-    void serve_unmet_first() {
+    bool serve_unmet_first() {
         Approach approach = approach_;
         for (const Unmet& unmet : best_->plan().unmet) {
-            if (!unmet.infeasible && is_real_work(unmet.work)) approach.urgent.insert(unmet.work);
+            if (!unmet.infeasible && unmet.work.is_real()) approach.urgent.insert(unmet.work);
         }
         const auto holds_other_work = [&](const auto& row) {
             return std::ranges::any_of(row.holds, [&](const Hold& hold) {
-                return is_real_work(hold.work) && !approach.urgent.contains({hold.work.kind, hold.work.index});
+                return hold.work.is_real() && !approach.urgent.contains({hold.work.kind, hold.work.index});
             });
         };
         const bool in_the_way = std::ranges::any_of(best_->plan().launch, holds_other_work) ||
                                 std::ranges::any_of(best_->plan().reuse, holds_other_work);
-        if (approach.urgent.empty() || !in_the_way) return;
-        adopt_if(std::move(approach),
-                 [](const Plan& plan, const Plan& rival) { return unmet_by_kind(plan) < unmet_by_kind(rival); });
+        if (approach.urgent.empty() || !in_the_way) return false;
+        return adopt_if(std::move(approach), [&](const Plan& plan, const Plan& rival) {
+            return unmet_by_kind(plan) < unmet_by_kind(rival) || stands(plan);
+        });
     }
 
     const Rules& rules_;

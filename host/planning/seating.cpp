@@ -9,7 +9,6 @@ Seating::Seating(Problem& problem, const Departures& departures, const Blueprint
       policy_blueprint_(policy),
       services_(services),
       with_room_(problem.shapes.size()),
-      gang_rows_(problem.snapshot.gangs.size()),
       eligible_(problem.table.size()) {
     for (std::uint32_t row = 0; row < problem.table.size(); ++row) {
         const std::uint32_t node = problem.node_index(row);
@@ -22,11 +21,13 @@ Seating::Seating(Problem& problem, const Departures& departures, const Blueprint
             tiers_.push_back(state == Node::State::starting ? starting : queued);
         }
     }
-    for (std::size_t gang = 0; gang < gang_rows_.size(); ++gang) {
-        for (const std::string& id : problem.snapshot.gangs[gang].placed_on) {
-            gang_rows_[gang].insert(problem.table.find(id));
-        }
-    }
+    for (std::uint32_t gang = 0; gang < problem.snapshot.gangs.size(); ++gang) gang_rows_.push_back(placed_rows(gang));
+}
+
+std::set<std::uint32_t> Seating::placed_rows(std::uint32_t gang) const {
+    std::set<std::uint32_t> rows;
+    for (const std::string& id : problem_.snapshot.gangs[gang].placed_on) rows.insert(problem_.table.find(id));
+    return rows;
 }
 
 void Seating::honour(const std::map<std::uint32_t, const Purpose*>& purposes, bool minimum,
@@ -48,8 +49,12 @@ void Seating::honour(const std::map<std::uint32_t, const Purpose*>& purposes, bo
             const auto [first, last] = items.equal_range(intent.fingerprint);
             const bool of_minimum = first != last && problem_.items[first->second].work.kind == WorkRef::Kind::minimum;
             if (of_minimum != minimum) continue;
-            for (auto match = first; match != last; ++match)
-                honour(row, match->second, intent.count, left[match->second]);
+            for (const bool same_row : {true, false}) {
+                for (const auto& [hash, item] : std::ranges::subrange(first, last)) {
+                    if ((problem_.items[item].work.index == intent.row) == same_row)
+                        honour(row, item, intent.count, left[item]);
+                }
+            }
             purposes_lapsed_ = purposes_lapsed_ || intent.count > 0;
         }
     }
@@ -127,24 +132,16 @@ void Seating::seat_first_fit(Want& want, Tier tier) {
     }
 }
 
-void Seating::seat_on_staying(Want& want) {
-    seat_first_fit(want, running);
-    seat_first_fit(want, starting);
-}
-
 void Seating::seat(Want& want) {
     const Item& item = problem_.items[want.item];
-    if (item.work.kind == WorkRef::Kind::headroom || item.work.kind == WorkRef::Kind::minimum) {
-        seat_on_staying(want);
-        seat_first_fit(want, expired);
-    } else {
-        if (!item.stuck) {
-            seat_by_policy(want, running);
-            seat_by_policy(want, expired);
+    for (const Tier tier : {running, expired}) {
+        if (!item.work.is_real()) {
+            seat_first_fit(want, tier);
+        } else if (!item.stuck) {
+            seat_by_policy(want, tier);
         }
-        seat_first_fit(want, starting);
     }
-    seat_first_fit(want, queued);
+    seat_first_fit(want, starting);
 }
 
 void Seating::take(std::uint32_t row, Want& want, std::int64_t count, std::uint32_t gpu) {
@@ -163,6 +160,7 @@ void Seating::withdraw(std::uint32_t gang) {
         problem_.table.give_back(seat.row, problem_.shapes[seat.shape].needs, seat.count, seat.devices);
         return true;
     });
+    gang_rows_[gang] = placed_rows(gang);
     if (withdrawn > 0) std::ranges::fill(with_room_, std::nullopt);
 }
 

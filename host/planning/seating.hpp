@@ -18,11 +18,10 @@ public:
     /// Whether some host's work no longer waits.
     bool purposes_lapsed() const { return purposes_lapsed_; }
 
-    /// Running nodes, as the policy chooses, with those past their idle timeout last; then starting and queued ones.
+    /// Running nodes, as the policy chooses, with those past their idle timeout last; then starting ones.
     /// Headroom and the minimum are no real work, so they are packed onto as few nodes as possible instead.
     void seat(Want& want);
-    /// The same for the nodes that will stay in any case.
-    void seat_on_staying(Want& want);
+    void seat_on_queued(Want& want) { seat_first_fit(want, queued); }
 
     /// Takes back all that a gang was given.
     void withdraw(std::uint32_t gang);
@@ -47,6 +46,7 @@ private:
     using Rows = std::vector<std::uint32_t>;
 
     void honour(std::uint32_t row, std::uint32_t item, std::int64_t& count, std::int64_t& left);
+    std::set<std::uint32_t> placed_rows(std::uint32_t gang) const;
     const Rows& rows_with_room(std::uint32_t shape, Tier tier);
     Rows open_rows(const Want& want, Tier tier);
     void seat_by_policy(Want& want, Tier tier);

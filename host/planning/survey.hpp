@@ -11,7 +11,7 @@ public:
     /// Asks about the shapes of these wants, on the types that are `open`.
     Survey(const Problem& problem, Panel& panel, std::span<const Want> wants, std::span<const std::uint8_t> open);
 
-    /// Whether the want may go on a host of the type that is bought in any case.
+    /// Whether the want may have a place in a purchase of the type that other work justifies.
     bool may_ride(const Want& want, std::uint32_t type) const {
         const std::uint8_t marks = marks_[want.shape * type_count_ + type];
         return (marks & fits) != 0 && !(want.has_fallback && (marks & doubtful) != 0);

@@ -58,10 +58,12 @@ void Order::sort_into_kinds(const Group& group) {
         kind.apart = apart;
     }
     for (auto& [key, kind] : kinds) {
-        if (sample(kind).apart != no_index) {
-            // With no more than this many on a host, the gangs can always be dealt out one bundle to a host.
+        if (kind.apart != no_index) {
+            kind.per_host = 1;
+        } else if (sample(kind).apart != no_index) {
+            // The largest gang needs a host for each bundle, so hosts that take more than this would go part empty.
             const auto left = [&](std::uint32_t want) { return shop_.wants[want].left; };
-            kind.per_host = kind.count / left(std::ranges::max(kind.wants, {}, left));
+            kind.per_host = (kind.count - 1) / left(std::ranges::max(kind.wants, {}, left)) + 1;
         }
         kinds_.push_back(std::move(kind));
     }
