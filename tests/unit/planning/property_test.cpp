@@ -135,10 +135,10 @@ TEST_F(RandomPlans, ChangeNothingOnceCarriedOut) {
         if (quiet(again)) return;
         // Sharing out too little is a heuristic, so where a limit leaves work unmet a second look may differ, once.
         ++second_thoughts;
-        EXPECT_FALSE(std::ranges::all_of(plan.unmet, &Unmet::infeasible)) << plan_table(plan, rules, snapshot)
-                                                                          << "was followed by
-                                                                             " << plan_table(again, rules, after);
-            EXPECT_TRUE(quiet(planner.plan(rules, carried_out(rules, after, again))));
+        EXPECT_FALSE(std::ranges::all_of(plan.unmet, &Unmet::infeasible))
+            << plan_table(plan, rules, snapshot) << "was followed by\n"
+            << plan_table(again, rules, after);
+        EXPECT_TRUE(quiet(planner.plan(rules, carried_out(rules, after, again))));
     });
     EXPECT_LE(second_thoughts, plans / 1000);
 }
