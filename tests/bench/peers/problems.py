@@ -45,7 +45,9 @@ def node_types(random: Random, count: int) -> dict[str, tuple[Resources, float]]
         sizes.append((cpus, random.choice((2, 4, 8)), gpus))
     types = {}
     for index, (cpus, gib_per_cpu, gpus) in enumerate(sizes):
-        resources: Resources = {"CPU": cpus, "memory": cpus * gib_per_cpu * GIB} | ({"GPU": gpus} if gpus else {})
+        resources: Resources = {"CPU": cpus, "memory": cpus * gib_per_cpu * GIB}
+        if gpus:
+            resources["GPU"] = gpus
         price = (cpus * (0.035 + 0.0035 * gib_per_cpu) + 0.7 * gpus) * random.uniform(0.9, 1.1)
         types[f"t{index}"] = (resources, round(price, 4))
     return types
