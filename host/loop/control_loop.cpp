@@ -144,6 +144,7 @@ private:
             input.observation = parts_.cluster->observe(parts_.settings.cluster_timeout);
         } catch (const std::exception& error) {
             input.why_unreachable = error.what();
+            input.cluster_silent = dynamic_cast<const Unavailable*>(&error) != nullptr;
             return;
         }
         if (!begun_ && input.observation->rival == Rival::present) {

@@ -105,7 +105,7 @@ void Reconciler::step(Input input) {
         regain_sight(*input.observation);
         membership_.match(*input.observation);
     } else {
-        lose_sight(input.why_unreachable);
+        lose_sight(input.why_unreachable, input.cluster_silent);
     }
     if (in_charge_) run_timeouts();
     fleet_.complete_removals();
@@ -139,11 +139,11 @@ void Reconciler::take_results(std::map<std::string, std::vector<Result>> results
     }
 }
 
-void Reconciler::lose_sight(const std::string& why) {
+void Reconciler::lose_sight(const std::string& why, bool cluster_silent) {
     in_charge_ = false;
-    if (!unreachable_since_) unreachable_since_ = ledger_.now;
+    if (!unreachable_since_ || !cluster_silent) unreachable_since_ = ledger_.now;
     const std::optional<Seconds>& patience = ledger_.settings.orphan_timeout;
-    if (patience && ledger_.now - *unreachable_since_ >= *patience && rival_ == Rival::none) {
+    if (patience && cluster_silent && ledger_.now - *unreachable_since_ >= *patience && rival_ == Rival::none) {
         orphaned_ = true;
         for (auto& [id, worker] : fleet_.all()) fleet_.dismiss(worker, Trigger::kill, "the cluster is unreachable");
     }

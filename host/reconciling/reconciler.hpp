@@ -16,6 +16,7 @@ public:
         Seconds now = 0;
         std::optional<Observation> observation;
         std::string why_unreachable;
+        bool cluster_silent = false;  ///< rather than our credentials or the connector being at fault
         std::map<std::string, std::vector<Result>> results;  ///< by provider
     };
 
@@ -67,7 +68,7 @@ private:
 
     void restore(const StoredState& stored);
     void take_results(std::map<std::string, std::vector<Result>> results);
-    void lose_sight(const std::string& why);
+    void lose_sight(const std::string& why, bool cluster_silent);
     void regain_sight(const Observation& observation);
     void run_timeouts();
     void time_out(Worker& worker);

@@ -64,7 +64,7 @@ std::string Endpoint::text() const {
 
 std::string read_credential(const std::string& path) {
     std::ostringstream text;
-    if (!(text << std::ifstream(path).rdbuf())) throw Unavailable(path + " is missing, empty or unreadable");
+    if (!(text << std::ifstream(path).rdbuf())) throw std::runtime_error(path + " is missing, empty or unreadable");
     return text.str();
 }
 
@@ -92,7 +92,7 @@ std::string Access::read_token() const {
     // gRPC would log an illegal header value and abort.
     if (!is_visible(token)) {
         const std::string source = token_file_.empty() ? "RAY_AUTH_TOKEN" : token_file_;
-        throw Unavailable("the token in " + source + " is not one word of printable ASCII");
+        throw std::runtime_error("the token in " + source + " is not one word of printable ASCII");
     }
     return token;
 }

@@ -60,7 +60,7 @@ RayCluster::RayCluster(const Context& context)
     : host_(context.host), settings_(context.settings), gcs_(Access(context.settings)) {}
 
 void RayCluster::connect(Deadline deadline) {
-    if (host_.now() < next_connect_) throw Unavailable(connect_error_);
+    if (host_.now() < next_connect_) std::rethrow_exception(connect_error_);
     try {
         const std::string& cluster_id = gcs_.connect(deadline);
         if (!session_ || session_->cluster_id != cluster_id) {
@@ -69,8 +69,8 @@ void RayCluster::connect(Deadline deadline) {
         sent_ = {};
         const Value& period = settings_["report_period_s"];
         session_->report_period = period.present() ? period.number() : load_period(gcs_.system_config(deadline));
-    } catch (const Unavailable& error) {
-        connect_error_ = error.what();
+    } catch (const std::exception&) {
+        connect_error_ = std::current_exception();
         next_connect_ = host_.now() + reconnect_pause;
         throw;
     }

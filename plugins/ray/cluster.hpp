@@ -55,7 +55,7 @@ private:
     Sent sent_;
     std::vector<DrainReply> refusals_;
     std::vector<std::string> logged_problems_;
-    std::string connect_error_;
+    std::exception_ptr connect_error_;
     Seconds next_connect_ = 0;
 };
 

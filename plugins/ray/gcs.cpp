@@ -134,7 +134,10 @@ Reply Gcs::ask(const std::string& method, const google::protobuf::MessageLite& r
     if (call.status.error_message().find("WrongClusterID") != std::string::npos) {
         throw ClusterReplaced(title() + " now serves another cluster");
     }
-    throw Unavailable(title() + " " + explain(call.status));
+    const std::string message = title() + " " + explain(call.status);
+    // A GCS that turns us away is alive, and must not count as lost.
+    if (call.status.error_code() == grpc::StatusCode::UNAUTHENTICATED) throw std::runtime_error(message);
+    throw Unavailable(message);
 }
 
 void Gcs::require(const wire::Outcome& outcome, const std::string& action) const {

@@ -33,6 +33,15 @@ TEST_F(Clusters, TheOrphanTimeoutRemovesTheWorkers) {
     EXPECT_THAT(cloud.vms, IsEmpty());
 }
 
+TEST_F(Clusters, AClusterThatTurnsUsAwayHasNoOrphans) {
+    settings.orphan_timeout = 30;
+    grow_to(2);
+    cluster.lets_us_in = false;
+    run(100);
+    EXPECT_THAT(cloud.vms, SizeIs(2));
+    EXPECT_THAT(alarm(), HasSubstr("wrong token"));
+}
+
 TEST_F(Clusters, ANewClusterKeepsOnlyTheMachinesThatRejoin) {
     rules.idle_timeout = 1e6;
     grow_to(2);

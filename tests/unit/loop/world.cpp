@@ -88,6 +88,7 @@ std::vector<Operation> FakeCloud::calls(Operation::Kind kind) const {
 }
 
 Observation FakeCluster::observe(Seconds) {
+    if (!lets_us_in) throw std::runtime_error("wrong token");
     if (!reachable) throw Unavailable("connection refused");
     Observation observation = state;
     state.drain_replies.clear();

@@ -79,6 +79,7 @@ public:
 
     Observation state{.cluster_id = "first", .report_period = 1, .join = {"head:1", {}, {{"TOKEN", "secret"}}}};
     bool reachable = true;
+    bool lets_us_in = true;
     bool answers_drains = true;
     bool refuses_idle_drains = false;
     bool drained_nodes_leave = true;

@@ -299,7 +299,8 @@ TEST_F(Token, ProblemsAreExplainedWithoutTheTokenAndMendedByANewFile) {
     settings.set("token_file", file.string());
     const auto fails_with = [&](const std::string& text) {
         EXPECT_THAT([&] { observe_after(1); },
-                    ThrowsMessage<Unavailable>(testing::AllOf(HasSubstr(text), Not(HasSubstr("barley")))));
+                    ThrowsMessage<std::runtime_error>(testing::AllOf(HasSubstr(text), Not(HasSubstr("barley")))));
+        EXPECT_THAT([&] { observe_after(1); }, Not(testing::Throws<Unavailable>()));
     };
     fails_with(file);
     std::ofstream(file) << "barley\nwheat";
