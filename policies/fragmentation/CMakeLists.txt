@@ -1,0 +1,1 @@
+trimtab_default_plugin(fragmentation fragmentation.cpp demand_mix.cpp device_worth.cpp appraiser.cpp)

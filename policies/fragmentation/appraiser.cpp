@@ -1,0 +1,121 @@
+#include "appraiser.hpp"
+
+#include <cmath>
+
+namespace trimtab::policies {
+namespace {
+
+constexpr double scarcity_weight = 0.2;
+constexpr double stranding_weight = 0.3;
+constexpr double stranding_blur = 0.3;
+constexpr double large_weight = 0.03;
+
+/// Keeps rounding in a quotient from losing a copy that fits exactly.
+constexpr double slack = 1e-9;
+
+}  // namespace
+
+void Appraiser::reprice(const DemandMix& mix, const Nodes& nodes) {
+    if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) device_worth_ = device_worth(mix.shares());
+    total_ = mix.total();
+    large_shapes_ = mix.large_shapes();
+    appraisals_.resize(nodes.size());
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        appraisals_[node].pressure = mix.pressure(node);
+        appraise(nodes, node);
+    }
+}
+
+void Appraiser::catch_up(const Nodes& nodes) {
+    for (const std::uint32_t node : nodes.changed()) appraise(nodes, node);
+}
+
+Offer Appraiser::offer(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const {
+    if (gpu == 0 || gpu >= one) return {loss(nodes, node, size, gpu, 1)};
+
+    const Appraisal& now = appraisals_[node];
+    const auto devices = nodes.gpus(node);
+    Offer best{.loss = HUGE_VAL};
+    for (std::uint32_t device = 0; device < devices.size(); ++device) {
+        const Amount free = devices[device];
+        if (free < gpu || (device > 0 && free == devices[device - 1])) continue;
+        Room after = now.room;
+        after.cpu -= size.cpu;
+        after.memory -= size.memory;
+        take_from_device(after, free, gpu);
+        const double loss = now.worth - worth(after, now.pressure);
+        if (loss < best.loss) best = {loss, device};
+    }
+    return best;
+}
+
+double Appraiser::loss(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu, std::int64_t count) const {
+    const Appraisal& now = appraisals_[node];
+    const auto copies = static_cast<double>(count);
+    Room after = now.room;
+    after.cpu -= copies * size.cpu;
+    after.memory -= copies * size.memory;
+    if (gpu >= one) {
+        after.gpu -= copies * size.gpu;
+        after.untouched -= copies * size.gpu;
+    } else if (gpu > 0) {
+        std::vector<Amount> devices(nodes.gpus(node).begin(), nodes.gpus(node).end());
+        std::ranges::sort(devices);
+        for (const Amount free : devices) {
+            const std::int64_t taken = std::min(count, free / gpu);
+            if (taken > 0) take_from_device(after, free, taken * gpu);
+            count -= taken;
+        }
+    }
+    return now.worth - worth(after, now.pressure);
+}
+
+void Appraiser::take_from_device(Room& room, Amount free, Amount taken) const {
+    room.gpu += worth_of_device(free - taken) - worth_of_device(free);
+    if (free == one) --room.untouched;
+}
+
+void Appraiser::appraise(const Nodes& nodes, std::uint32_t node) {
+    Room room;
+    room.cpu = to_units(nodes.available(column::cpu)[node]);
+    room.memory = to_units(nodes.available(column::memory)[node]);
+    for (const Amount free : nodes.gpus(node)) {
+        room.gpu += worth_of_device(free);
+        if (free == one) ++room.untouched;
+    }
+    Appraisal& appraisal = appraisals_[node];
+    appraisal.room = room;
+    appraisal.worth = worth(room, appraisal.pressure);
+}
+
+double Appraiser::worth(const Room& room, const DemandMix::Pressure& pressure) const {
+    return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranding_weight * stranded(room) +
+           large_weight * room_for_large(room, pressure);
+}
+
+/// The GPU that will stay idle for want of CPU or memory. Requests differ from the average, so the edge is soft.
+double Appraiser::stranded(const Room& room) const {
+    if (room.gpu <= 0) return 0;
+    double fed = HUGE_VAL;
+    if (total_.cpu > 0) fed = room.cpu * total_.gpu / total_.cpu;
+    if (total_.memory > 0) fed = std::min(fed, room.memory * total_.gpu / total_.memory);
+    const double blur = stranding_blur * std::sqrt(room.gpu);
+    return std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - fed) / blur)));
+}
+
+/// The GPUs that each large shape could take now, weighted by its pressure.
+double Appraiser::room_for_large(const Room& room, const DemandMix::Pressure& pressure) const {
+    if (room.untouched < 2) return 0;
+    double gpus = 0;
+    for (std::size_t shape = 0; shape < large_shapes_.size(); ++shape) {
+        const Size& size = large_shapes_[shape].size;
+        if (size.gpu > room.untouched || pressure.large[shape] == 0) continue;
+        double copies = room.untouched / size.gpu;
+        if (size.cpu > 0 && size.cpu * copies > room.cpu) copies = room.cpu / size.cpu;
+        if (size.memory > 0 && size.memory * copies > room.memory) copies = room.memory / size.memory;
+        gpus += pressure.large[shape] * size.gpu * static_cast<double>(static_cast<std::int64_t>(copies + slack));
+    }
+    return gpus;
+}
+
+}  // namespace trimtab::policies

@@ -1,0 +1,52 @@
+// What a node's free resources are worth to the GPU work that is expected, and how much of that a placement destroys.
+#pragma once
+
+#include "demand_mix.hpp"
+
+namespace trimtab::policies {
+
+struct Offer {
+    double loss = 0;  ///< in GPUs
+    std::uint32_t device = no_index;
+};
+
+/// Holds the prices of one moment, for one generation of nodes.
+class Appraiser {
+public:
+    /// Takes new prices from the mix, and appraises every node.
+    void reprice(const DemandMix& mix, const Nodes& nodes);
+    /// Appraises the nodes that have changed since the previous call.
+    void catch_up(const Nodes& nodes);
+
+    /// For one request on a node that has room, with the best device for a share.
+    Offer offer(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const;
+    /// For `count` requests on a node that has room for them. Shares fill the fullest devices first.
+    double loss(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu, std::int64_t count) const;
+
+private:
+    /// What is free on a node. `gpu` is the worth of its devices, not their free amount.
+    struct Room : Size {
+        double untouched = 0;
+    };
+
+    struct Appraisal {
+        Room room;
+        double worth = 0;
+        DemandMix::Pressure pressure;
+    };
+
+    void appraise(const Nodes& nodes, std::uint32_t node);
+    double worth(const Room& room, const DemandMix::Pressure& pressure) const;
+    double stranded(const Room& room) const;
+    double room_for_large(const Room& room, const DemandMix::Pressure& pressure) const;
+    double worth_of_device(Amount free) const { return device_worth_[size_of(free)]; }
+    void take_from_device(Room& room, Amount free, Amount taken) const;
+
+    BySize priced_shares_{};
+    BySize device_worth_ = device_worth({});
+    Size total_;
+    std::vector<DemandMix::LargeShape> large_shapes_;
+    std::vector<Appraisal> appraisals_;
+};
+
+}  // namespace trimtab::policies

@@ -1,0 +1,115 @@
+#include "demand_mix.hpp"
+
+#include <cmath>
+
+namespace trimtab::policies {
+namespace {
+
+/// Ageing touches every node, so it is done in steps.
+constexpr double steps_per_half_life = 32;
+
+double distance(const Size& a, const Size& b) {
+    const auto apart = [](double x, double y) { return x == y ? 0 : std::abs(x - y) / std::max(x, y); };
+    // The number of devices matters more than the other two together.
+    return (a.gpu == b.gpu ? 0 : 2) + apart(a.gpu, b.gpu) + apart(a.cpu, b.cpu) + apart(a.memory, b.memory);
+}
+
+/// All GPUs over those that the request may use.
+double confinement(const Placement& placement) {
+    const auto gpus = placement.nodes().total(column::gpu);
+    const auto eligible = placement.eligible();
+    double all = 0;
+    double allowed = 0;
+    for (std::size_t node = 0; node < gpus.size(); ++node) {
+        all += static_cast<double>(gpus[node]);
+        allowed += static_cast<double>(gpus[node] * eligible[node]);
+    }
+    return allowed > 0 ? all / allowed : 1;
+}
+
+}  // namespace
+
+Size size_of(const Placement& placement) {
+    return {to_units(placement.need(column::gpu)), to_units(placement.need(column::cpu)),
+            to_units(placement.need(column::memory))};
+}
+
+void DemandMix::follow(const Nodes& nodes) {
+    std::vector<Claims> before = std::exchange(claims_, std::vector<Claims>(nodes.size()));
+    auto known = before.begin();
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        while (known != before.end() && known->id < nodes.id(node)) ++known;
+        if (known != before.end() && known->id == nodes.id(node)) {
+            claims_[node] = std::move(*known++);
+        } else {
+            claims_[node].id = nodes.id(node);
+        }
+    }
+}
+
+void DemandMix::learn(const Placement& placement) {
+    const auto count = static_cast<double>(placement.count());
+    // The planner's requests all wait at once, so none is older than another.
+    if (!placement.hypothetical()) age(count);
+
+    const Size size = size_of(placement);
+    const double demand = count * size.gpu;
+    total_ = {total_.gpu + demand, total_.cpu + count * size.cpu, total_.memory + count * size.memory};
+    if (size.gpu < 1) shares_[std::max<std::size_t>(size_of(placement.need(column::gpu)), 1)] += count;
+
+    const bool large = size.gpu > 1;
+    const std::size_t shape = large ? large_shape_for(size, demand) : 0;
+    if (large) large_shapes_[shape].demand += demand;
+
+    const double claim = demand * confinement(placement);
+    const auto eligible = placement.eligible();
+    for (std::size_t node = 0; node < claims_.size(); ++node) {
+        Claims& claims = claims_[node];
+        claims.witnessed += demand;
+        claims.sums.all += claim * eligible[node];
+        if (large) claims.sums.large[shape] += claim * eligible[node];
+    }
+}
+
+DemandMix::Pressure DemandMix::pressure(std::uint32_t node) const {
+    const Claims& claims = claims_[node];
+    if (claims.witnessed == 0) return {};
+    Pressure pressure = claims.sums;
+    pressure.all /= claims.witnessed;
+    for (double& part : pressure.large) part /= claims.witnessed;
+    return pressure;
+}
+
+void DemandMix::age(double arrivals) {
+    unaged_ += arrivals;
+    if (unaged_ * steps_per_half_life < half_life_) return;
+    const double kept = std::exp2(-std::exchange(unaged_, 0) / half_life_);
+    total_ = {total_.gpu * kept, total_.cpu * kept, total_.memory * kept};
+    for (double& count : shares_) count *= kept;
+    for (LargeShape& shape : large_shapes_) shape.demand *= kept;
+    for (Claims& claims : claims_) {
+        claims.witnessed *= kept;
+        claims.sums.all *= kept;
+        for (double& part : claims.sums.large) part *= kept;
+    }
+}
+
+/// Once the table is full, a new shape takes the place of one that has faded, or else counts as the most similar.
+std::size_t DemandMix::large_shape_for(const Size& size, double demand) {
+    const auto begin = large_shapes_.begin();
+    const auto nearest =
+        std::ranges::min_element(large_shapes_, {}, [&](const LargeShape& each) { return distance(each.size, size); });
+    if (nearest != large_shapes_.end() && nearest->size == size) return nearest - begin;
+    if (large_shapes_.size() < most_large_shapes) {
+        large_shapes_.push_back({size});
+        return large_shapes_.size() - 1;
+    }
+
+    const auto rarest = std::ranges::min_element(large_shapes_, {}, &LargeShape::demand);
+    if (rarest->demand >= demand && nearest->size.gpu == size.gpu) return nearest - begin;
+    *rarest = {size};
+    for (Claims& claims : claims_) claims.sums.large[rarest - begin] = 0;
+    return rarest - begin;
+}
+
+}  // namespace trimtab::policies
