@@ -28,6 +28,7 @@ Attempt::Attempt(const Rules& rules, const Snapshot& snapshot, const Approach& a
         gang_items_[problem_.items[item].work.index].push_back(item);
     }
     fell_short_ = !buy_min_workers(problem_, panel_, basket_);
+    buy_floor(problem_, basket_, approach.floor);
 
     seating_.honour(approach.purposes, false, left_);
     set_aside_impossible_gangs();

@@ -14,6 +14,8 @@ struct Approach {
     std::vector<Termination> released;
     /// Work that is served before the rest. A gang is named by its bundle 0.
     std::set<WorkRef> urgent;
+    /// Hosts for the minimum that are bought before anything else, so that the work can use them.
+    std::vector<Launch> floor;
     /// Buying for all gangs together is cheaper, but only one at a time can each be all or nothing.
     bool gangs_in_turn = false;
 };

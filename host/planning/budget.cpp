@@ -68,8 +68,10 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
         paused != problem_->snapshot.paused_types.end()) {
         visit(0, [&] { return paused->second; });
     }
-    visit((std::min(node_type.max_workers, max_launch) - hosts_[type]) / hosts,
-          [&] { return fmt::format("its max_workers is {}", node_type.max_workers); });
+    visit((std::min(node_type.max_workers, max_launch) - hosts_[type]) / hosts, [&] {
+        return node_type.max_workers > max_launch ? fmt::format("no type may have more than {} hosts", max_launch)
+                                                  : fmt::format("its max_workers is {}", node_type.max_workers);
+    });
     visit((rules.max_workers - all_hosts_) / hosts,
           [&] { return fmt::format("the cluster's max_workers is {}", rules.max_workers); });
     for (const ResourceCap& cap : caps_) {

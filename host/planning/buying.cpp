@@ -88,6 +88,15 @@ private:
     std::vector<std::uint32_t> searched_in_;  ///< by want: the tier of its latest cost search
 };
 
+/// False if the limits allow fewer.
+bool buy_empty(const Problem& problem, Basket& basket, std::uint32_t type, std::int64_t hosts) {
+    const std::int64_t per_unit = problem.offers[type].type->hosts;
+    Purchase unit{type, {{1}}};
+    if (per_unit > 1) unit.hosts.push_back({per_unit - 1});
+    const std::int64_t units = (hosts - 1) / per_unit + 1;
+    return basket.buy(unit, units, {}) == units;
+}
+
 }  // namespace
 
 bool buy_min_workers(const Problem& problem, Panel& panel, Basket& basket) {
@@ -99,13 +108,18 @@ bool buy_min_workers(const Problem& problem, Panel& panel, Basket& basket) {
     bool all_met = true;
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
         const std::uint32_t type = candidates.types[index];
-        const NodeType& node_type = *problem.offers[type].type;
-        Purchase unit{type, {{1}}};
-        if (node_type.hosts > 1) unit.hosts.push_back({node_type.hosts - 1});
-        const std::int64_t units = (node_type.min_workers - basket.budget().hosts(type) - 1) / node_type.hosts + 1;
-        if (verdicts.vetoed(index) || basket.buy(unit, units, {}) < units) all_met = false;
+        const std::int64_t missing = problem.offers[type].type->min_workers - basket.budget().hosts(type);
+        if (verdicts.vetoed(index) || !buy_empty(problem, basket, type, missing)) all_met = false;
     }
     return all_met;
+}
+
+void buy_floor(const Problem& problem, Basket& basket, const std::vector<Launch>& floor) {
+    std::vector<std::int64_t> surplus = basket.hosts_by_type();
+    for (const Launch& launch : floor) surplus[launch.type] -= launch.count;
+    for (std::uint32_t type = 0; type < surplus.size(); ++type) {
+        if (surplus[type] < 0) buy_empty(problem, basket, type, -surplus[type]);
+    }
 }
 
 void buy_for(const Problem& problem, Panel& panel, Basket& basket, std::span<Want> wants) {

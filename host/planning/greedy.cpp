@@ -35,10 +35,31 @@ private:
         for (std::uint32_t want = 0; want < shop_.wants.size(); ++want) {
             if (shop_.wants[want].left > 0 && shop_.survey.may_ride(shop_.wants[want], type)) order.push_back(want);
         }
+        put_large_shares_first(order);
+        // What only a slice's first host can hold must not find it full of work that any host could.
+        const Bin& other_host = shop_.problem.offers[type].other_host;
+        std::ranges::stable_partition(order,
+                                      [&](std::uint32_t want) { return other_host.room(shop_.needs(want), 1) == 0; });
         std::ranges::stable_partition(order, [&](std::uint32_t want) {
             return in_group_[want] != 0 && shop_.survey.justifies(shop_.wants[want], type);
         });
         return order;
+    }
+
+    /// Small shares would crowd one device and leave gaps on the others. Only shares change places.
+    void put_large_shares_first(Group& order) const {
+        const auto share = [&](std::uint32_t want) {
+            const auto needs = shop_.needs(want);
+            const auto gpu = std::ranges::find(needs, column::gpu, &Need::column);
+            return gpu != needs.end() && gpu->amount < one ? gpu->amount : 0;
+        };
+        Group shares;
+        std::ranges::copy_if(order, std::back_inserter(shares), [&](std::uint32_t want) { return share(want) > 0; });
+        std::ranges::stable_sort(shares, std::greater{}, share);
+        auto next = shares.begin();
+        for (std::uint32_t& want : order) {
+            if (share(want) > 0) want = *next++;
+        }
     }
 
     /// A request is worth the least that its share of a host costs anywhere.

@@ -13,6 +13,14 @@ std::array<Sum, 4> unmet_by_kind(const Plan& plan) {
     return counts;
 }
 
+bool buys_only_part_of(const Plan& plan, const Plan& rival) {
+    std::map<std::uint32_t, std::int64_t> spared;
+    for (const Launch& launch : rival.launch) spared[launch.type] += launch.count;
+    for (const Launch& launch : plan.launch) spared[launch.type] -= launch.count;
+    return std::ranges::none_of(spared, [](const auto& entry) { return entry.second < 0; }) &&
+           std::ranges::any_of(spared, [](const auto& entry) { return entry.second > 0; });
+}
+
 /// Makes one attempt, and more only where that one shows a reason to.
 class Search {
 public:
@@ -30,6 +38,7 @@ public:
         if (best_->fell_short()) reuse_released_places();
         if (best_->fell_short() && !stands(best_->plan()) && serve_unmet_first() && best_->fell_short())
             reuse_released_places();
+        buy_minimum_first();
         return std::move(best_);
     }
 
@@ -129,6 +138,32 @@ private:
         if (approach.urgent.empty() || !in_the_way) return false;
         return adopt_if(std::move(approach), [&](const Plan& plan, const Plan& rival) {
             return unmet_by_kind(plan) < unmet_by_kind(rival) || stands(plan);
+        });
+    }
+
+    /// The hosts that a minimum needs anyway may hold the work, and spare some that were bought for it.
+    void buy_minimum_first() {
+        const auto holds_work = [](const Launch& launch) {
+            return std::ranges::any_of(launch.holds, [](const Hold& hold) { return hold.work.is_real(); });
+        };
+        const auto& launches = best_->plan().launch;
+        if (snapshot_.minimum.empty() || std::ranges::none_of(launches, holds_work)) return;
+        if (!best_->fell_short() && std::ranges::all_of(launches, holds_work)) return;
+        Snapshot quiet = snapshot_;
+        quiet.demand.clear();
+        quiet.gangs.clear();
+        Approach fresh;
+        Approach approach = approach_;
+        approach.floor = attempt(quiet, fresh)->take_plan().launch;
+        if (approach.floor.empty()) return;
+        adopt_if(std::move(approach), [](const Plan& plan, const Plan& rival) {
+            const auto holds_nothing = [](const Launch& launch) { return launch.holds.empty(); };
+            if (std::ranges::count_if(plan.launch, holds_nothing) >
+                std::ranges::count_if(rival.launch, holds_nothing)) {
+                return false;
+            }
+            if (unmet_by_kind(plan) == unmet_by_kind(rival)) return buys_only_part_of(plan, rival);
+            return std::ranges::all_of(plan.unmet, &Unmet::infeasible);
         });
     }
 

@@ -10,13 +10,21 @@ Seating::Seating(Problem& problem, const Departures& departures, const Blueprint
       services_(services),
       with_room_(problem.shapes.size()),
       eligible_(problem.table.size()) {
+    std::set<std::string_view> slices_in_use;
+    for (std::uint32_t node = 0; node < problem.snapshot.nodes.size(); ++node) {
+        const Node& host = problem.snapshot.nodes[node];
+        if (!host.group.empty() && host.state == Node::State::running && !problem.expired(node)) {
+            slices_in_use.insert(host.group);
+        }
+    }
     for (std::uint32_t row = 0; row < problem.table.size(); ++row) {
         const std::uint32_t node = problem.node_index(row);
         const Node::State state = problem.snapshot.nodes[node].state;
         if (departures.leaves(node)) {
             tiers_.push_back(leaving);
         } else if (state == Node::State::running) {
-            tiers_.push_back(problem.expired(node) ? expired : running);
+            const bool may_go = problem.expired(node) && !slices_in_use.contains(problem.snapshot.nodes[node].group);
+            tiers_.push_back(may_go ? expired : running);
         } else {
             tiers_.push_back(state == Node::State::starting ? starting : queued);
         }
@@ -134,13 +142,12 @@ void Seating::seat_first_fit(Want& want, Tier tier) {
 
 void Seating::seat(Want& want) {
     const Item& item = problem_.items[want.item];
-    for (const Tier tier : {running, expired}) {
-        if (!item.work.is_real()) {
-            seat_first_fit(want, tier);
-        } else if (!item.stuck) {
-            seat_by_policy(want, tier);
-        }
+    if (!item.work.is_real()) {
+        seat_first_fit(want, running);
+    } else if (!item.stuck) {
+        seat_by_policy(want, running);
     }
+    if (!item.stuck) seat_first_fit(want, expired);
     seat_first_fit(want, starting);
 }
 

@@ -18,8 +18,8 @@ public:
     /// Whether some host's work no longer waits.
     bool purposes_lapsed() const { return purposes_lapsed_; }
 
-    /// Running nodes, as the policy chooses, with those past their idle timeout last; then starting ones.
-    /// Headroom and the minimum are no real work, so they are packed onto as few nodes as possible instead.
+    /// Running nodes, as the policy chooses; then as few as possible of those past their idle timeout; then starting
+    /// ones. Headroom and the minimum are no real work, so they are packed onto as few nodes as possible instead.
     void seat(Want& want);
     void seat_on_queued(Want& want) { seat_first_fit(want, queued); }
 

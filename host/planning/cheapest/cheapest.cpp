@@ -1,5 +1,6 @@
 #include "host/planning/cheapest/cheapest.hpp"
 
+#include "host/planning/cheapest/exact.hpp"
 #include "host/planning/cheapest/fragility.hpp"
 #include "host/planning/cheapest/rounding.hpp"
 
@@ -15,15 +16,17 @@ constexpr double max_premium = 0.015;
 /// Averages over placement orders say little about fewer hosts than this.
 constexpr double hosts_for_averages = 12;
 
+bool has_few_hosts(const Master& master) {
+    double hosts = 0;
+    for (std::size_t index = 0; index < master.patterns().size(); ++index) hosts += master.hosts(index);
+    return hosts < hosts_for_averages;
+}
+
 /// Among mixes of nearly equal price, moves to types that do well whatever work lands on them. False if the solver
 /// gave up.
 bool prefer_sturdy_types(const Order& order, Relaxation& relaxation) {
     Master& master = relaxation.master();
-    double hosts = 0;
-    for (std::size_t index = 0; index < master.patterns().size(); ++index) hosts += master.hosts(index);
-    if (order.kinds().size() < 2 || order.types().size() < 2 || hosts < hosts_for_averages || master.contended()) {
-        return true;
-    }
+    if (order.kinds().size() < 2 || order.types().size() < 2 || master.contended()) return true;
 
     const double cheapest = master.cost();
     const std::vector<double> wasted = fragility(order, master.values());
@@ -48,7 +51,13 @@ bool try_order(Shop& shop, Order& order) {
     relaxation.seed();
     if (!relaxation.improve(max_rounds, Packer::Effort::thorough)) return true;
     if (relaxation.master().contended() && order.has_riders()) return false;
-    if (prefer_sturdy_types(order, relaxation)) order.buy(round_to_hosts(order, packer, relaxation.master(), budget));
+    const Master& master = relaxation.master();
+    const bool few = has_few_hosts(master);
+    if (!few && !prefer_sturdy_types(order, relaxation)) return true;
+    std::vector<Lot> lots = round_to_hosts(order, packer, master, budget);
+    const bool all_can_be_held = master.objective() <= master.cost() * (1 + 1e-6);
+    if (few && all_can_be_held) improve_exactly(order, budget, master.values(), lots);
+    order.buy(lots);
     return true;
 }
 

@@ -126,6 +126,47 @@ TEST(Limits, FewWorkersMeansLargeOnes) {
               "+2 big");
 }
 
+TEST(Limits, ACheapTypeDoesNotUseUpThePlacesThatAllTheWorkNeeds) {
+    EXPECT_EQ(decide(R"(max_workers = 4
+                        node_types.small = { resources = { CPU = 2 }, price = 0.059 }
+                        node_types.large = { resources = { CPU = 8 }, price = 0.49 })",
+                     R"("demand": [{"resources": {"CPU": 2}, "count": 5}])"),
+              "+1 large, +1 small");
+}
+
+TEST(Amounts, LargeSharesChooseTheirDevicesFirst) {
+    EXPECT_EQ(decide("node_types.gpu = { resources = { CPU = 8, GPU = 2 } }",
+                     R"("demand": [{"resources": {"CPU": 1, "GPU": 0.4}, "count": 2},
+                                   {"resources": {"GPU": 0.6}, "count": 2}])"),
+              "+1 gpu");
+}
+
+TEST(Slices, TheFirstHostGoesToWorkThatNeedsIt) {
+    EXPECT_EQ(decide(slice, R"("demand": [{"resources": {"TPU": 1, "lead": 1}},
+                                          {"resources": {"CPU": 8, "TPU": 4}, "count": 3}])"),
+              "+4 tpu");
+}
+
+TEST(Slices, OneThatStaysAnywayMeetsTheMinimum) {
+    EXPECT_EQ(decide(slice, R"("nodes": [{"id": "idle*4", "type": "tpu", "group": "a", "idle_s": 900},
+                                         {"id": "kept*3", "type": "tpu", "group": "b", "idle_s": 900},
+                                         {"id": "busy", "type": "tpu", "group": "b", "available": {}}],
+                               "minimum": [{"resources": {"TPU": 4}, "count": 4}])"),
+              "-4 idle");
+}
+
+TEST(Removal, ALittleWorkKeepsNoMoreIdleNodesThanItFills) {
+    EXPECT_EQ(decide(cpu8, R"("nodes": [{"id": "idle*5", "type": "cpu", "idle_s": 900}],
+                              "demand": [{"resources": {"CPU": 1}, "count": 8}])"),
+              "-4 idle");
+}
+
+TEST(Floors, WorkUsesTheHostsThatAMinimumNeedsAnyway) {
+    const std::string snapshot = whole_nodes(1) + R"(, "minimum": [{"resources": {"GPU": 1}}])";
+    EXPECT_EQ(decide(cpu8 + gpu4, snapshot), "+1 gpu");
+    EXPECT_EQ(decide("max_workers = 1\n" + cpu8 + gpu4, snapshot), "+1 gpu");
+}
+
 TEST(Limits, ScarceTypesGoToWorkWithNoOtherChoice) {
     const std::string demand = R"("demand": [{"resources": {"CPU": 8}, "count": 2},
         {"resources": {"CPU": 7}, "count": 2, "selectors": [{"market": {"in": ["spot"]}}]}])";
