@@ -9,6 +9,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+
 from harness import Head, Trimtab, free_port, wait_until
 
 CONFIG = """

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+
 from harness import TUNED, Head, Trimtab, free_port, wait_until
 
 IDLE, DRAINING = 3, 4

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+
 from harness import Head, Trimtab, wait_until
 
 TOKEN = "4f1c0ffee7e57700c3a1"

@@ -5,11 +5,12 @@ import time
 from collections import Counter
 from typing import Any
 
-from peers.problems import Problem, Row
 from ray.autoscaler.v2 import scheduler
 from ray.autoscaler.v2.instance_manager.config import NodeTypeConfig
 from ray.autoscaler.v2.schema import AutoscalerInstance
 from ray.core.generated import autoscaler_pb2, instance_manager_pb2
+
+from peers.problems import Problem, Row
 
 NO_LIMIT = 10**8
 
