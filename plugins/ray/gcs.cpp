@@ -202,10 +202,11 @@ void Gcs::report(wire::Catalogue catalogue, Deadline deadline) {
     ask<wire::Empty>(autoscaler_method("ReportClusterConfig"), call, deadline);
 }
 
-void Gcs::print_on_drivers(const std::vector<std::string>& lines, Deadline deadline) {
+void Gcs::print_on_drivers(const std::vector<std::string>& lines, const std::string& head_address, Deadline deadline) {
     wire::PublishCall call;
     wire::Publication& publication = *call.add_publications();
     publication.set_channel(log_channel);
+    publication.mutable_log()->set_address(head_address);
     publication.mutable_log()->set_source("autoscaler");
     publication.mutable_log()->mutable_lines()->Add(lines.begin(), lines.end());
     const auto reply = ask<wire::PublishReply>("/ray.rpc.InternalPubSubGcsService/GcsPublish", call, deadline);

@@ -54,7 +54,7 @@ public:
     void erase(Key key, Deadline deadline);
     void report(wire::Report report, Deadline deadline);
     void report(wire::Catalogue catalogue, Deadline deadline);
-    void print_on_drivers(const std::vector<std::string>& lines, Deadline deadline);
+    void print_on_drivers(const std::vector<std::string>& lines, const std::string& head_address, Deadline deadline);
 
     /// Returns at once. A call that fails comes back as a refusal.
     void start_drain(const std::string& node_id, const wire::DrainCall& drain);

@@ -39,7 +39,7 @@ void Publisher::publish(Gcs& gcs, const Report& report, const std::vector<Member
     std::vector<std::string> lines;
     lines.reserve(report.events.size());
     for (const Event& event : report.events) lines.push_back(event_line(event));
-    if (!lines.empty()) gcs.print_on_drivers(lines, deadline);
+    if (!lines.empty()) gcs.print_on_drivers(lines, head, deadline);
 }
 
 }  // namespace trimtab::ray
