@@ -101,14 +101,42 @@ void Attempt::serve_gang(std::uint32_t gang) {
     if (std::ranges::none_of(items, waits)) return;
 
     Basket before = basket_;
+    if (serve_whole(items)) return;
+    // The reason is read off the budget that the gang has just exhausted.
+    give_up(gang, *std::ranges::find_if(items, waits));
+    const std::vector<std::int64_t> had = before.hosts_by_type();
+    const std::vector<std::int64_t> tried = basket_.hosts_by_type();
+    basket_ = std::move(before);
+    if (basket_.budget().shared_limits().empty()) return;
+    std::vector<std::int64_t> bought;
+    std::ranges::transform(tried, had, std::back_inserter(bought), std::minus{});
+    if (const auto most = std::ranges::max_element(bought); most != bought.end() && *most > 0) {
+        serve_without(gang, static_cast<std::uint32_t>(most - bought.begin()));
+    }
+}
+
+bool Attempt::serve_whole(const Items& items) {
     basket_.budget().begin_indivisible();
     serve(items);
     basket_.budget().end_indivisible();
-    if (const auto short_item = std::ranges::find_if(items, waits); short_item != items.end()) {
-        // The reason is read off the budget that the gang has just exhausted.
-        give_up(gang, *short_item);
-        basket_ = std::move(before);
+    return std::ranges::all_of(items, [&](std::uint32_t item) { return left_[item] == 0; });
+}
+
+/// The type that the scorers like best may use up a shared limit within which other types hold the whole gang.
+/// This tries again for the gang that was given up last.
+void Attempt::serve_without(std::uint32_t gang, std::uint32_t type) {
+    const Items& items = gang_items_[gang];
+    Basket before = basket_;
+    for (const std::uint32_t item : items) left_[item] = problem_.items[item].count;
+    basket_.budget().bar(type);
+    if (serve_whole(items)) {
+        basket_.budget().bar(no_index);
+        plan_.unmet.pop_back();
+        return;
     }
+    basket_ = std::move(before);
+    seating_.withdraw(gang);
+    for (const std::uint32_t item : items) left_[item] = 0;
 }
 
 void Attempt::give_up(std::uint32_t gang, std::uint32_t item) {

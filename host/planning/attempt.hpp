@@ -49,6 +49,8 @@ private:
     void set_aside_impossible_gangs();
     void serve_work(const Approach& approach);
     void serve_gang(std::uint32_t gang);
+    bool serve_whole(const Items& items);
+    void serve_without(std::uint32_t gang, std::uint32_t type);
     void retry_gangs();
     void serve(const Items& items);
     void give_up(std::uint32_t gang, std::uint32_t item);

@@ -92,6 +92,7 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
 }
 
 std::int64_t Budget::units(std::uint32_t type) const {
+    if (type == barred_) return 0;
     std::int64_t least = unlimited;
     each_limit(type, [&](std::int64_t units, const auto&) { least = std::min(least, units); });
     return std::max<std::int64_t>(least, 0);

@@ -29,6 +29,9 @@ public:
     void begin_indivisible() { exempt_ = launched_ == 0; }
     void end_indivisible() { exempt_ = false; }
 
+    /// Allows no unit of the type, until another or `no_index` is named.
+    void bar(std::uint32_t type) { barred_ = type; }
+
 private:
     struct ResourceCap {
         const std::string* name = nullptr;
@@ -48,6 +51,7 @@ private:
     std::int64_t all_hosts_ = 0;
     std::int64_t launched_ = 0;
     bool exempt_ = false;
+    std::uint32_t barred_ = no_index;
     double spent_per_hour_ = 0;
     std::vector<ResourceCap> caps_;
 };

@@ -333,6 +333,14 @@ TEST(Gangs, AGangThatCannotBeWholeGetsNothingAndBlocksNothing) {
         "1 unmet");
 }
 
+TEST(Gangs, APreferredTypeThatCannotHoldOneWithinTheLimitsGivesWay) {
+    const std::string types = cpu8 + "node_types.reserved = { resources = { CPU = 4 }, price = 0.9, priority = 1 }\n";
+    const std::string gang = R"("gangs": [{"strategy": "PACK", "bundles": [{"resources": {"CPU": 4}, "count": 4}]}])";
+    EXPECT_EQ(decide(types, gang), "+4 reserved");
+    EXPECT_EQ(decide("max_workers = 2\n" + types, gang), "+2 cpu");
+    EXPECT_EQ(decide("limits.cost_per_hour = 1.0\n" + types, gang), "+2 cpu");
+}
+
 TEST(Gangs, AnIdleNodeStaysForAGangThatWaits) {
     EXPECT_EQ(decide(cpu8, R"("nodes": [{"id": "idle", "type": "cpu", "idle_s": 400}], "gangs": [)" +
                                gang("STRICT_SPREAD", 1, 3) + "]"),
