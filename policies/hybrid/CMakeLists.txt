@@ -1,1 +1,1 @@
-trimtab_default_plugin(hybrid hybrid.cpp)
+trimtab_default_plugin(hybrid hybrid.cpp candidates.cpp ranking.cpp)

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "score.hpp"
+
+namespace trimtab::policies {
+
+/// One generation's nodes in order of score, for finding the n-th best of a pool without looking at them all.
+///
+/// The nodes are in a sorted list of small blocks, each of which is itself sorted only when a search ends in it. The
+/// order does not depend on the request, so up to 64 pools share it. Each has a lane: a bit on each node, and a count
+/// on each block. A search skips blocks by their counts, and a change moves one node from one block to another.
+class Ranking {
+public:
+    static constexpr std::uint32_t lanes = 64;
+
+    Ranking(const Nodes& nodes, Score score);
+
+    Order order() const { return score_.order; }
+    bool full() const { return lanes_used_ == lanes; }
+
+    /// The node has changed. The work is put off until `catch_up`.
+    void touch(std::uint32_t node) {
+        if (std::exchange(settled_[node], 0) != 0) touched_.push_back(node);
+    }
+    /// Must come between `touch` and any of the calls below.
+    void catch_up(const Nodes& nodes);
+
+    std::uint32_t add_lane(const Placement& placement, Pool pool);
+    /// How many nodes are in the lane, up to `most`.
+    std::int64_t count(std::uint32_t lane, std::int64_t most) const;
+    /// The best has rank 0. There must be such a node.
+    std::uint32_t at(std::uint32_t lane, std::int64_t rank);
+
+private:
+    __extension__ using Key = unsigned __int128;          ///< score, then node
+    using Mask = std::uint64_t;                           ///< a bit for each lane
+    using Counts = std::array<std::uint64_t, lanes / 8>;  ///< a byte for each lane
+
+    static constexpr std::size_t block_capacity = 32;
+
+    struct Block {
+        Counts counts{};
+        std::uint32_t size = 0;
+        bool sorted = true;
+        std::array<std::uint32_t, block_capacity> nodes{};
+    };
+
+    /// What is known of one node.
+    struct Entry {
+        Key key = 0;
+        Mask allowed = 0;  ///< the lanes that it is in whenever it has room
+        Mask mask = 0;     ///< the lanes that it is in
+        std::uint32_t block = 0;
+        std::uint32_t slot = 0;
+    };
+
+    /// What the lanes need of one resource. With at least `amounts[i]` free, a node satisfies `satisfied[i]`.
+    struct Steps {
+        std::uint32_t column = 0;
+        std::vector<Amount> amounts{0};
+        std::vector<Mask> satisfied{~Mask{0}};
+    };
+
+    Key key_of(const Nodes& nodes, std::uint32_t node) const;
+    Mask lanes_of(const Nodes& nodes, std::uint32_t node) const;
+    void require(const Need& need, Mask lane);
+    void tally(Block& block, Mask added, Mask removed) const;
+    std::size_t position_of(Key key) const;
+    void put(std::uint32_t node, std::uint32_t block);
+    void take_out(std::uint32_t node);
+    void move(std::uint32_t node, Key key, Mask mask);
+    void sort(Block& block);
+    void split(std::size_t position);
+    bool merge_with_next(std::size_t position);
+
+    Score score_;
+    std::uint32_t lanes_used_ = 0;
+    std::vector<Steps> steps_;
+
+    std::vector<Entry> entries_;         ///< by node
+    std::vector<std::uint8_t> settled_;  ///< by node: 0 if it is in `touched_`, or is not ranked at all
+    std::vector<std::uint32_t> touched_;
+
+    std::vector<Block> blocks_;
+    std::vector<std::uint32_t> spare_blocks_;
+    std::vector<std::uint32_t> order_;  ///< the blocks in use
+    std::vector<Key> floors_;  ///< beside `order_`: a key belongs to the last block whose floor is not above it
+};
+
+}  // namespace trimtab::policies

@@ -1,0 +1,56 @@
+// How hybrid orders nodes: by score, lowest first, and then by id.
+#pragma once
+
+#include <array>
+
+#include "trimtab/policy.hpp"
+
+namespace trimtab::policies {
+
+enum class Order : std::uint8_t {
+    least_loaded,  ///< by utilisation, which counts as 0 below the threshold
+    least_free_gpu,
+    most_free_gpu,
+};
+
+struct Score {
+    Order order = Order::least_loaded;
+    double threshold = 0;
+
+    /// Never negative. `added` is CPU, memory and object store that count as used besides.
+    double operator()(const Nodes& nodes, std::uint32_t node, const std::array<Amount, 3>& added = {}) const {
+        if (order != Order::least_loaded) {
+            const auto free = static_cast<double>(nodes.available(column::gpu)[node]);
+            return order == Order::least_free_gpu ? free : 1 / (1 + free);
+        }
+        double utilisation = 0;
+        for (const std::uint32_t load : {column::cpu, column::memory, column::object_store}) {
+            const Amount total = nodes.total(load)[node];
+            const Amount used = total - nodes.available(load)[node] + added[load];
+            if (total > 0) utilisation = std::max(utilisation, static_cast<double>(used) / static_cast<double>(total));
+        }
+        return utilisation < threshold ? 0 : utilisation;
+    }
+};
+
+/// Which of a request's eligible nodes are in the running.
+enum class Pool : std::uint8_t {
+    with_room,
+    with_room_and_no_gpus,
+    with_room_and_gpus,
+    all,
+};
+
+/// The part of being in a pool that holds for a whole generation.
+inline bool may_join(Pool pool, const Placement& placement, std::uint32_t node) {
+    if (placement.eligible()[node] == 0) return false;
+    if (pool == Pool::with_room || pool == Pool::all) return true;
+    return (placement.nodes().total(column::gpu)[node] > 0) == (pool == Pool::with_room_and_gpus);
+}
+
+inline bool is_in(Pool pool, const Placement& placement, std::uint32_t node) {
+    return may_join(pool, placement, node) &&
+           (pool == Pool::all || placement.nodes().has_room(node, placement.needs()));
+}
+
+}  // namespace trimtab::policies
