@@ -1,20 +1,27 @@
 // Requests for a placer, and its decisions, in JSON.
 #pragma once
 
+#include <variant>
+
 #include "host/formats/field.hpp"
 #include "host/placement/placer.hpp"
 
 namespace trimtab::host {
 
-struct PlacementRequest {
+struct SingleRequest {
     Placer::ShapeRef shape;
     PlaceOptions options;
 };
 
-/// A preferred node that the placer lacks may simply have left, so it is passed over.
+using PlacementRequest = std::variant<SingleRequest, Placer::GangShape>;
+using PlacementReply = std::variant<Decision, GangDecision>;
+
+/// A node that the placer lacks may simply have left, so naming one is no error.
 PlacementRequest read_placement_request(const Field& field, Placer& placer);
 
+PlacementReply answer(const PlacementRequest& request, Placer& placer);
+
 /// For `to_json`.
-Value placements_value(const std::vector<Decision>& decisions, const Placer& placer, Seconds taken);
+Value placements_value(const std::vector<PlacementReply>& replies, const Placer& placer, Seconds taken);
 
 }  // namespace trimtab::host

@@ -2,6 +2,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "host/placement/gang.hpp"
+
 namespace trimtab::host {
 namespace {
 
@@ -91,13 +93,14 @@ const Request& Placer::request_of(const Shape& shape) {
 bool Placer::fits(Shape& shape, NodeNumber number) {
     refresh_for(shape);
     const std::uint32_t row = row_of(number);
-    if (row == no_index || !table_->columns().has_room(row, needs_of(shape))) return false;
-    return std::ranges::any_of(alternatives_of(shape),
-                               [&](const Alternative& each) { return each.eligible[row] != 0; });
+    return row != no_index && table_->columns().has_room(row, needs_of(shape)) && is_eligible(shape, row);
 }
 
 Decision Placer::place(Shape& shape, PlaceOptions options) {
     refresh_for(shape);
+    if (options.affinity != Affinity::none) {
+        if (std::optional<Decision> decision = place_on_target(shape, options)) return *std::move(decision);
+    }
     PolicyQuestion question{.needs = needs_of(shape),
                             .preferred = row_of(options.preferred),
                             .flags = detail::flag_if(options.repeat, TRIMTAB_PLACE_REPEAT)};
@@ -131,6 +134,77 @@ void Placer::release(Shape& shape, const Decision& decision) {
     entry.behind = true;
 }
 
+GangDecision Placer::place(const GangShape& gang, bool repeat) {
+    // Nothing may rebuild the table once the parts point into it.
+    if (outdated_) rebuild();
+    for (const Bundles& bundles : gang.bundles) refresh_for(*bundles.shape);
+    std::vector<GangPart> parts;
+    for (const auto& [shape, count] : gang.bundles) {
+        GangPart& part = parts.emplace_back(GangPart{.needs = needs_of(*shape), .count = count});
+        for (const Alternative& alternative : alternatives_of(*shape))
+            part.alternatives.emplace_back(alternative.eligible);
+    }
+
+    using enum Decision::Outcome;
+    auto seats = seat_gang(*table_, gang.strategy, parts, policy_, detail::flag_if(repeat, TRIMTAB_PLACE_REPEAT));
+    if (!seats) return {gang_fits(emptied_table(), gang.strategy, parts) ? full : infeasible};
+
+    GangDecision decision{placed};
+    std::ranges::stable_sort(*seats, {}, &GangSeat::part);
+    for (const GangSeat& seat : *seats) {
+        const NodeNumber number = number_of_row_[seat.row];
+        entries_[number]->behind = true;
+        const std::int64_t gpus_each = std::ssize(seat.gpus) / seat.count;
+        for (std::int64_t bundle = 0; bundle < seat.count; ++bundle) {
+            const auto first = seat.gpus.begin() + bundle * gpus_each;
+            decision.bundles.push_back({placed, number, {first, first + gpus_each}});
+        }
+    }
+    return decision;
+}
+
+void Placer::release(const GangShape& gang, const GangDecision& decision) {
+    if (!decision.placed()) return;
+    auto next = decision.bundles.begin();
+    for (const auto& [shape, count] : gang.bundles) {
+        for (std::int64_t bundle = 0; bundle < count; ++bundle) release(*shape, *next++);
+    }
+}
+
+bool Placer::is_eligible(Shape& shape, std::uint32_t row) {
+    return std::ranges::any_of(alternatives_of(shape),
+                               [&](const Alternative& each) { return each.eligible[row] != 0; });
+}
+
+/// Gives nothing if the affinity leaves the choice to the policy.
+std::optional<Decision> Placer::place_on_target(Shape& shape, const PlaceOptions& options) {
+    const std::span<const Need> needs = needs_of(shape);
+    const std::uint32_t row = row_of(options.target);
+    if (row == no_index || !is_eligible(shape, row)) {
+        if (options.affinity == Affinity::hard) return Decision{Decision::Outcome::infeasible};
+        return std::nullopt;
+    }
+    if (!table_->columns().has_room(row, needs)) {
+        if (options.affinity == Affinity::spill) return std::nullopt;
+        return Decision{Decision::Outcome::full, options.target};
+    }
+    Decision decision{Decision::Outcome::placed, options.target};
+    table_->take(row, needs, 1, no_index, &decision.gpus);
+    entries_[options.target]->behind = true;
+    return decision;
+}
+
+NodeTable& Placer::emptied_table() {
+    if (emptied_ == nullptr) {
+        std::vector<const Node*> nodes(table_->size());
+        for (std::uint32_t row = 0; row < table_->size(); ++row) nodes[row] = &table_->node(row);
+        emptied_ = std::make_unique<NodeTable>(std::move(nodes));
+    }
+    for (const std::string& resource : table_->resources()) emptied_->column(resource);
+    emptied_->free_everything();
+    return *emptied_;
+}
+
 std::uint32_t Placer::row_of(NodeNumber number) const {
     return number < entries_.size() && entries_[number] != nullptr ? entries_[number]->row : no_index;
 }
@@ -152,6 +226,7 @@ void Placer::rebuild() {
         number_of_row_.push_back(number);
     }
     table_ = std::make_unique<NodeTable>(std::move(nodes));
+    emptied_.reset();
     removed_.clear();
     alternatives_.clear();
     outdated_ = false;

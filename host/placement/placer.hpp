@@ -26,9 +26,30 @@ struct Decision {
 
 std::string_view name_of(Decision::Outcome outcome);
 
+/// The answer to a gang.
+struct GangDecision {
+    Decision::Outcome outcome = Decision::Outcome::infeasible;
+    std::vector<Decision> bundles;  ///< if placed, one for each single bundle, in the gang's order
+
+    bool placed() const { return outcome == Decision::Outcome::placed; }
+};
+
+/// A gang has a decision for each bundle, so whoever reads one refuses more than this.
+inline constexpr std::int64_t max_gang_bundles = 100'000;
+
+/// Ties a request to one node, whatever the policy.
+enum class Affinity : std::uint8_t {
+    none,
+    hard,   ///< there or nowhere
+    soft,   ///< elsewhere if the node is gone or could never hold it
+    spill,  ///< elsewhere also if the node is full
+};
+
 struct PlaceOptions {
     NodeNumber preferred = no_index;
     bool repeat = false;  ///< the request has been refused before, so it is no new arrival
+    Affinity affinity = Affinity::none;
+    NodeNumber target = no_index;  ///< of the affinity; it may have left
 };
 
 /// Places requests one at a time with a policy, and keeps the books on what they hold.
@@ -37,6 +58,16 @@ public:
     /// A request, with what has been worked out about it. It is good for as long as its placer lives.
     class Shape;
     using ShapeRef = std::shared_ptr<Shape>;
+
+    struct Bundles {
+        ShapeRef shape;
+        std::int64_t count = 1;
+    };
+
+    struct GangShape {
+        Strategy strategy = Strategy::pack;
+        std::vector<Bundles> bundles;
+    };
 
     /// What it remembers about shapes stays near `cache_bytes`, however many there are.
     Placer(const Blueprint& policy, Services services, std::size_t cache_bytes = std::size_t{64} << 20);
@@ -65,6 +96,11 @@ public:
     /// Gives back what a placed request took, unless its node has been removed.
     void release(Shape& shape, const Decision& decision);
 
+    /// Takes the resources of every bundle, or leaves no trace. Throws PluginError.
+    GangDecision place(const GangShape& gang, bool repeat = false);
+    /// Gives back what a placed gang holds on the nodes that are still there.
+    void release(const GangShape& gang, const GangDecision& decision);
+
 private:
     struct Entry {
         Node node;
@@ -83,6 +119,9 @@ private:
     };
 
     std::uint32_t row_of(NodeNumber number) const;
+    bool is_eligible(Shape& shape, std::uint32_t row);
+    std::optional<Decision> place_on_target(Shape& shape, const PlaceOptions& options);
+    NodeTable& emptied_table();
     void refresh_for(const Shape& shape);
     void rebuild();
     void catch_up(Entry& entry);
@@ -100,6 +139,7 @@ private:
     bool outdated_ = true;
     std::uint64_t epoch_ = 0;  ///< counts rebuilds
     std::unique_ptr<NodeTable> table_;
+    std::unique_ptr<NodeTable> emptied_;  ///< the same nodes with nothing on them; made when first needed
     std::vector<NodeNumber> number_of_row_;
     std::vector<std::unique_ptr<Entry>> removed_;  ///< the table still points at them
     std::vector<Alternative> alternatives_;

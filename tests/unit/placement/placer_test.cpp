@@ -3,63 +3,12 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/support/support.hpp"
+#include "tests/unit/placement/bench.hpp"
 
 namespace trimtab::host {
 namespace {
 
 using testing::ElementsAre;
-
-Amount units(double count) {
-    return static_cast<Amount>(count * one + 0.5);
-}
-
-Node node(const std::string& id, const Resources& total, const Resources& used = {}, const Labels& labels = {}) {
-    Node node{.id = id, .total = total, .available = total, .labels = labels};
-    for (const auto& [name, amount] : used) node.available[name] -= amount;
-    return node;
-}
-
-Resources cpus(double count) {
-    return {{"CPU", units(count)}};
-}
-
-Resources gpus(double count) {
-    return {{"GPU", units(count)}};
-}
-
-Selector zone(const std::string& name) {
-    return {{.key = "zone", .values = {name}}};
-}
-
-struct Bench {
-    explicit Bench(const std::vector<Node>& nodes, Value settings = Value::table(), std::uint64_t seed = 0,
-                   std::size_t cache_bytes = 1 << 20)
-        : placer(hybrid(std::move(settings)), {.seed = seed}, cache_bytes) {
-        for (const Node& each : nodes) placer.add(each);
-    }
-
-    static Blueprint hybrid(Value settings) {
-        if (!settings["top_k_fraction"].present()) settings.set("top_k_fraction", 0.0);
-        return test::default_plugin("policy", "hybrid", settings);
-    }
-
-    /// Each decision as "node", "node:0,1", "full>node" or "infeasible".
-    std::string place(const Request& request, int count = 1, const std::string& preferred = "") {
-        std::string text;
-        for (int index = 0; index < count; ++index) {
-            last = placer.place(*placer.intern(request), {.preferred = placer.find(preferred)});
-            if (index > 0) text += " ";
-            if (last.outcome == Decision::Outcome::full) text += "full>";
-            text += last.outcome == Decision::Outcome::infeasible ? "infeasible" : placer.id(last.node);
-            for (const std::uint32_t gpu : last.gpus) text += (gpu == last.gpus[0] ? ":" : ",") + std::to_string(gpu);
-        }
-        return text;
-    }
-
-    Placer placer;
-    Decision last;
-};
 
 const std::vector<Node> three{node("c", cpus(4)), node("a", cpus(4)), node("b", cpus(4))};
 
@@ -250,6 +199,25 @@ TEST_F(PlaceCommand, ShowsATable) {
     EXPECT_THAT(table, testing::EndsWith("2 placed, 1 full, 1 infeasible\n"));
 }
 
+TEST_F(PlaceCommand, TakesGangsAndAffinities) {
+    constexpr std::string_view lines =
+        R"({"bundles": [{"resources": {"CPU": 1}}, {"resources": {"GPU": 1}, "count": 2}]}
+{"strategy": "strict_pack", "bundles": [{"resources": {"CPU": 1}, "count": 2}]}
+{"strategy": "STRICT_SPREAD", "bundles": [{"resources": {"CPU": 1}, "count": 2}]}
+{"resources": {"CPU": 1}, "affinity": {"node": "g"}}
+{"resources": {"CPU": 1}, "affinity": {"node": "g", "soft": true}}
+)";
+    std::string json = place(lines, "json").out;
+    std::erase_if(json, isspace);
+    EXPECT_THAT(json, testing::EndsWith(
+                          R"([{"bundles":[{"gpus":[],"node":"a"},{"gpus":[0],"node":"g"},{"gpus":[1],"node":"g"}]},)"
+                          R"({"bundles":null,"reason":"full"},{"bundles":null,"reason":"infeasible"},)"
+                          R"({"node":null,"reason":"infeasible"},{"gpus":[],"node":"a"}]})"));
+    const std::string table = place(lines, "table").out;
+    EXPECT_THAT(table, testing::ContainsRegex("1.3 +\\{GPU: 1\\} +g +1"));
+    EXPECT_THAT(table, testing::EndsWith("2 placed, 1 full, 2 infeasible\n"));
+}
+
 TEST_F(PlaceCommand, ReadsAFileAsWindowsSavesIt) {
     EXPECT_EQ(place("\xEF\xBB\xBF{\"resources\": {\"CPU\": 2}}\r\n\r\n{\"resources\": {\"CPU\": 1}}", "table").out,
               place("{\"resources\": {\"CPU\": 2}}\n{\"resources\": {\"CPU\": 1}}\n", "table").out);
@@ -257,7 +225,10 @@ TEST_F(PlaceCommand, ReadsAFileAsWindowsSavesIt) {
 
 TEST_F(PlaceCommand, NamesTheLineOfABadRequestAndPlacesNothing) {
     for (const std::string bad :
-         {R"({"resources": {"CPU": -1}})", R"({"resources": {}, "prefered": "a"})", "{", "[]"}) {
+         {R"({"resources": {"CPU": -1}})", R"({"resources": {}, "prefered": "a"})", "{", "[]",
+          R"({"strategy": "PACK"})", R"({"strategy": "TIGHT", "bundles": []})",
+          R"({"bundles": [{"resources": {}, "count": 100001}]})", R"({"bundles": [], "resources": {}})",
+          R"({"resources": {}, "affinity": {}})", R"({"resources": {}, "affinity": {"node": "a", "spill": true}})"}) {
         const test::Finished finished = place("{\"resources\": {\"CPU\": 1}}\n\n" + bad + "\n", "json");
         EXPECT_EQ(finished.status, 2) << bad;
         EXPECT_THAT(finished.err, testing::HasSubstr("r.jsonl:3"));
