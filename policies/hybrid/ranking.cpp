@@ -1,13 +1,14 @@
 #include "ranking.hpp"
 
 #include <bit>
+#include <cstring>
 
 namespace trimtab::policies {
 namespace {
 
 /// How many of the sorted items are at most `value`. Unlike std::upper_bound, it has no branch to mispredict.
 template <class Item>
-std::size_t count_up_to(const Item* items, std::size_t size, Item value) {
+inline std::size_t count_up_to(const Item* items, std::size_t size, Item value) {
     if (size == 0) return 0;
     std::size_t low = 0;
     for (; size > 1; size -= size / 2) low += (size / 2) & -static_cast<std::size_t>(items[low + size / 2] <= value);
@@ -22,11 +23,12 @@ constexpr auto bits_as_bytes = [] {
 }();
 
 std::int64_t count_in(std::span<const std::uint64_t> counts, std::uint32_t lane) {
-    return static_cast<std::uint8_t>(counts[lane / 8] >> (lane % 8 * 8));
+    const std::uint32_t byte = std::endian::native == std::endian::little ? lane : lane ^ 7;
+    return std::to_integer<std::int64_t>(std::as_bytes(counts)[byte]);
 }
 
 /// The largest need that the node has room for.
-Amount room_in(const Nodes& nodes, std::uint32_t node, std::uint32_t column) {
+inline Amount room_in(const Nodes& nodes, std::uint32_t node, std::uint32_t column) {
     const Amount available = nodes.available(column)[node];
     if (column != column::gpu) return available;
     Amount untouched = 0;
@@ -41,7 +43,8 @@ Amount room_in(const Nodes& nodes, std::uint32_t node, std::uint32_t column) {
 }  // namespace
 
 Ranking::Ranking(const Nodes& nodes, Score score)
-    : score_(score), entries_(nodes.size()), settled_(nodes.size()), blocks_(1), order_{0}, floors_{0} {
+    : score_(score), entries_(nodes.size() + 1), settled_(nodes.size()), blocks_{empty_block()}, order_{0}, floors_{0} {
+    entries_.back().key = ~Key{0};
     std::vector<Key> sorted;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         if (score.order != Order::least_loaded && nodes.total(column::gpu)[node] == 0) continue;
@@ -53,7 +56,7 @@ Ranking::Ranking(const Nodes& nodes, Score score)
         if (blocks_.back().size == block_capacity * 3 / 4) {
             floors_.push_back(key);
             order_.push_back(order_.back() + 1);
-            blocks_.emplace_back();
+            blocks_.push_back(empty_block());
         }
         put(static_cast<std::uint32_t>(key), order_.back());
     }
@@ -80,7 +83,7 @@ std::uint32_t Ranking::add_lane(const Placement& placement, Pool pool) {
     if (pool != Pool::all) {
         for (const Need& need : placement.needs()) require(need, bit);
     }
-    for (std::uint32_t node = 0; node < entries_.size(); ++node) {
+    for (std::uint32_t node = 0; node < settled_.size(); ++node) {
         if (settled_[node] == 0 || !may_join(pool, placement, node)) continue;
         Entry& entry = entries_[node];
         entry.allowed |= bit;
@@ -100,29 +103,12 @@ std::int64_t Ranking::count(std::uint32_t lane, std::int64_t most) const {
     return count;
 }
 
-std::uint32_t Ranking::at(std::uint32_t lane, std::int64_t rank) {
+std::uint32_t Ranking::at(std::uint32_t lane, std::int64_t rank) const {
     auto next = order_.begin();
     for (; rank >= count_in(blocks_[*next].counts, lane); ++next) rank -= count_in(blocks_[*next].counts, lane);
-    Block& block = blocks_[*next];
-    if (!std::exchange(block.sorted, true)) sort(block);
-    for (const std::uint32_t* node = block.nodes.data();; ++node) {
+    for (const std::uint32_t* node = blocks_[*next].nodes.data();; ++node) {
         rank -= static_cast<std::int64_t>(entries_[*node].mask >> lane & 1);
         if (rank < 0) return *node;
-    }
-}
-
-/// By insertion, since only the few nodes that have moved are out of place.
-void Ranking::sort(Block& block) {
-    for (std::uint32_t next = 1; next < block.size; ++next) {
-        const std::uint32_t node = block.nodes[next];
-        const Key key = entries_[node].key;
-        std::uint32_t slot = next;
-        for (; slot > 0 && key < entries_[block.nodes[slot - 1]].key; --slot) {
-            block.nodes[slot] = block.nodes[slot - 1];
-            entries_[block.nodes[slot]].slot = slot;
-        }
-        block.nodes[slot] = node;
-        entries_[node].slot = slot;
     }
 }
 
@@ -163,23 +149,45 @@ inline std::size_t Ranking::position_of(Key key) const {
     return count_up_to(floors_.data() + 1, floors_.size() - 1, key);
 }
 
+Ranking::Block Ranking::empty_block() const {
+    Block block;
+    block.nodes.fill(static_cast<std::uint32_t>(settled_.size()));
+    return block;
+}
+
+/// Where the key is or belongs.
+inline std::uint32_t* Ranking::slot_of(Block& block, Key key) const {
+    std::uint32_t* slot = block.nodes.data();
+    for (std::size_t step = block_capacity / 2; step > 0; step /= 2) {
+        slot += step & -static_cast<std::size_t>(entries_[slot[step - 1]].key < key);
+    }
+    return slot;
+}
+
 inline void Ranking::put(std::uint32_t node, std::uint32_t block) {
     Entry& entry = entries_[node];
     entry.block = block;
-    entry.slot = blocks_[block].size++;
-    blocks_[block].nodes[entry.slot] = node;
-    blocks_[block].sorted = false;
+    std::uint32_t* const slot = slot_of(blocks_[block], entry.key);
+    shift(slot, slot + 1);
+    *slot = node;
+    ++blocks_[block].size;
     tally(blocks_[block], entry.mask, 0);
 }
 
 inline void Ranking::take_out(std::uint32_t node) {
     const Entry& entry = entries_[node];
     Block& block = blocks_[entry.block];
-    const std::uint32_t last = block.nodes[--block.size];
-    block.nodes[entry.slot] = last;
-    entries_[last].slot = entry.slot;
-    block.sorted = false;
+    std::uint32_t* const slot = slot_of(block, entry.key);
+    shift(slot + 1, slot);
+    --block.size;
     tally(block, 0, entry.mask);
+}
+
+/// Always the same length, padding included, which is quicker than working out how much has to move.
+inline void Ranking::shift(const std::uint32_t* from, std::uint32_t* to) {
+    std::array<std::uint32_t, block_capacity> moving{};
+    std::memcpy(moving.data(), from, sizeof moving);
+    std::memcpy(to, moving.data(), sizeof moving);
 }
 
 void Ranking::move(std::uint32_t node, Key key, Mask mask) {
@@ -199,13 +207,12 @@ void Ranking::move(std::uint32_t node, Key key, Mask mask) {
 void Ranking::split(std::size_t position) {
     if (spare_blocks_.empty()) {
         spare_blocks_.push_back(static_cast<std::uint32_t>(blocks_.size()));
-        blocks_.emplace_back();
+        blocks_.push_back(empty_block());
     }
     const std::uint32_t upper = spare_blocks_.back();
     spare_blocks_.pop_back();
-    sort(blocks_[order_[position]]);
     const auto nodes = blocks_[order_[position]].nodes;
-    const std::span moving = std::span(nodes).last(block_capacity / 2);
+    const std::span moving = std::span(nodes).subspan(block_capacity / 2, block_capacity / 2);
     for (const std::uint32_t node : moving) {
         take_out(node);
         put(node, upper);
@@ -222,7 +229,7 @@ bool Ranking::merge_with_next(std::size_t position) {
     Block& emptied = blocks_[order_[next]];
     if (blocks_[order_[position]].size + emptied.size > block_capacity * 3 / 4) return false;
     for (const std::uint32_t node : std::span(emptied.nodes).first(emptied.size)) put(node, order_[position]);
-    emptied = {};
+    emptied = empty_block();
     spare_blocks_.push_back(order_[next]);
     floors_.erase(floors_.begin() + next);
     order_.erase(order_.begin() + next);

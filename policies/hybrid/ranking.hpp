@@ -6,9 +6,9 @@ namespace trimtab::policies {
 
 /// One generation's nodes in order of score, for finding the n-th best of a pool without looking at them all.
 ///
-/// The nodes are in a sorted list of small blocks, each of which is itself sorted only when a search ends in it. The
-/// order does not depend on the request, so up to 64 pools share it. Each has a lane: a bit on each node, and a count
-/// on each block. A search skips blocks by their counts, and a change moves one node from one block to another.
+/// The nodes are in a sorted list, cut into small blocks. The order does not depend on the request, so up to 64 pools
+/// share it. Each has a lane: a bit on each node, and a count on each block. A search skips blocks by their counts, and
+/// a change moves one node from one block to another.
 class Ranking {
 public:
     static constexpr std::uint32_t lanes = 64;
@@ -29,7 +29,7 @@ public:
     /// How many nodes are in the lane, up to `most`.
     std::int64_t count(std::uint32_t lane, std::int64_t most) const;
     /// The best has rank 0. There must be such a node.
-    std::uint32_t at(std::uint32_t lane, std::int64_t rank);
+    std::uint32_t at(std::uint32_t lane, std::int64_t rank) const;
 
 private:
     __extension__ using Key = unsigned __int128;          ///< score, then node
@@ -41,8 +41,7 @@ private:
     struct Block {
         Counts counts{};
         std::uint32_t size = 0;
-        bool sorted = true;
-        std::array<std::uint32_t, block_capacity> nodes{};
+        std::array<std::uint32_t, 2 * block_capacity> nodes{};  ///< in order, padded with a node that sorts last
     };
 
     /// What is known of one node.
@@ -51,7 +50,6 @@ private:
         Mask allowed = 0;  ///< the lanes that it is in whenever it has room
         Mask mask = 0;     ///< the lanes that it is in
         std::uint32_t block = 0;
-        std::uint32_t slot = 0;
     };
 
     /// What the lanes need of one resource. With at least `amounts[i]` free, a node satisfies `satisfied[i]`.
@@ -66,10 +64,12 @@ private:
     void require(const Need& need, Mask lane);
     void tally(Block& block, Mask added, Mask removed) const;
     std::size_t position_of(Key key) const;
+    Block empty_block() const;
+    std::uint32_t* slot_of(Block& block, Key key) const;
+    static void shift(const std::uint32_t* from, std::uint32_t* to);
     void put(std::uint32_t node, std::uint32_t block);
     void take_out(std::uint32_t node);
     void move(std::uint32_t node, Key key, Mask mask);
-    void sort(Block& block);
     void split(std::size_t position);
     bool merge_with_next(std::size_t position);
 
@@ -77,7 +77,7 @@ private:
     std::uint32_t lanes_used_ = 0;
     std::vector<Steps> steps_;
 
-    std::vector<Entry> entries_;         ///< by node
+    std::vector<Entry> entries_;         ///< by node, and one for the padding
     std::vector<std::uint8_t> settled_;  ///< by node: 0 if it is in `touched_`, or is not ranked at all
     std::vector<std::uint32_t> touched_;
 
