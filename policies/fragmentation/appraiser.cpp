@@ -8,7 +8,9 @@ namespace {
 constexpr double scarcity_weight = 0.2;
 constexpr double stranding_weight = 0.3;
 constexpr double stranding_blur = 0.3;
-constexpr double large_weight = 0.03;
+constexpr double least_large_price = 0.03;
+constexpr double most_large_price = 0.5;
+constexpr double ample_cover = 2;
 
 /// Keeps rounding in a quotient from losing a copy that fits exactly.
 constexpr double slack = 1e-9;
@@ -18,16 +20,43 @@ constexpr double slack = 1e-9;
 void Appraiser::reprice(const DemandMix& mix, const Nodes& nodes) {
     if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) device_worth_ = device_worth(mix.shares());
     total_ = mix.total();
-    large_shapes_ = mix.large_shapes();
     appraisals_.resize(nodes.size());
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-        appraisals_[node].pressure = mix.pressure(node);
-        appraise(nodes, node);
+        appraisals_[node] = {.room = room_on(nodes, node), .pressure = mix.pressure(node)};
     }
+    large_prices_.clear();
+    for (std::size_t shape = 0; shape < mix.large_shapes().size(); ++shape) {
+        // Room for large requests is dear when it runs short. It is also dear when work comes and goes, since a node
+        // that is broken into is then refilled for ever, and never empties.
+        const double concern = std::max(1 - cover(mix, shape) / ample_cover, mix.turnover());
+        large_prices_.push_back(
+            {mix.large_shapes()[shape].size, std::lerp(least_large_price, most_large_price, concern)});
+    }
+    for (Appraisal& each : appraisals_) each.worth = worth(each.room, each.pressure);
+}
+
+/// The room that a large shape has, over what it and those as large would need if the mix took all the free GPU.
+double Appraiser::cover(const DemandMix& mix, std::size_t shape) const {
+    const Size& size = mix.large_shapes()[shape].size;
+    double demand = 0;
+    for (const DemandMix::LargeShape& rival : mix.large_shapes())
+        demand += rival.size.gpu >= size.gpu ? rival.demand : 0;
+    double free = 0;
+    double room = 0;
+    for (const Appraisal& each : appraisals_) {
+        free += each.room.gpu;
+        if (each.pressure.large[shape] > 0) room += each.room.gpus_for(size);
+    }
+    const double needed = free * demand / total_.gpu;
+    return needed > 0 ? room / needed : ample_cover;
 }
 
 void Appraiser::catch_up(const Nodes& nodes) {
-    for (const std::uint32_t node : nodes.changed()) appraise(nodes, node);
+    for (const std::uint32_t node : nodes.changed()) {
+        Appraisal& appraisal = appraisals_[node];
+        appraisal.room = room_on(nodes, node);
+        appraisal.worth = worth(appraisal.room, appraisal.pressure);
+    }
 }
 
 Offer Appraiser::offer(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const {
@@ -75,7 +104,7 @@ void Appraiser::take_from_device(Room& room, Amount free, Amount taken) const {
     if (free == one) --room.untouched;
 }
 
-void Appraiser::appraise(const Nodes& nodes, std::uint32_t node) {
+Appraiser::Room Appraiser::room_on(const Nodes& nodes, std::uint32_t node) const {
     Room room;
     room.cpu = to_units(nodes.available(column::cpu)[node]);
     room.memory = to_units(nodes.available(column::memory)[node]);
@@ -83,14 +112,12 @@ void Appraiser::appraise(const Nodes& nodes, std::uint32_t node) {
         room.gpu += worth_of_device(free);
         if (free == one) ++room.untouched;
     }
-    Appraisal& appraisal = appraisals_[node];
-    appraisal.room = room;
-    appraisal.worth = worth(room, appraisal.pressure);
+    return room;
 }
 
 double Appraiser::worth(const Room& room, const DemandMix::Pressure& pressure) const {
     return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranding_weight * stranded(room) +
-           large_weight * room_for_large(room, pressure);
+           room_for_large(room, pressure);
 }
 
 /// The GPU that will stay idle for want of CPU or memory. Requests differ from the average, so the edge is soft.
@@ -103,19 +130,22 @@ double Appraiser::stranded(const Room& room) const {
     return std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - fed) / blur)));
 }
 
-/// The GPUs that each large shape could take now, weighted by its pressure.
+/// The worth of being able to take requests for several GPUs, over and above that of the GPUs.
 double Appraiser::room_for_large(const Room& room, const DemandMix::Pressure& pressure) const {
     if (room.untouched < 2) return 0;
-    double gpus = 0;
-    for (std::size_t shape = 0; shape < large_shapes_.size(); ++shape) {
-        const Size& size = large_shapes_[shape].size;
-        if (size.gpu > room.untouched || pressure.large[shape] == 0) continue;
-        double copies = room.untouched / size.gpu;
-        if (size.cpu > 0 && size.cpu * copies > room.cpu) copies = room.cpu / size.cpu;
-        if (size.memory > 0 && size.memory * copies > room.memory) copies = room.memory / size.memory;
-        gpus += pressure.large[shape] * size.gpu * static_cast<double>(static_cast<std::int64_t>(copies + slack));
+    double worth = 0;
+    for (std::size_t shape = 0; shape < large_prices_.size(); ++shape) {
+        worth += large_prices_[shape].price * pressure.large[shape] * room.gpus_for(large_prices_[shape].size);
     }
-    return gpus;
+    return worth;
+}
+
+double Appraiser::Room::gpus_for(const Size& size) const {
+    if (size.gpu > untouched) return 0;
+    double copies = untouched / size.gpu;
+    if (size.cpu > 0 && size.cpu * copies > cpu) copies = cpu / size.cpu;
+    if (size.memory > 0 && size.memory * copies > memory) copies = memory / size.memory;
+    return size.gpu * static_cast<double>(static_cast<std::int64_t>(copies + slack));
 }
 
 }  // namespace trimtab::policies

@@ -27,6 +27,14 @@ private:
     /// What is free on a node. `gpu` is the worth of its devices, not their free amount.
     struct Room : Size {
         double untouched = 0;
+
+        /// How many GPUs requests of this size, for whole devices, could take.
+        double gpus_for(const Size& size) const;
+    };
+
+    struct LargePrice {
+        Size size;
+        double price = 0;
     };
 
     struct Appraisal {
@@ -35,7 +43,8 @@ private:
         DemandMix::Pressure pressure;
     };
 
-    void appraise(const Nodes& nodes, std::uint32_t node);
+    Room room_on(const Nodes& nodes, std::uint32_t node) const;
+    double cover(const DemandMix& mix, std::size_t shape) const;
     double worth(const Room& room, const DemandMix::Pressure& pressure) const;
     double stranded(const Room& room) const;
     double room_for_large(const Room& room, const DemandMix::Pressure& pressure) const;
@@ -45,7 +54,7 @@ private:
     BySize priced_shares_{};
     BySize device_worth_ = device_worth({});
     Size total_;
-    std::vector<DemandMix::LargeShape> large_shapes_;
+    std::vector<LargePrice> large_prices_;
     std::vector<Appraisal> appraisals_;
 };
 

@@ -44,7 +44,17 @@ void DemandMix::follow(const Nodes& nodes) {
         } else {
             claims_[node].id = nodes.id(node);
         }
+        look_at(nodes, node);
     }
+}
+
+void DemandMix::catch_up(const Nodes& nodes) {
+    for (const std::uint32_t node : nodes.changed()) look_at(nodes, node);
+}
+
+void DemandMix::look_at(const Nodes& nodes, std::uint32_t node) {
+    const Amount free = nodes.available(column::gpu)[node];
+    freed_ += to_units(std::max<Amount>(free - std::exchange(claims_[node].free_gpu, free), 0));
 }
 
 void DemandMix::learn(const Placement& placement) {
@@ -85,6 +95,7 @@ void DemandMix::age(double arrivals) {
     if (unaged_ * steps_per_half_life < half_life_) return;
     const double kept = std::exp2(-std::exchange(unaged_, 0) / half_life_);
     total_ = {total_.gpu * kept, total_.cpu * kept, total_.memory * kept};
+    freed_ *= kept;
     for (double& count : shares_) count *= kept;
     for (LargeShape& shape : large_shapes_) shape.demand *= kept;
     for (Claims& claims : claims_) {

@@ -39,6 +39,8 @@ public:
 
     /// Call it for each new generation. What is known of a node stays with its id.
     void follow(const Nodes& nodes);
+    /// Call it in every other call, so that it sees work leave.
+    void catch_up(const Nodes& nodes);
     /// Counts the call's requests, which must need a GPU.
     void learn(const Placement& placement);
 
@@ -47,14 +49,18 @@ public:
     const Size& total() const { return total_; }
     const std::vector<LargeShape>& large_shapes() const { return large_shapes_; }
     Pressure pressure(std::uint32_t node) const;
+    /// The GPU given back over the GPU asked for: 0 while a cluster only fills, and near 1 in a steady state.
+    double turnover() const { return freed_ < total_.gpu ? freed_ / total_.gpu : 1; }
 
 private:
     struct Claims {
         std::string id;
-        double witnessed = 0;  ///< all demand since the node joined
+        Amount free_gpu = unlimited;  ///< when last seen
+        double witnessed = 0;         ///< all demand since the node joined
         Pressure sums{.all = 0};
     };
 
+    void look_at(const Nodes& nodes, std::uint32_t node);
     void age(double arrivals);
     std::size_t large_shape_for(const Size& size, double demand);
 
@@ -62,6 +68,7 @@ private:
     double unaged_ = 0;
     BySize shares_{};
     Size total_;
+    double freed_ = 0;
     std::vector<LargeShape> large_shapes_;
     std::vector<Claims> claims_;
 };

@@ -89,7 +89,11 @@ private:
     void keep_up(const Placement& placement) {
         const Nodes nodes = placement.nodes();
         const bool other_nodes = std::exchange(generation_, nodes.generation()) != nodes.generation();
-        if (other_nodes) mix_.follow(nodes);
+        if (other_nodes) {
+            mix_.follow(nodes);
+        } else {
+            mix_.catch_up(nodes);
+        }
         if (!placement.repeat() && placement.need(column::gpu) > 0) {
             mix_.learn(placement);
             unpriced_requests_ += static_cast<double>(placement.count());

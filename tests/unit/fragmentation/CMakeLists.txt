@@ -1,0 +1,2 @@
+trimtab_test_suite(fragmentation packing test_support)
+add_dependencies(fragmentation_tests fragmentation)

@@ -1,0 +1,269 @@
+// The fragmentation policy, through the plugin boundary.
+#include <gtest/gtest.h>
+#include <malloc.h>
+
+#include <random>
+
+#include "tests/bench/packing/experiment.hpp"
+#include "tests/support/support.hpp"
+
+namespace trimtab::host {
+namespace {
+
+Amount units(double count) {
+    return std::llround(count * one);
+}
+
+Resources work(double gpus, double cpus = 0, double memory = 0) {
+    return {{"GPU", units(gpus)}, {"CPU", units(cpus)}, {"memory", units(memory)}};
+}
+
+Node node(const std::string& id, const std::vector<double>& free_devices, double cpus = 64, double memory = 64) {
+    Node node{.id = id, .total = work(static_cast<double>(free_devices.size()), cpus, memory)};
+    node.available = work(0, cpus, memory);
+    for (const double free : free_devices) node.available["GPU"] += node.gpus_free.emplace_back(units(free));
+    return node;
+}
+
+Node with_free_cpus(Node node, double cpus) {
+    node.available["CPU"] = units(cpus);
+    return node;
+}
+
+/// Asks the policy without taking anything, so that it can be taught a mix on the nodes that it is then tried on.
+struct Rig {
+    explicit Rig(std::vector<Node> first, const Value& settings = Value::table())
+        : policy(test::default_plugin("policy", "fragmentation", settings), {}) {
+        show(std::move(first));
+    }
+
+    /// Starts a new generation.
+    void show(std::vector<Node> next) {
+        nodes = std::move(next);
+        std::vector<const Node*> pointers;
+        for (const Node& each : nodes) pointers.push_back(&each);
+        table = std::make_unique<NodeTable>(pointers);
+    }
+
+    /// `only` lists the one-letter ids of the eligible nodes; by default all are that could hold the request.
+    std::span<const trimtab_pick> picks(const Resources& request, PolicyQuestion question, std::string_view only = "") {
+        needs = table->needs(request);
+        eligible.assign(table->size(), 0);
+        for (std::uint32_t row = 0; row < table->size(); ++row) {
+            const bool allowed = only.empty() || only.find(table->node(row).id) != std::string_view::npos;
+            eligible[row] = allowed && table->could_hold(row, needs);
+        }
+        if (std::ranges::count(eligible, 1) == 0) return {};
+        question.needs = needs;
+        question.eligible = eligible;
+        return policy.ask(*table, question);
+    }
+
+    /// Each pick as "node", "node:device" or "node*count", or else "full>node".
+    std::string ask(const Resources& request, const PolicyQuestion& question = {}) {
+        std::string text;
+        for (const trimtab_pick& pick : picks(request, question)) {
+            text += (text.empty() ? "" : " ") + table->node(pick.node).id;
+            if (pick.gpu != no_index) text += ":" + std::to_string(pick.gpu);
+            if (pick.count > 1) text += "*" + std::to_string(pick.count);
+        }
+        return text.empty() ? "full>" + table->node(policy.queue_on()).id : text;
+    }
+
+    void teach(const Resources& request, int calls, std::string_view only = "", std::uint32_t flags = 0) {
+        for (int call = 0; call < calls; ++call) picks(request, {.flags = flags}, only);
+    }
+
+    PolicyCaller policy;
+    std::vector<Node> nodes;
+    std::unique_ptr<NodeTable> table;
+    std::vector<Need> needs;
+    std::vector<std::uint8_t> eligible;
+};
+
+/// A share of 0.2 belongs on device 0 if halves are to follow, and on device 1 if shares of 0.7 are.
+const std::vector<Node> two_gaps{node("a", {0.7, 0.5})};
+
+TEST(Fragmentation, LeavesGapsThatTheMixCanFill) {
+    for (const auto& [common, expected] : {std::pair{0.5, "a:0"}, std::pair{0.7, "a:1"}}) {
+        Rig rig(two_gaps);
+        rig.teach(work(common), 100);
+        EXPECT_EQ(rig.ask(work(0.2)), expected);
+    }
+}
+
+TEST(Fragmentation, KnowsThatThreeThirdsFit) {
+    Rig rig({node("a", {0.6667, 0.5})});
+    rig.teach(work(0.3333), 100);
+    EXPECT_EQ(rig.ask(work(0.1)), "a:1");
+}
+
+TEST(Fragmentation, LearnsNothingFromRepeats) {
+    Rig rig(two_gaps);
+    rig.teach(work(0.7), 20);
+    rig.teach(work(0.5), 30000, "", TRIMTAB_PLACE_REPEAT);
+    EXPECT_EQ(rig.ask(work(0.2)), "a:1");
+}
+
+TEST(Fragmentation, WeighsACountedCallByItsCount) {
+    for (const std::uint32_t flags : {0U, std::uint32_t{TRIMTAB_PLACE_HYPOTHETICAL}}) {
+        Rig rig(two_gaps);
+        rig.teach(work(0.7), 20);
+        rig.ask(work(0.5), {.count = 100000, .flags = flags});
+        EXPECT_EQ(rig.ask(work(0.2)), "a:0");
+    }
+}
+
+TEST(Fragmentation, FollowsAMixThatDrifts) {
+    for (const auto& [half_life, expected] : {std::pair{50, "a:1"}, std::pair{1000000, "a:0"}}) {
+        Rig rig(two_gaps, Value::table({{"half_life", half_life}}));
+        rig.teach(work(0.5), 1000);
+        rig.teach(work(0.7), 1000);
+        EXPECT_EQ(rig.ask(work(0.2)), expected);
+    }
+}
+
+TEST(Fragmentation, KeepsTheCpuAndMemoryThatFreeGpusNeed) {
+    Rig rig({node("a", {1}, 10, 64), node("b", {1}, 64, 10), node("c", {1, 1}, 64, 64)});
+    rig.teach(work(1, 8, 8), 20);
+    EXPECT_EQ(rig.ask(work(0, 8, 8)), "c");
+}
+
+TEST(Fragmentation, KeepsRoomForRequestsOfSeveralGpus) {
+    Rig rig({node("a", {1, 1}), node("b", {1, 1, 1})});
+    EXPECT_EQ(rig.ask(work(1)), "a");
+    rig.teach(work(2), 20);
+    EXPECT_EQ(rig.ask(work(1)), "b");
+}
+
+TEST(Fragmentation, SparesNodesThatSomeWorkCannotDoWithoutAsOthersComeAndGo) {
+    Rig rig({node("b", {1}), node("c", {1}), node("d", {1})});
+    EXPECT_EQ(rig.ask(work(1)), "b");
+    rig.teach(work(1), 20, "b");
+    EXPECT_EQ(rig.ask(work(1)), "c");
+
+    rig.show({node("a", {0}), node("b", {1}), node("d", {1})});
+    EXPECT_EQ(rig.ask(work(1)), "d");
+
+    rig.show({node("a", {1}), node("e", {1}), node("f", {1})});
+    rig.teach(work(1), 600, "ae");
+    EXPECT_EQ(rig.ask(work(1)), "f");
+}
+
+TEST(Fragmentation, IsBestFitWithoutGpus) {
+    Rig rig({node("a", {}, 8), with_free_cpus(node("b", {}, 8), 3), with_free_cpus(node("c", {}, 8), 5)});
+    EXPECT_EQ(rig.ask(work(0, 2)), "b");
+    EXPECT_EQ(rig.ask(work(0, 4)), "c");
+    EXPECT_EQ(rig.ask(work(0, 2), {.preferred = 0}), "a");
+    EXPECT_EQ(rig.ask(work(0, 1), {.count = 10}), "a*2 b*3 c*5");
+}
+
+TEST(Fragmentation, PutsOtherWorkOnNodesWithoutGpusFirst) {
+    Rig rig({node("a", {0}), node("b", {1}), node("c", {})});
+    EXPECT_EQ(rig.ask(work(0, 1)), "c");
+    rig.teach(work(1, 4), 5);
+    EXPECT_EQ(rig.ask(work(0, 1)), "c");
+    EXPECT_EQ(rig.ask(work(0, 1), {.count = 70}), "a*6 c*64");
+}
+
+TEST(Fragmentation, WaitsForTheNodeThatIsNearestToHavingRoom) {
+    Rig rig({node("a", {0.6, 0.6, 0.6}), node("b", {1, 0, 0}), with_free_cpus(node("c", {1, 1, 1}), 1)});
+    EXPECT_EQ(rig.ask(work(2, 8)), "full>b");
+}
+
+TEST(Fragmentation, SharesOutACountWithoutStrandingGpus) {
+    Rig rig({node("a", {1}, 16), node("b", {1}, 16)});
+    rig.teach(work(1, 8), 20);
+    EXPECT_EQ(rig.ask(work(0, 2), {.count = 8}), "a*4 b*4");
+}
+
+TEST(Fragmentation, AnswersAnyCountInOneCall) {
+    Rig rig({node("a", {1}, 1e10), node("b", {}, 1e10)});
+    EXPECT_EQ(rig.ask(work(0, 0.0001), {.count = unlimited}), "a*100000000000000 b*100000000000000");
+    EXPECT_EQ(rig.ask(work(0.0001), {.count = unlimited}), "a*10000");
+    EXPECT_EQ(rig.ask({}, {.count = unlimited}), "b*" + std::to_string(unlimited));
+}
+
+struct Dice {
+    std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random() % limit); }
+    double up_to(double most) { return most * static_cast<double>(below(10001)) / 10000; }
+
+    std::vector<Node> nodes() {
+        std::vector<Node> nodes;
+        for (char id = 'a'; id < 'm'; ++id) {
+            if (id > 'a' && below(3) == 0) continue;
+            std::vector<double> devices(below(9));
+            for (double& free : devices) free = below(3) == 0 ? up_to(1) : 1;
+            nodes.push_back(node({id}, devices, up_to(64), up_to(64)));
+        }
+        return nodes;
+    }
+
+    Resources request() {
+        const std::array gpus{0.0, up_to(1), static_cast<double>(1 + below(8))};
+        return work(gpus.at(below(3)), below(4) == 0 ? 0 : up_to(8), below(4) == 0 ? 0 : up_to(8));
+    }
+
+    std::mt19937_64 random;
+};
+
+// A small cluster at 70% load, where one pod in 100 needs an empty node.
+TEST(Fragmentation, KeepsNodesEmptyForLargeRequestsWhileWorkComesAndGoes) {
+    const std::vector<packing::Machine> machines(60, {96000, 1000, std::vector(8, packing::whole), ""});
+    std::vector<packing::Pod> pods(100, {.cpu = 64000, .gpus = 8, .share = packing::whole});
+    for (int pod = 1; pod < 100; ++pod)
+        pods[pod] = {.cpu = 2000 + 4000 * (pod % 5), .gpus = 1, .share = packing::whole};
+    EXPECT_EQ(churn(packing::policy_scheduler("fragmentation"), machines, pods, 70, 1).large_refused, 0);
+}
+
+// The caller refuses any pick that cannot be carried out.
+TEST(Fragmentation, PlacesAllThatFitsOnRandomClusters) {
+    Dice dice;
+    Rig rig(dice.nodes(), Value::table({{"half_life", 20}}));
+    for (int call = 0; call < 5000; ++call) {
+        if (dice.below(10) == 0) rig.show(dice.nodes());
+        const PolicyQuestion question{.count = std::array<std::int64_t, 4>{1, 1, 7, 1000000}.at(dice.below(4)),
+                                      .max_per_node = dice.below(2) == 0 ? unlimited : 1 + dice.below(3),
+                                      .flags = static_cast<std::uint32_t>(dice.below(4))};
+        const auto picks = rig.picks(dice.request(), question, dice.below(3) == 0 ? "acegi" : "");
+        std::int64_t room = 0;
+        for (std::uint32_t row = 0; row < rig.table->size(); ++row) {
+            room += rig.eligible[row] *
+                    rig.table->columns().room(row, rig.needs, std::min(question.count, question.max_per_node));
+        }
+        std::int64_t placed = 0;
+        for (const trimtab_pick& pick : picks) {
+            rig.table->take(pick.node, rig.needs, pick.count, pick.gpu);
+            placed += pick.count;
+        }
+        ASSERT_EQ(placed, std::min(room, question.count)) << "call " << call;
+    }
+}
+
+TEST(Fragmentation, KeepsItsMemoryBoundedWhenNoTwoRequestsOrNodesAreAlike) {
+    Dice dice;
+    Rig rig({});
+    const auto bytes_after = [&](int calls) {
+        for (int call = 0; call < calls; ++call) {
+            if (call % 100 == 0) rig.show({node(std::to_string(dice.random()), std::vector(8, 1.0))});
+            rig.picks(dice.request(), {});
+        }
+        const auto heap = mallinfo2();
+        return heap.uordblks + heap.hblkhd;
+    };
+    const std::size_t early = bytes_after(2000);
+    EXPECT_LT(bytes_after(30000), early + 16384);
+}
+
+TEST(Fragmentation, BeatsThePublishedRecordOnAlibabasTrace) {
+    const std::filesystem::path folder = packing::trace_folder();
+    if (folder.empty()) GTEST_SKIP() << "TRIMTAB_TEST_DATA is unset";
+    const packing::Filling filling = fill(packing::policy_scheduler("fragmentation"), packing::read_machines(folder),
+                                          packing::read_pods(folder, "default"), 1);
+    // FGD's published figures, and three times its deviation between seeds.
+    EXPECT_GT(filling.allocation[100], 95.23 + 0.42);
+    EXPECT_GT(filling.allocation[130], 95.39 + 0.42);
+}
+
+}  // namespace
+}  // namespace trimtab::host
