@@ -41,6 +41,7 @@ struct Rig {
     void show(std::vector<Node> next) {
         nodes = std::move(next);
         std::vector<const Node*> pointers;
+        pointers.reserve(nodes.size());
         for (const Node& each : nodes) pointers.push_back(&each);
         table = std::make_unique<NodeTable>(pointers);
     }
