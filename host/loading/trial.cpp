@@ -51,9 +51,12 @@ pid_t spawn_child(const Descriptor& library, const Descriptor& output) {
     ::posix_spawn_file_actions_adddup2(&actions, library.get(), library_in_child);
     ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     const std::array<const char*, 3> arguments{"trimtab", trial_argument, nullptr};
+    // Under Valgrind the link runs Valgrind itself, while opening it gives this program.
+    const Descriptor self(::open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+    const std::string program = fmt::format("/proc/self/fd/{}", self.get());
     pid_t child = 0;
     const int error =
-        ::posix_spawn(&child, "/proc/self/exe", &actions, nullptr, const_cast<char**>(arguments.data()), environ);
+        ::posix_spawn(&child, program.c_str(), &actions, nullptr, const_cast<char**>(arguments.data()), environ);
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw BadLibrary("its trial load cannot start: " + std::generic_category().message(error));
     return child;
