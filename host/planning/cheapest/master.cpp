@@ -12,8 +12,9 @@ namespace {
 constexpr double penalty_with_alternative = 1e3;
 constexpr double penalty_without = 1e5;
 constexpr int max_pivots = 20'000;
-constexpr std::size_t rows_for_dense = 32;
-constexpr int dense_factorization = 1;
+constexpr std::size_t few_rows = 32;
+/// Not the dense one, whose results would depend on which LAPACK is installed.
+constexpr int small_factorization = 2;
 
 /// The limits that this much work could reach, each scaled so that its largest coefficient is 1.
 std::vector<Budget::SharedLimit> reachable_limits(const Order& order, const Budget& budget, double requests) {
@@ -68,7 +69,7 @@ Master::Master(const Order& order, std::span<const std::int64_t> left, const Bud
     ClpPrimalColumnDantzig pricing;
     solver_->setPrimalColumnPivotAlgorithm(pricing);
     solver_->setPersistenceFlag(1);
-    if (lower.size() <= rows_for_dense) solver_->factorization()->forceOtherFactorization(dense_factorization);
+    if (lower.size() <= few_rows) solver_->factorization()->forceOtherFactorization(small_factorization);
 }
 
 Master::~Master() = default;
