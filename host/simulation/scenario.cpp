@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "host/config/blueprints.hpp"
-#include "host/formats/request.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -13,8 +12,7 @@ void read_simulation(const Field& field, Scenario& scenario) {
     scenario.description = table.text("description");
     scenario.seed = table.integer("seed", 1);
     scenario.duration = table.optional_number("duration_s", 0, max_scenario_time);
-    scenario.cluster.report_period = table.number("report_period_s", scenario.cluster.report_period, 0.01, 3600);
-    if (const auto head = table.find("head_resources")) scenario.cluster.head = read_capacity(*head);
+    scenario.cluster = read_cluster_model(table);
     table.finish();
 }
 
@@ -22,7 +20,7 @@ std::vector<Workload> read_workloads(const std::vector<Field>& tables) {
     std::vector<Workload> workloads;
     std::int64_t tasks = 0;
     for (const Field& table : tables) {
-        tasks += workloads.emplace_back(read_workload(table)).tasks;
+        tasks += workloads.emplace_back(read_workload(table)).tasks.value_or(0);
         if (tasks > max_scenario_tasks) table.fail(fmt::format("a scenario has at most {} tasks", max_scenario_tasks));
     }
     return workloads;

@@ -1,17 +1,10 @@
 #pragma once
 
 #include "host/config/config.hpp"
+#include "host/simulation/cluster_model.hpp"
 #include "host/simulation/workload.hpp"
 
 namespace trimtab::host {
-
-inline constexpr std::int64_t max_scenario_tasks = 20'000'000;
-
-/// How the simulated cluster behaves.
-struct ClusterModel {
-    Seconds report_period = 1;
-    Resources head;
-};
 
 /// A configuration whose cluster and providers are `sim`, with [simulation] and [workloads.NAME] tables added.
 struct Scenario {

@@ -2,131 +2,150 @@
 
 namespace trimtab::host {
 
-Scheduler::Scheduler(Agenda& agenda, Placer& placer, Listener listener)
-    : agenda_(agenda), placer_(placer), listener_(std::move(listener)) {}
+bool Scheduler::ByValue::operator()(const Work* left, const Work* right) const {
+    if (left == right) return false;
+    const auto head = [](const Work* work) { return std::tie(work->kind, work->request, work->strategy); };
+    if (const auto order = head(left) <=> head(right); std::is_neq(order)) return std::is_lt(order);
+    const auto whole = [](const Demand& bundle) { return std::tie(bundle.request, bundle.count); };
+    return std::ranges::lexicographical_compare(left->bundles, right->bundles, {}, whole, whole);
+}
 
-void Scheduler::submit(const Request& request, Seconds duration) {
-    ++tally_.submitted;
+Scheduler::Scheduler(ClusterModel model, Agenda& agenda, Placer& placer, Listener listener)
+    : model_(std::move(model)), agenda_(agenda), placer_(placer), listener_(std::move(listener)) {}
+
+void Scheduler::submit(const std::shared_ptr<const Work>& work, Seconds duration, std::uint32_t workload) {
     tally_.last_change = agenda_.now();
-    Queue& queue = queue_for(request);
-    const Task task{.submitted = agenda_.now(), .duration = duration};
-    if (queue.tasks.empty()) {
-        if (start(queue, task, false)) return;
+    Queue& queue = queue_for(work);
+    ++queue.unfinished;
+    const Job job{agenda_.now(), duration, static_cast<std::uint32_t>(++tally_.submitted), workload};
+    if (queue.jobs.empty()) {
+        if (start(queue, job, false)) return;
         queue.refused = true;
     }
     hold(queue);
-    queue.tasks.push_back(task);
+    queue.jobs.push_back(job);
 }
 
-void Scheduler::offer(NodeNumber node) {
+NodeNumber Scheduler::add(Node node) {
+    loads_.push_back({.worker = !node.head, .cpus = amount_of(node.total, "CPU")});
+    const NodeNumber number = placer_.add(std::move(node));
+    count_node(number, 1);
     if (joined_.empty()) agenda_.at(agenda_.now(), [this] { fill(std::exchange(joined_, {})); });
-    joined_.push_back(node);
+    joined_.push_back(number);
+    return number;
 }
 
-void Scheduler::restart_tasks_of(NodeNumber node) {
-    for (Run& run : runs_) {
-        if (run.queue == nullptr || run.decision.node != node) continue;
-        --tally_.running;
-        ++tally_.restarted;
-        tally_.last_change = agenda_.now();
-        Queue& queue = *std::exchange(run.queue, nullptr);
-        hold(queue);
-        queue.tasks.push_front(run.task);
-        queue.refused = true;
-    }
+void Scheduler::remove(NodeNumber node) {
+    count_node(node, -1);
+    placer_.remove(node);
+    const std::set<std::size_t> lost = std::exchange(loads_[node].runs, {});
+    for (const std::size_t slot : lost) lose(slot);
+    loads_[node] = {};
+    if (lost.empty() || std::exchange(refill_due_, true)) return;
     // Deferred, since more nodes may go at this instant.
-    agenda_.at(agenda_.now(), [this] { fill(placer_.numbers()); });
+    agenda_.at(agenda_.now(), [this] {
+        refill_due_ = false;
+        fill(placer_.numbers());
+    });
 }
 
-std::vector<Demand> Scheduler::demand() const {
-    std::vector<Demand> demand;
-    for (const auto& [request, queue] : queues_) {
-        if (!queue.tasks.empty()) demand.push_back({request, std::ssize(queue.tasks)});
+void Scheduler::show_waiting(Observation& observation) const {
+    // In an order that lasts, so that an unchanged backlog looks unchanged.
+    std::vector<Queue*> queues = backlog_;
+    std::ranges::sort(queues, ByValue{}, [](const Queue* queue) { return queue->work.get(); });
+    const auto reported = [&](const Job& job) { return job.submitted + model_.report_delay <= agenda_.now(); };
+    for (const Queue* queue : queues) {
+        const Work& work = *queue->work;
+        const std::int64_t count = std::ranges::partition_point(queue->jobs, reported) - queue->jobs.begin();
+        if (work.kind != Work::Kind::gang) {
+            if (count > 0) observation.demand.push_back({work.request, count});
+            continue;
+        }
+        for (std::size_t index = 0; index < std::min<std::size_t>(count, max_gangs_shown); ++index) {
+            observation.gangs.push_back(
+                {"gang-" + std::to_string(queue->jobs[index].serial), work.strategy, work.bundles});
+        }
     }
-    return demand;
 }
 
 std::vector<Seconds> Scheduler::waits() const {
     std::vector<Seconds> waits = waits_;
     for (const Queue* queue : backlog_) {
-        for (const Task& task : queue->tasks) {
-            if (!task.has_run) waits.push_back(agenda_.now() - task.submitted);
+        for (const Job& job : queue->jobs) {
+            if (!job.has_run) waits.push_back(agenda_.now() - job.submitted);
         }
     }
     return waits;
 }
 
-Scheduler::Queue& Scheduler::queue_for(const Request& request) {
-    Queue*& queue = queue_by_address_[&request];
-    if (queue == nullptr) {
-        queue = &queues_[request];
-        queue->shape = placer_.intern(request);
-    }
-    return *queue;
+Scheduler::Queue& Scheduler::queue_for(const std::shared_ptr<const Work>& work) {
+    const auto [entry, added] = queues_.try_emplace(work.get());
+    Queue& queue = entry->second;
+    if (!added) return queue;
+    queue.work = work;
+    queue.shape.strategy = work->strategy;
+    const auto add_bundles = [&](const Request& request, std::int64_t count) {
+        queue.shape.bundles.push_back({placer_.intern(request), count});
+        Footprint& footprint = queue.footprints.emplace_back(Footprint{amount_of(request.resources, "CPU")});
+        for (const auto& [name, amount] : request.resources) footprint.amounts.emplace_back(&usage_[name], amount);
+    };
+    if (work->kind != Work::Kind::gang) add_bundles(work->request, 1);
+    for (const auto& [request, count] : work->bundles) add_bundles(request, count);
+    return queue;
 }
 
-/// Comes before a task is put into the queue.
+/// Comes before a job is put into the queue.
 void Scheduler::hold(Queue& queue) {
-    if (queue.tasks.empty()) backlog_.push_back(&queue);
-    ++tally_.waiting;
+    if (queue.jobs.empty()) backlog_.push_back(&queue);
+    count_waiting(queue, 1);
+    if (model_.report_delay > 0) agenda_.at(agenda_.now() + model_.report_delay, listener_.queues_changed);
+}
+
+void Scheduler::count_waiting(const Queue& queue, int change) {
+    tally_.waiting += change;
+    for (std::size_t part = 0; part < queue.footprints.size(); ++part) {
+        for (const auto& [usage, amount] : queue.footprints[part].amounts) {
+            usage->waiting.add(Sum{amount} * queue.shape.bundles[part].count * change, agenda_.now());
+        }
+    }
     listener_.queues_changed();
 }
 
-bool Scheduler::start(Queue& queue, const Task& task, bool repeat) {
-    Decision decision = placer_.place(*queue.shape, {.repeat = repeat});
-    if (!decision.placed()) return false;
-    if (!task.has_run) waits_.push_back(agenda_.now() - task.submitted);
-    ++tally_.running;
-    listener_.started(decision.node);
-
-    if (free_slots_.empty()) {
-        free_slots_.push_back(runs_.size());
-        runs_.emplace_back();
+void Scheduler::count_node(NodeNumber node, int change) {
+    if (!loads_[node].worker) return;
+    for (const auto& [name, amount] : placer_.node(node).total) {
+        usage_[name].total.add(Sum{amount} * change, agenda_.now());
     }
-    const std::size_t slot = free_slots_.back();
-    free_slots_.pop_back();
-    runs_[slot] = {&queue, {task.submitted, task.duration, true}, std::move(decision)};
-    agenda_.at(agenda_.now() + task.duration, [this, slot] { finish(slot); });
-    return true;
 }
 
-void Scheduler::finish(std::size_t slot) {
-    free_slots_.push_back(slot);
-    Run& run = runs_[slot];
-    const Queue* queue = std::exchange(run.queue, nullptr);
-    if (queue == nullptr) return;
-    const NodeNumber node = run.decision.node;
-    placer_.release(*queue->shape, run.decision);
-    --tally_.running;
-    ++tally_.completed;
-    tally_.last_change = agenda_.now();
-    listener_.finished(node);
-    fill({&node, 1});
-}
-
-/// A waiting task can have found room only on the `freed` nodes. The shape that has waited longest goes first.
+/// Waiting work can have found room only on the `freed` nodes. The shape that has waited longest goes first.
 void Scheduler::fill(std::span<const NodeNumber> freed) {
     fitting_.clear();
     for (Queue* queue : backlog_) {
-        const auto fits = [&](NodeNumber node) { return placer_.fits(*queue->shape, node); };
-        if (std::ranges::any_of(freed, fits)) fitting_.push_back(queue);
+        if (std::ranges::any_of(freed, [&](NodeNumber node) { return may_start_on(*queue, node); })) {
+            fitting_.push_back(queue);
+        }
     }
     if (fitting_.empty()) return;
-    std::ranges::stable_sort(fitting_, {}, [](const Queue* queue) { return queue->tasks.front().submitted; });
+    std::ranges::sort(fitting_, {}, [](const Queue* queue) { return queue->jobs.front().serial; });
     for (Queue* queue : fitting_) fill_from(*queue, freed);
-    std::erase_if(backlog_, [](const Queue* queue) { return queue->tasks.empty(); });
+    std::erase_if(backlog_, [](const Queue* queue) { return queue->jobs.empty(); });
 }
 
 void Scheduler::fill_from(Queue& queue, std::span<const NodeNumber> freed) {
     for (const NodeNumber node : freed) {
-        while (!queue.tasks.empty() && placer_.fits(*queue.shape, node)) {
-            queue.refused = !start(queue, queue.tasks.front(), queue.refused || queue.tasks.front().has_run);
+        while (!queue.jobs.empty() && may_start_on(queue, node)) {
+            queue.refused = !start(queue, queue.jobs.front(), queue.refused || queue.jobs.front().has_run);
             if (queue.refused) return;
-            queue.tasks.pop_front();
-            --tally_.waiting;
-            listener_.queues_changed();
+            queue.jobs.pop_front();
+            count_waiting(queue, -1);
         }
     }
+}
+
+bool Scheduler::may_start_on(const Queue& queue, NodeNumber node) {
+    return std::ranges::any_of(queue.shape.bundles,
+                               [&](const Placer::Bundles& bundles) { return placer_.fits(*bundles.shape, node); });
 }
 
 }  // namespace trimtab::host

@@ -9,9 +9,12 @@ SimulatedCluster::SimulatedCluster(const ClusterModel& model, Placer placer, Age
       recorder_(recorder),
       on_news_(std::move(on_news)),
       placer_(std::move(placer)),
-      scheduler_(agenda, placer_,
-                 {.started = [this](NodeNumber number) { ++activity_[number].tasks; },
-                  .finished = [this](NodeNumber number) { task_finished(number); },
+      scheduler_(model, agenda, placer_,
+                 {.completed =
+                      [this](NodeNumber number) {
+                          if (TypeOutcome* account = activity_[number].account) ++account->completed;
+                      },
+                  .fell_idle = [this](NodeNumber number) { fell_idle(number); },
                   .queues_changed = on_news_}) {
     join({.id = "head", .head = true, .total = model.head});
 }
@@ -21,8 +24,8 @@ Observation SimulatedCluster::observe(Seconds /*timeout*/) {
                             .session_name = "sim",
                             .report_period = report_period_,
                             .join = {.address = "sim"},
-                            .demand = scheduler_.demand(),
                             .drain_replies = std::exchange(drain_replies_, {})};
+    scheduler_.show_waiting(observation);
     const std::vector<NodeNumber> numbers = placer_.numbers();
     observation.members.reserve(numbers.size() + dead_.size());
     for (const NodeNumber number : numbers) observation.members.push_back(member(number));
@@ -33,7 +36,7 @@ Observation SimulatedCluster::observe(Seconds /*timeout*/) {
 void SimulatedCluster::drain(const Drain& drain) {
     on_news_();
     const NodeNumber number = placer_.find(drain.node_id);
-    const bool busy = number != no_index && activity_[number].tasks > 0;
+    const bool busy = number != no_index && scheduler_.running_on(number) > 0;
     const bool refused = busy && drain.reason == Drain::Reason::if_idle && !activity_[number].draining;
     drain_replies_.push_back({drain.node_id, !refused, refused ? "the node is no longer idle" : ""});
     if (refused || number == no_index) return;
@@ -74,7 +77,7 @@ Seconds SimulatedCluster::next_idle_timeout(const Rules& rules) const {
     Seconds next = never;
     for (const NodeNumber number : placer_.numbers()) {
         const Activity& activity = activity_[number];
-        if (activity.tasks > 0 || activity.account == nullptr) continue;
+        if (scheduler_.running_on(number) > 0 || activity.account == nullptr) continue;
         const Seconds due = activity.idle_since + rules.idle_timeout_of(activity.account->name);
         if (due >= agenda_.now()) next = std::min(next, due);
     }
@@ -84,26 +87,23 @@ Seconds SimulatedCluster::next_idle_timeout(const Rules& rules) const {
 void SimulatedCluster::join(Node node) {
     activity_.push_back({.idle_since = agenda_.now(), .account = recorder_.account(node.type)});
     node.available = node.total;
-    scheduler_.offer(placer_.add(std::move(node)));
+    scheduler_.add(std::move(node));
     on_news_();
 }
 
 void SimulatedCluster::leave(NodeNumber number) {
     Member dead = member(number);
     dead.state = Member::State::dead;
-    placer_.remove(number);
-    if (activity_[number].tasks > 0) {
-        recorder_.note(Moment::Kind::lose, dead.node_type, activity_[number].tasks);
-        scheduler_.restart_tasks_of(number);
+    if (const std::int64_t lost = scheduler_.running_on(number); lost > 0) {
+        recorder_.note(Moment::Kind::lose, dead.node_type, lost);
     }
+    scheduler_.remove(number);
     dead_.emplace(dead.id, dead);
     on_news_();
 }
 
-void SimulatedCluster::task_finished(NodeNumber number) {
+void SimulatedCluster::fell_idle(NodeNumber number) {
     Activity& activity = activity_[number];
-    if (activity.account != nullptr) ++activity.account->completed;
-    if (--activity.tasks > 0) return;
     activity.idle_since = agenda_.now();
     if (activity.draining) leave(number);
 }
@@ -116,7 +116,7 @@ Member SimulatedCluster::member(NodeNumber number) {
             .node_type = node.type,
             .state = activity.draining ? Member::State::draining : Member::State::running,
             .head = node.head,
-            .idle = activity.tasks > 0 ? 0 : agenda_.now() - activity.idle_since,
+            .idle = scheduler_.running_on(number) > 0 ? 0 : agenda_.now() - activity.idle_since,
             .total = node.total,
             .available = node.available,
             .labels = node.labels,

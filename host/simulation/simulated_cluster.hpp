@@ -1,7 +1,6 @@
 #pragma once
 
 #include "host/simulation/recorder.hpp"
-#include "host/simulation/scenario.hpp"
 #include "host/simulation/scheduler.hpp"
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider_model.hpp"
@@ -25,6 +24,7 @@ public:
     void halt(const std::string& machine_id);
 
     Scheduler& scheduler() { return scheduler_; }
+    const Scheduler& scheduler() const { return scheduler_; }
     /// No work waits, and no node is on its way in or out.
     bool settled() const;
     /// The next time at which a node will have been idle for as long as the rules allow.
@@ -33,7 +33,6 @@ public:
 private:
     /// What the placer does not know about a node.
     struct Activity {
-        std::int64_t tasks = 0;
         Seconds idle_since = 0;
         bool draining = false;
         TypeOutcome* account = nullptr;
@@ -41,7 +40,7 @@ private:
 
     void join(Node node);
     void leave(NodeNumber number);
-    void task_finished(NodeNumber number);
+    void fell_idle(NodeNumber number);
     Member member(NodeNumber number);
 
     Seconds report_period_;

@@ -124,8 +124,8 @@ protected:
         return cluster.observe(0).drain_replies.at(0).accepted;
     }
 
-    const Request one_cpu{{{"CPU", one}}};
-    const Request two_cpus{{{"CPU", 2 * one}}};
+    const std::shared_ptr<const Work> one_cpu = std::make_shared<Work>(Work{.request = {{{"CPU", one}}}});
+    const std::shared_ptr<const Work> two_cpus = std::make_shared<Work>(Work{.request = {{{"CPU", 2 * one}}}});
     Agenda agenda;
     Recorder recorder{agenda, {.node_types = {small}}};
     SimulatedCluster cluster{{}, Placer(test::default_plugin("policy", "hybrid"), {}), agenda, recorder, [] {}};
@@ -134,10 +134,10 @@ protected:
 
 TEST_F(SimCluster, ShowsWaitingWorkAsCountedDemandAndIdleTimeFromTheLastTask) {
     for (int task = 0; task < 5; ++task) scheduler.submit(one_cpu, 10);
-    EXPECT_THAT(cluster.observe(0).demand, ElementsAre(Demand{one_cpu, 3}));
+    EXPECT_THAT(cluster.observe(0).demand, ElementsAre(Demand{one_cpu->request, 3}));
     pass(25);
     EXPECT_THAT(cluster.observe(0).demand, IsEmpty());
-    EXPECT_EQ(member("a").available, one_cpu.resources);
+    EXPECT_EQ(member("a").available, one_cpu->request.resources);
     EXPECT_EQ(member("a").idle, 0);
     pass(12);
     EXPECT_EQ(member("a").idle, 7);
@@ -145,12 +145,12 @@ TEST_F(SimCluster, ShowsWaitingWorkAsCountedDemandAndIdleTimeFromTheLastTask) {
 }
 
 TEST_F(SimCluster, TheShapeThatHasWaitedLongestGoesFirst) {
-    for (const Request* request : {&two_cpus, &two_cpus, &one_cpu}) {
-        scheduler.submit(*request, 10);
+    for (const auto& work : {two_cpus, two_cpus, one_cpu}) {
+        scheduler.submit(work, 10);
         pass(1);
     }
     pass(10);
-    EXPECT_THAT(cluster.observe(0).demand, ElementsAre(Demand{one_cpu, 1}));
+    EXPECT_THAT(cluster.observe(0).demand, ElementsAre(Demand{one_cpu->request, 1}));
 }
 
 TEST_F(SimCluster, OnlyAnIdleNodeAcceptsAnIdleDrain) {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "host/formats/field.hpp"
+
+namespace trimtab::host {
+
+/// How the simulated cluster behaves. docs/scenarios.md describes each key.
+struct ClusterModel {
+    Seconds report_period = 1;
+    Seconds report_delay = 0;
+    Seconds cold_start = 0;
+    double overload_above = 0.5;
+    double overload_slowdown = 1;
+    Resources head;
+
+    /// How many times as long work takes on a node with this share of its CPUs in use.
+    double slowdown_at(double share) const {
+        if (share <= overload_above) return 1;
+        return 1 + (overload_slowdown - 1) * (share - overload_above) / (1 - overload_above);
+    }
+};
+
+/// Reads its keys of [simulation], and leaves the table to be finished.
+ClusterModel read_cluster_model(TableReader& table);
+
+}  // namespace trimtab::host
