@@ -44,13 +44,13 @@ Placer::Placer(const Blueprint& policy, Services services, std::size_t cache_byt
 NodeNumber Placer::add(Node node) {
     const auto number = static_cast<NodeNumber>(entries_.size());
     if (!numbers_.emplace(node.id, number).second) throw InputError("two nodes have the id " + node.id);
-    entries_.push_back(std::make_unique<Entry>(Entry{std::move(node)}));
+    entries_.push_back({std::make_unique<Node>(std::move(node))});
     outdated_ = true;
     return number;
 }
 
 void Placer::drain(NodeNumber number) {
-    Node& node = entries_[number]->node;
+    Node& node = *entries_[number].node;
     if (node.state != Node::State::running) return;
     node.state = Node::State::draining;
     outdated_ = true;
@@ -58,8 +58,8 @@ void Placer::drain(NodeNumber number) {
 
 void Placer::remove(NodeNumber number) {
     numbers_.erase(id(number));
-    std::unique_ptr<Entry> entry = std::move(entries_[number]);
-    if (entry->row != no_index) removed_.push_back(std::move(entry));
+    Entry entry = std::exchange(entries_[number], {});
+    if (entry.row != no_index) removed_.push_back(std::move(entry.node));
     outdated_ = true;
 }
 
@@ -76,8 +76,8 @@ std::vector<NodeNumber> Placer::numbers() const {
 }
 
 const Node& Placer::node(NodeNumber number) {
-    catch_up(*entries_[number]);
-    return entries_[number]->node;
+    catch_up(entries_[number]);
+    return *entries_[number].node;
 }
 
 Placer::ShapeRef Placer::intern(const Request& request) {
@@ -112,7 +112,7 @@ Decision Placer::place(Shape& shape, PlaceOptions options) {
             table_->take(picks.front().node, question.needs, 1, picks.front().gpu, &decision.gpus);
             decision.outcome = Decision::Outcome::placed;
             decision.node = number_of_row_[picks.front().node];
-            entries_[decision.node]->behind = true;
+            entries_[decision.node].behind = true;
             break;
         }
         if (decision.outcome == Decision::Outcome::infeasible) {
@@ -128,8 +128,8 @@ Decision Placer::place(Shape& shape, PlaceOptions options) {
 }
 
 void Placer::release(Shape& shape, const Decision& decision) {
-    if (!decision.placed() || entries_[decision.node] == nullptr) return;
-    Entry& entry = *entries_[decision.node];
+    if (!decision.placed() || entries_[decision.node].node == nullptr) return;
+    Entry& entry = entries_[decision.node];
     table_->give_back(entry.row, needs_of(shape), 1, decision.gpus);
     entry.behind = true;
 }
@@ -153,7 +153,7 @@ GangDecision Placer::place(const GangShape& gang, bool repeat) {
     std::ranges::stable_sort(*seats, {}, &GangSeat::part);
     for (const GangSeat& seat : *seats) {
         const NodeNumber number = number_of_row_[seat.row];
-        entries_[number]->behind = true;
+        entries_[number].behind = true;
         const std::int64_t gpus_each = std::ssize(seat.gpus) / seat.count;
         for (std::int64_t bundle = 0; bundle < seat.count; ++bundle) {
             const auto first = seat.gpus.begin() + bundle * gpus_each;
@@ -190,7 +190,7 @@ std::optional<Decision> Placer::place_on_target(Shape& shape, const PlaceOptions
     }
     Decision decision{Decision::Outcome::placed, options.target};
     table_->take(row, needs, 1, no_index, &decision.gpus);
-    entries_[options.target]->behind = true;
+    entries_[options.target].behind = true;
     return decision;
 }
 
@@ -206,7 +206,7 @@ NodeTable& Placer::emptied_table() {
 }
 
 std::uint32_t Placer::row_of(NodeNumber number) const {
-    return number < entries_.size() && entries_[number] != nullptr ? entries_[number]->row : no_index;
+    return number < entries_.size() ? entries_[number].row : no_index;
 }
 
 void Placer::refresh_for(const Shape& shape) {
@@ -218,11 +218,11 @@ void Placer::rebuild() {
     std::vector<const Node*> nodes;
     number_of_row_.clear();
     for (const auto& [id, number] : numbers_) {
-        Entry& entry = *entries_[number];
-        if (!entry.node.joined()) continue;
+        Entry& entry = entries_[number];
+        if (!entry.node->joined()) continue;
         catch_up(entry);
         entry.row = static_cast<std::uint32_t>(nodes.size());
-        nodes.push_back(&entry.node);
+        nodes.push_back(entry.node.get());
         number_of_row_.push_back(number);
     }
     table_ = std::make_unique<NodeTable>(std::move(nodes));
@@ -241,14 +241,14 @@ void Placer::catch_up(Entry& entry) {
         const Amount total = columns.total(column)[entry.row];
         const Amount available = columns.available(column)[entry.row];
         if (total == 0) continue;
-        if (available == total && !entry.node.total.contains(resource)) {
-            entry.node.available.erase(resource);  // an implicit resource is listed only while in use
+        if (available == total && !entry.node->total.contains(resource)) {
+            entry.node->available.erase(resource);  // an implicit resource is listed only while in use
         } else {
-            entry.node.available[resource] = available;
+            entry.node->available[resource] = available;
         }
     }
     const auto gpus = columns.gpus(entry.row);
-    entry.node.gpus_free.assign(gpus.begin(), gpus.end());
+    entry.node->gpus_free.assign(gpus.begin(), gpus.end());
 }
 
 std::span<const Need> Placer::needs_of(Shape& shape) {

@@ -83,7 +83,7 @@ public:
     NodeNumber find(std::string_view id) const;
     /// Of all nodes, in order of id.
     std::vector<NodeNumber> numbers() const;
-    const std::string& id(NodeNumber number) const { return entries_[number]->node.id; }
+    const std::string& id(NodeNumber number) const { return entries_[number].node->id; }
     /// With what is free on it now.
     const Node& node(NodeNumber number);
 
@@ -102,8 +102,9 @@ public:
     void release(const GangShape& gang, const GangDecision& decision);
 
 private:
+    /// Small, with the node elsewhere, since every placement and release comes here.
     struct Entry {
-        Node node;
+        std::unique_ptr<Node> node;  ///< null once removed
         std::uint32_t row = no_index;
         bool behind = false;  ///< the table knows better than `node` what is free
     };
@@ -131,7 +132,7 @@ private:
 
     PolicyCaller policy_;
     std::size_t cache_bytes_;
-    std::vector<std::unique_ptr<Entry>> entries_;  ///< by number; null once removed
+    std::vector<Entry> entries_;  ///< by number
     std::map<std::string, NodeNumber, std::less<>> numbers_;
     std::unordered_map<Request, ShapeRef, RequestHash> shapes_;
 
@@ -141,7 +142,7 @@ private:
     std::unique_ptr<NodeTable> table_;
     std::unique_ptr<NodeTable> emptied_;  ///< the same nodes with nothing on them; made when first needed
     std::vector<NodeNumber> number_of_row_;
-    std::vector<std::unique_ptr<Entry>> removed_;  ///< the table still points at them
+    std::vector<std::unique_ptr<Node>> removed_;  ///< the table still points at them
     std::vector<Alternative> alternatives_;
 };
 

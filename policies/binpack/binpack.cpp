@@ -1,5 +1,5 @@
 // Best fit: a request goes where it leaves the least over, which keeps large gaps whole and lets nodes empty.
-#include "../common/each_eligible.hpp"
+#include "../common/room.hpp"
 
 namespace trimtab::policies {
 namespace {
@@ -9,7 +9,12 @@ public:
     /// A node that takes a request fits the next one better still, so filling the best node first is exact.
     double rank(const Placement& placement, std::uint32_t node) override {
         some_node_fits_ = true;
-        return -weigh(placement, node, [](Amount free, Amount need) { return free - need; });
+        double left_over = 0;
+        for (const Need& need : placement.needs()) {
+            const Amount free = placement.nodes().available(need.column)[node];
+            left_over += static_cast<double>(free - need.amount) / largest_[need.column];
+        }
+        return -left_over;
     }
 
     void place(Placement& placement) override {
@@ -20,27 +25,7 @@ public:
     }
 
 private:
-    /// Sums an amount over the requested resources, each as a share of the most that any node has.
-    template <class Part>
-    double weigh(const Placement& placement, std::uint32_t node, Part part) const {
-        double sum = 0;
-        for (const Need& need : placement.needs()) {
-            const Amount amount = part(placement.nodes().available(need.column)[node], need.amount);
-            sum += static_cast<double>(amount) / largest_[need.column];
-        }
-        return sum;
-    }
-
-    std::uint32_t nearest_to_fitting(const Placement& placement) const {
-        const auto lacking = [](Amount free, Amount need) { return std::max<Amount>(need - free, 0); };
-        std::pair nearest(std::numeric_limits<double>::infinity(), no_index);
-        each_eligible(placement, [&](std::uint32_t node) {
-            nearest = std::min(nearest, {weigh(placement, node, lacking), node});
-            return true;
-        });
-        return nearest.second;
-    }
-
+    /// To add CPUs to bytes, each resource counts as a share of the most that any node has.
     void measure(const Nodes& nodes) {
         if (std::exchange(generation_, nodes.generation()) == nodes.generation()) return;
         largest_.clear();

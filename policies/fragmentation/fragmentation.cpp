@@ -2,6 +2,7 @@
 // demand_mix.hpp learns what that work is, appraiser.hpp prices a node by it, and this file chooses.
 #include <cmath>
 
+#include "../common/room.hpp"
 #include "appraiser.hpp"
 
 namespace trimtab::policies {
@@ -39,27 +40,6 @@ Rank rank_of(const Placement& placement, std::uint32_t node, double loss) {
             .not_preferred = node != placement.preferred(),
             .free_part = free_part,
             .node = node};
-}
-
-/// The eligible node that has the largest part of what it lacks most.
-std::uint32_t nearest_to_fitting(const Placement& placement) {
-    const Nodes nodes = placement.nodes();
-    std::uint32_t nearest = no_index;
-    double nearest_part = -1;
-    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-        if (placement.eligible()[node] == 0) continue;
-        double part = 1;
-        for (const Need& need : placement.needs()) {
-            Amount free = nodes.available(need.column)[node];
-            if (need.column == column::gpu) {
-                const auto devices = nodes.gpus(node);
-                free = std::max(std::ranges::max(devices), std::ranges::count(devices, one) * one);
-            }
-            part = std::min(part, to_units(free) / to_units(need.amount));
-        }
-        if (part > nearest_part) std::tie(nearest, nearest_part) = std::pair(node, part);
-    }
-    return nearest;
 }
 
 class Fragmentation : public Policy {

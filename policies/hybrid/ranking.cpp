@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "../common/room.hpp"
+
 namespace trimtab::policies {
 namespace {
 
@@ -27,29 +29,22 @@ std::int64_t count_in(std::span<const std::uint64_t> counts, std::uint32_t lane)
     return std::to_integer<std::int64_t>(std::as_bytes(counts)[byte]);
 }
 
-/// The largest need that the node has room for.
-inline Amount room_in(const Nodes& nodes, std::uint32_t node, std::uint32_t column) {
-    const Amount available = nodes.available(column)[node];
-    if (column != column::gpu) return available;
-    Amount untouched = 0;
-    Amount largest = 0;
-    for (const Amount free : nodes.gpus(node)) {
-        untouched += static_cast<Amount>(free == one);
-        largest = std::max(largest, free);
-    }
-    return std::min(available, std::max(untouched * one, largest));
-}
-
 }  // namespace
 
 Ranking::Ranking(const Nodes& nodes, Score score)
-    : score_(score), entries_(nodes.size() + 1), settled_(nodes.size()), blocks_{empty_block()}, order_{0}, floors_{0} {
-    entries_.back().key = ~Key{0};
+    : score_(score),
+      keys_(nodes.size() + 1, ~Key{0}),
+      entries_(nodes.size()),
+      settled_(nodes.size()),
+      touched_(nodes.size() + 1),
+      blocks_{empty_block()},
+      order_{0},
+      floors_{0} {
     std::vector<Key> sorted;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         if (score.order != Order::least_loaded && nodes.total(column::gpu)[node] == 0) continue;
         settled_[node] = 1;
-        sorted.push_back(entries_[node].key = key_of(nodes, node));
+        sorted.push_back(keys_[node] = key_of(nodes, node));
     }
     std::ranges::sort(sorted);
     for (const Key key : sorted) {
@@ -63,18 +58,17 @@ Ranking::Ranking(const Nodes& nodes, Score score)
 }
 
 void Ranking::catch_up(const Nodes& nodes) {
-    for (const std::uint32_t node : touched_) {
+    for (const std::uint32_t node : std::span(touched_).first(std::exchange(touched_count_, 0))) {
         settled_[node] = 1;
         Entry& entry = entries_[node];
         const Key key = key_of(nodes, node);
         const Mask mask = lanes_of(nodes, node);
-        if (key != entry.key) {
+        if (key != keys_[node]) {
             move(node, key, mask);
         } else if (mask != entry.mask) {
             tally(blocks_[entry.block], mask, std::exchange(entry.mask, mask));
         }
     }
-    touched_.clear();
 }
 
 std::uint32_t Ranking::add_lane(const Placement& placement, Pool pool) {
@@ -155,19 +149,32 @@ Ranking::Block Ranking::empty_block() const {
     return block;
 }
 
-/// Where the key is or belongs.
-inline std::uint32_t* Ranking::slot_of(Block& block, Key key) const {
-    std::uint32_t* slot = block.nodes.data();
-    for (std::size_t step = block_capacity / 2; step > 0; step /= 2) {
-        slot += step & -static_cast<std::size_t>(entries_[slot[step - 1]].key < key);
+/// Where a new key belongs. Two rounds of loads that do not wait for each other beat the five of a binary search.
+inline std::uint32_t* Ranking::slot_for(Block& block, Key key) const {
+    constexpr std::size_t group = 8;
+    std::size_t groups = 0;
+    for (std::size_t last = group - 1; last < block_capacity - 1; last += group) {
+        groups += static_cast<std::size_t>(keys_[block.nodes[last]] < key);
     }
-    return slot;
+    std::uint32_t* const first = block.nodes.data() + groups * group;
+    std::size_t before = 0;
+    for (std::size_t slot = 0; slot < group - 1; ++slot) before += static_cast<std::size_t>(keys_[first[slot]] < key);
+    return first + before;
+}
+
+/// Where the node is. Without an early exit, the loop becomes a few vector instructions.
+inline std::uint32_t* Ranking::slot_of(Block& block, std::uint32_t node) {
+    std::uint32_t found = 0;
+    for (std::uint32_t slot = 0; slot < block_capacity; ++slot) {
+        found |= slot & -static_cast<std::uint32_t>(block.nodes[slot] == node);
+    }
+    return block.nodes.data() + found;
 }
 
 inline void Ranking::put(std::uint32_t node, std::uint32_t block) {
     Entry& entry = entries_[node];
     entry.block = block;
-    std::uint32_t* const slot = slot_of(blocks_[block], entry.key);
+    std::uint32_t* const slot = slot_for(blocks_[block], keys_[node]);
     shift(slot, slot + 1);
     *slot = node;
     ++blocks_[block].size;
@@ -177,7 +184,7 @@ inline void Ranking::put(std::uint32_t node, std::uint32_t block) {
 inline void Ranking::take_out(std::uint32_t node) {
     const Entry& entry = entries_[node];
     Block& block = blocks_[entry.block];
-    std::uint32_t* const slot = slot_of(block, entry.key);
+    std::uint32_t* const slot = slot_of(block, node);
     shift(slot + 1, slot);
     --block.size;
     tally(block, 0, entry.mask);
@@ -194,10 +201,10 @@ void Ranking::move(std::uint32_t node, Key key, Mask mask) {
     Entry& entry = entries_[node];
     take_out(node);
     if (blocks_[entry.block].size < block_capacity / 4) {
-        const std::size_t left = position_of(entry.key);
+        const std::size_t left = position_of(keys_[node]);
         if (!merge_with_next(left) && left > 0) merge_with_next(left - 1);
     }
-    entry.key = key;
+    keys_[node] = key;
     entry.mask = mask;
     const std::size_t position = position_of(key);
     put(node, order_[position]);
@@ -218,7 +225,7 @@ void Ranking::split(std::size_t position) {
         put(node, upper);
     }
     const auto next = static_cast<std::ptrdiff_t>(position + 1);
-    floors_.insert(floors_.begin() + next, entries_[moving.front()].key);
+    floors_.insert(floors_.begin() + next, keys_[moving.front()]);
     order_.insert(order_.begin() + next, upper);
 }
 

@@ -20,7 +20,8 @@ public:
 
     /// The node has changed. The work is put off until `catch_up`.
     void touch(std::uint32_t node) {
-        if (std::exchange(settled_[node], 0) != 0) touched_.push_back(node);
+        touched_[touched_count_] = node;
+        touched_count_ += std::exchange(settled_[node], 0);
     }
     /// Must come between `touch` and any of the calls below.
     void catch_up(const Nodes& nodes);
@@ -46,7 +47,6 @@ private:
 
     /// What is known of one node.
     struct Entry {
-        Key key = 0;
         Mask allowed = 0;  ///< the lanes that it is in whenever it has room
         Mask mask = 0;     ///< the lanes that it is in
         std::uint32_t block = 0;
@@ -65,7 +65,8 @@ private:
     void tally(Block& block, Mask added, Mask removed) const;
     std::size_t position_of(Key key) const;
     Block empty_block() const;
-    std::uint32_t* slot_of(Block& block, Key key) const;
+    std::uint32_t* slot_for(Block& block, Key key) const;
+    static std::uint32_t* slot_of(Block& block, std::uint32_t node);
     static void shift(const std::uint32_t* from, std::uint32_t* to);
     void put(std::uint32_t node, std::uint32_t block);
     void take_out(std::uint32_t node);
@@ -77,9 +78,11 @@ private:
     std::uint32_t lanes_used_ = 0;
     std::vector<Steps> steps_;
 
-    std::vector<Entry> entries_;         ///< by node, and one for the padding
-    std::vector<std::uint8_t> settled_;  ///< by node: 0 if it is in `touched_`, or is not ranked at all
-    std::vector<std::uint32_t> touched_;
+    std::vector<Key> keys_;               ///< by node, and one for the padding
+    std::vector<Entry> entries_;          ///< by node
+    std::vector<std::uint8_t> settled_;   ///< by node: 0 if it is in `touched_`, or is not ranked at all
+    std::vector<std::uint32_t> touched_;  ///< with a spare place, so that `touch` needs no branch
+    std::size_t touched_count_ = 0;
 
     std::vector<Block> blocks_;
     std::vector<std::uint32_t> spare_blocks_;

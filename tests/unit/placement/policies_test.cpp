@@ -33,6 +33,13 @@ TEST(Binpack, TakesTheNodeWithTheLeastLeftOver) {
     EXPECT_EQ(bench.place({cpus(7)}), "full>a");
 }
 
+TEST(Binpack, DoesNotWaitForGapsThatAreOnDifferentGpus) {
+    Node scattered = node("a", gpus(4), gpus(3));
+    scattered.gpus_free.assign(4, one / 4);
+    Bench bench("binpack", {scattered, node("b", gpus(1), gpus(0.25))});
+    EXPECT_EQ(bench.place({gpus(1)}), "full>b");
+}
+
 TEST(Binpack, WeighsResourcesAlikeWhateverTheirUnits) {
     const Resources total{{"CPU", units(10)}, {"memory", units(1e9)}};
     Bench bench("binpack", {node("a", total, {{"memory", units(1e8)}}), node("b", total, cpus(5))});
