@@ -5,9 +5,9 @@
 namespace trimtab::policies {
 namespace {
 
-constexpr double scarcity_weight = 0.2;
-constexpr double stranding_weight = 0.3;
-constexpr double stranding_blur = 0.3;
+constexpr double scarcity_weight = 0.3;
+constexpr double least_stranding_weight = 0.15;
+constexpr double stranding_blur = 0.2;
 constexpr double least_large_price = 0.03;
 constexpr double most_large_price = 0.5;
 constexpr double ample_cover = 2;
@@ -116,18 +116,19 @@ Appraiser::Room Appraiser::room_on(const Nodes& nodes, std::uint32_t node) const
 }
 
 double Appraiser::worth(const Room& room, const DemandMix::Pressure& pressure) const {
-    return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranding_weight * stranded(room) +
-           room_for_large(room, pressure);
+    return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranded(room) + room_for_large(room, pressure);
 }
 
-/// The GPU that will stay idle for want of CPU or memory. Requests differ from the average, so the edge is soft.
+/// The GPU that will stay idle for want of CPU or memory. Requests differ from the average, so the edge is soft, and a
+/// small shortfall is likely to be made up by frugal ones. A node that can feed nothing loses everything.
 double Appraiser::stranded(const Room& room) const {
     if (room.gpu <= 0) return 0;
     double fed = HUGE_VAL;
     if (total_.cpu > 0) fed = room.cpu * total_.gpu / total_.cpu;
     if (total_.memory > 0) fed = std::min(fed, room.memory * total_.gpu / total_.memory);
     const double blur = stranding_blur * std::sqrt(room.gpu);
-    return std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - fed) / blur)));
+    const double unfed = std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - fed) / blur)));
+    return unfed * (least_stranding_weight + (1 - least_stranding_weight) * unfed / room.gpu);
 }
 
 /// The worth of being able to take requests for several GPUs, over and above that of the GPUs.

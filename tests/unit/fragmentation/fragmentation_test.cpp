@@ -259,11 +259,13 @@ TEST(Fragmentation, KeepsItsMemoryBoundedWhenNoTwoRequestsOrNodesAreAlike) {
 TEST(Fragmentation, BeatsThePublishedRecordOnAlibabasTrace) {
     const std::filesystem::path folder = packing::trace_folder();
     if (folder.empty()) GTEST_SKIP() << "TRIMTAB_TEST_DATA is unset";
-    const packing::Filling filling = fill(packing::policy_scheduler("fragmentation"), packing::read_machines(folder),
-                                          packing::read_pods(folder, "default"), 1);
-    // FGD's published figures, and three times its deviation between seeds.
-    EXPECT_GT(filling.allocation[100], 95.23 + 0.42);
-    EXPECT_GT(filling.allocation[130], 95.39 + 0.42);
+    // FGD's published figures, which must be beaten by three times its deviation between seeds.
+    for (const auto& [list, at_100, at_130] : {std::tuple("default", 95.23, 95.39), {"multigpu40", 96.91, 96.99}}) {
+        const packing::Filling filling = fill(packing::policy_scheduler("fragmentation"),
+                                              packing::read_machines(folder), packing::read_pods(folder, list), 1);
+        EXPECT_GT(filling.allocation[100], at_100 + 0.42) << list;
+        EXPECT_GT(filling.allocation[130], at_130 + 0.42) << list;
+    }
 }
 
 }  // namespace
