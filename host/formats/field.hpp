@@ -43,6 +43,8 @@ public:
     /// Its key in the table that holds it.
     const std::string& key() const { return item_->key; }
     const std::string& file() const { return document_->file; }
+    /// For building another document out of this one.
+    const Document::Item& item() const { return *item_; }
     /// "trimtab.toml:12: node_types.gpu.price"
     std::string where() const;
     [[noreturn]] void fail(std::string_view message) const;

@@ -1,19 +1,45 @@
 // What came of one run of a scenario. Times are since its start.
 #pragma once
 
+#include <array>
+
 #include "trimtab/model.hpp"
 
 namespace trimtab::host {
 
 /// A line of the timeline.
 struct Moment {
-    enum class Kind { arrive, launch, fail, skip, join, unmet, lose, finish, terminate, alarm };
+    enum class Kind { arrive, launch, fail, skip, join, unmet, lose, finish, terminate, alarm, preempt, change };
 
     Seconds time = 0;
     Kind kind = Kind::arrive;
     std::string subject;     ///< a node type, a workload or a request
     std::int64_t count = 0;  ///< hosts or tasks
     std::string detail;
+};
+
+inline std::string_view name_of(Moment::Kind kind) {
+    constexpr std::array names{"arrive", "launch", "fail",      "skip",  "join",    "unmet",
+                               "lose",   "finish", "terminate", "alarm", "preempt", "change"};
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+/// The state of a run at one time. Cost, failed launches and restarts count from the start.
+struct Sample {
+    Seconds time = 0;
+    std::int64_t waiting = 0;
+    std::int64_t running = 0;
+    std::map<std::size_t, std::int64_t> hosts;  ///< by index among the outcome's types
+    double cost = 0;
+    std::int64_t failed_launches = 0;
+    std::int64_t restarted = 0;
+};
+
+/// How far a run has come.
+struct Progress {
+    Seconds elapsed = 0;
+    std::int64_t completed = 0;
+    std::optional<std::int64_t> tasks;  ///< in all, if that is known beforehand
 };
 
 struct TypeOutcome {
@@ -40,6 +66,10 @@ struct SimulationOutcome {
     std::int64_t submitted = 0;
     std::int64_t completed = 0;
     std::int64_t restarted = 0;
+    Seconds lost_work = 0;
+    std::int64_t preemptions = 0;
+    std::map<std::string, double> shares_used;  ///< by resource, of what joined workers had over the whole run
+    double utilisation = 0;                     ///< the highest of those
     Seconds wait_median = 0;
     Seconds wait_p95 = 0;
     Seconds wait_max = 0;
@@ -49,6 +79,7 @@ struct SimulationOutcome {
     std::vector<TypeOutcome> types;  ///< in the scenario's order
     std::vector<Moment> timeline;
     bool timeline_cut = false;
+    std::vector<Sample> history;
 
     /// The sum over node types of a field or function of TypeOutcome.
     template <class Part>

@@ -25,14 +25,17 @@ std::string gist(std::string reason) {
 std::string launch_reason(const Plan& plan, std::uint32_t type) {
     std::string reason = "for min_workers";
     std::int64_t tasks = 0;
+    std::set<std::uint32_t> gangs;
     for (const Launch& launch : plan.launch) {
         if (launch.type != type) continue;
         for (const Hold& hold : launch.holds) {
             if (hold.work.kind == WorkRef::Kind::demand) tasks += hold.count * launch.count;
+            if (hold.work.kind == WorkRef::Kind::gang) gangs.insert(hold.work.index);
             if (hold.work.kind == WorkRef::Kind::headroom) reason = "for headroom";
         }
     }
-    return tasks > 0 ? "for " + counted(tasks, "waiting task") : reason;
+    if (gangs.empty()) return tasks > 0 ? "for " + counted(tasks, "waiting task") : reason;
+    return "for " + counted(std::ssize(gangs), "waiting gang") + (tasks > 0 ? " and " + counted(tasks, "task") : "");
 }
 
 std::string removal_reason(const Rules& rules, const Node& node, Termination::Reason reason) {
@@ -48,9 +51,11 @@ Recorder::Recorder(const Agenda& agenda, const Rules& rules) : agenda_(agenda) {
 
 void Recorder::note(Moment::Kind kind, const std::string& subject, std::int64_t count, std::string detail) {
     if (!timeline_has_room()) return;
+    // A launch's reason counts the tasks of one plan, so it cannot stand for a later one too.
+    const Seconds window = kind == Moment::Kind::launch ? 0 : merge_window;
     std::vector<Moment>& timeline = outcome_.timeline;
     for (auto earlier = timeline.rbegin(); earlier != timeline.rend(); ++earlier) {
-        if (earlier->kind != kind || agenda_.elapsed() - earlier->time > merge_window) break;
+        if (earlier->kind != kind || agenda_.elapsed() - earlier->time > window) break;
         if (earlier->subject != subject || earlier->detail != detail) continue;
         earlier->count += count;
         return;
@@ -83,10 +88,11 @@ void Recorder::planned(const Rules& rules, const Snapshot& snapshot, const Plan&
 void Recorder::note_unmet(const Snapshot& snapshot, const Plan& plan) {
     decltype(unmet_) unmet;
     for (const Unmet& row : plan.unmet) {
-        if (row.work.kind != WorkRef::Kind::demand) continue;
-        const Request& request = snapshot.demand[row.work.index].request;
-        const auto& known_as = *unmet.emplace(request, gist(row.reason)).first;
-        if (!unmet_.contains(known_as)) note(Moment::Kind::unmet, describe(request), row.count, row.reason);
+        if (!row.work.is_real()) continue;
+        const bool gang = row.work.kind == WorkRef::Kind::gang;
+        const std::string subject = gang ? "gang" : describe(snapshot.demand[row.work.index].request);
+        const auto& known_as = *unmet.emplace(subject, gist(row.reason)).first;
+        if (!unmet_.contains(known_as)) note(Moment::Kind::unmet, subject, gang ? 1 : row.count, row.reason);
     }
     unmet_ = std::move(unmet);
 }
@@ -123,6 +129,17 @@ void Recorder::machine_down(const std::string& machine_id) {
 TypeOutcome* Recorder::account(std::string_view type) {
     const auto found = std::ranges::find(outcome_.types, type, &TypeOutcome::name);
     return found == outcome_.types.end() ? nullptr : &*found;
+}
+
+Sample Recorder::sample(Seconds time) const {
+    Sample sample{.time = time,
+                  .cost = outcome_.total(&TypeOutcome::cost),
+                  .failed_launches = outcome_.total(&TypeOutcome::failed_launches)};
+    for (const auto& [id, bill] : bills_) {
+        ++sample.hosts[bill.type];
+        sample.cost += outcome_.types[bill.type].price.value_or(0) * (Agenda::start + time - bill.since) / 3600;
+    }
+    return sample;
 }
 
 SimulationOutcome Recorder::outcome() const {

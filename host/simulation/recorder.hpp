@@ -33,6 +33,8 @@ public:
     /// Stays valid. Null for a type that the scenario does not have.
     TypeOutcome* account(std::string_view type);
 
+    /// The machines, cost and failed launches at a time since the start, if nothing happens before then.
+    Sample sample(Seconds time) const;
     /// With the machines that are still up charged until now.
     SimulationOutcome outcome() const;
 
@@ -48,11 +50,11 @@ private:
 
     const Agenda& agenda_;
     SimulationOutcome outcome_;
-    std::map<std::string, Bill> bills_;                   ///< by machine id
-    std::map<std::string, std::string> launch_reasons_;   ///< by type
-    std::map<std::string, std::string> removal_reasons_;  ///< by type
-    std::map<std::string, std::string> just_failed_;      ///< messages by type, since the last planned launch
-    std::set<std::pair<Request, std::string>> unmet_;     ///< with the gist of the reason
+    std::map<std::string, Bill> bills_;                    ///< by machine id
+    std::map<std::string, std::string> launch_reasons_;    ///< by type
+    std::map<std::string, std::string> removal_reasons_;   ///< by type
+    std::map<std::string, std::string> just_failed_;       ///< messages by type, since the last planned launch
+    std::set<std::pair<std::string, std::string>> unmet_;  ///< with the gist of the reason
 };
 
 }  // namespace trimtab::host

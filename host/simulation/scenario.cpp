@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "host/config/blueprints.hpp"
-
 namespace trimtab::host {
 namespace {
 
-void read_simulation(const Field& field, Scenario& scenario) {
-    TableReader table(field);
+void read_simulation(TableReader& table, Scenario& scenario) {
     scenario.description = table.text("description");
     scenario.seed = table.integer("seed", 1);
+    scenario.seeds = table.integer("seeds", 1, 1, max_seeds);
     scenario.duration = table.optional_number("duration_s", 0, max_scenario_time);
     scenario.cluster = read_cluster_model(table);
     table.finish();
@@ -26,10 +24,14 @@ std::vector<Workload> read_workloads(const std::vector<Field>& tables) {
     return workloads;
 }
 
-/// Any other plugin would act on the real world.
-void require_sim(const PluginChoice& choice) {
-    if (choice.plugin == "sim") return;
-    choice.source.closest("plugin").fail("must be \"sim\" in a scenario, so that nothing real is touched");
+void read_variants(const std::vector<Field>& tables, Scenario& scenario) {
+    if (tables.size() > max_variants)
+        tables[max_variants].fail(fmt::format("a scenario has at most {} variants", max_variants));
+    for (const Field& table : tables) {
+        const Contender& base = scenario.contenders.front();
+        if (table.key().empty() || table.key() == base.name) table.fail("a variant needs a name of its own");
+        scenario.contenders.push_back(read_variant(base, table));
+    }
 }
 
 }  // namespace
@@ -37,18 +39,14 @@ void require_sim(const PluginChoice& choice) {
 Scenario parse_scenario(const Field& root) {
     TableReader table(root);
     Scenario scenario;
-    if (const auto simulation = table.find("simulation")) read_simulation(*simulation, scenario);
+    TableReader simulation(table.find("simulation").value_or(Field()));
+    const auto base_name = simulation.find("base_name");
+    read_simulation(simulation, scenario);
     scenario.workloads = read_workloads(table.entries("workloads"));
-    scenario.config = parse_config(table);
-    table.finish();
+    const std::vector<Field> variants = table.entries("variants");
+    scenario.contenders.push_back(read_contender(base_name ? base_name->name() : "base", table));
     if (scenario.workloads.empty()) root.fail("a scenario needs at least one [workloads.NAME] table");
-
-    Config& config = scenario.config;
-    if (!config.cluster) config.cluster = PluginChoice{.plugin = "sim", .instance_name = "sim", .source = root};
-    require_sim(*config.cluster);
-    std::ranges::for_each(config.providers, require_sim);
-    require_cluster_and_providers(config);
-    config.state_dir.clear();  // a simulation leaves nothing behind, and must not read what a daemon left
+    read_variants(variants, scenario);
     return scenario;
 }
 

@@ -2,14 +2,31 @@
 
 #include <spdlog/spdlog.h>
 
+#include "host/config/node_types.hpp"
 #include "host/loop/control_loop.hpp"
 #include "host/planning/planner.hpp"
+#include "host/simulation/history.hpp"
 #include "host/simulation/watched_provider.hpp"
 #include "host/simulation/words.hpp"
 #include "host/simulation/world.hpp"
 
 namespace trimtab::host {
 namespace {
+
+/// A run in which work waits is not given up until this long after its last change of configuration.
+constexpr Seconds wait_after_change = 3600;
+constexpr std::uint64_t steps_between_progress = 64;
+
+/// The configuration as the cloud sees it.
+Config with_all_on_sale(Config config, const Contender& contender) {
+    add_missing_types(config.rules.node_types, contender.on_sale);
+    return config;
+}
+
+/// A change can add a type, but not take one away.
+const Rules& types_ever_bought(const Contender& contender) {
+    return contender.changes.empty() ? contender.config.rules : contender.changes.back().config.rules;
+}
 
 /// By the nearest rank.
 Seconds percentile(std::vector<Seconds>& times, std::int64_t percent) {
@@ -21,38 +38,78 @@ Seconds percentile(std::vector<Seconds>& times, std::int64_t percent) {
 
 class Simulation {
 public:
-    Simulation(const Scenario& scenario, const Blueprints& plugins, std::uint64_t seed)
+    Simulation(const Scenario& scenario, const Contender& contender, const Blueprints& plugins, std::uint64_t seed)
         : scenario_(scenario),
+          contender_(contender),
           seed_(seed),
-          recorder_(agenda_, scenario.config.rules),
+          recorder_(agenda_, types_ever_bought(contender)),
           world_(scenario, plugins.policy, seed, agenda_, recorder_),
           planner_(plugins.policy, plugins.scorers, world_.services("planner")),
-          connector_(configure_cluster(scenario.config, *plugins.cluster, world_.services("cluster"))) {
+          connector_(configure_cluster(contender.config, *plugins.cluster, world_.services("cluster"))) {
+        const Config cloud = with_all_on_sale(contender.config, contender);
         for (const Blueprint& blueprint : plugins.providers) {
-            auto made =
-                configure_provider(scenario.config, blueprint, world_.services("provider " + blueprint.instance_name));
-            providers_.try_emplace(made.name, std::move(made.provider), recorder_);
+            auto made = configure_provider(cloud, blueprint, world_.services("provider " + blueprint.instance_name));
+            providers_.try_emplace(made.name, std::move(made.provider), declared_types(cloud, made.name), recorder_);
         }
     }
 
-    SimulationOutcome run() {
+    SimulationOutcome run(const ProgressSink& on_progress) {
         ControlLoop loop(loop_parts());
-        for (;;) {
+        for (const Change& change : contender_.changes) {
+            agenda_.at(Agenda::start + change.time, [this, &change, &loop] { apply(change, loop); });
+        }
+        for (std::uint64_t step = 0;; ++step) {
             const Seconds next = std::min(agenda_.next(), world_.next_tick());
-            if (next > world_.end()) break;
-            agenda_.advance_to(next);
+            if (next > end()) break;
+            advance_to(next);
             note_finish();
             if (world_.next_tick() <= next) world_.tick(loop);
+            if (step % steps_between_progress == 0) on_progress(progress());
         }
-        agenda_.advance_to(world_.end());
+        advance_to(end());
         return outcome(loop.status().counters);
     }
 
 private:
+    Seconds end() const {
+        if (scenario_.duration || contender_.changes.empty() || world_.work_done()) return world_.end();
+        return std::max(world_.end(), Agenda::start + contender_.changes.back().time + wait_after_change);
+    }
+
+    void advance_to(Seconds time) {
+        while (Agenda::start + history_.next() < time) history_.add(sample(history_.next()));
+        agenda_.advance_to(time);
+        history_.note_waiting(tally().waiting);
+    }
+
+    Sample sample(Seconds time) {
+        Sample sample = recorder_.sample(time);
+        sample.waiting = tally().waiting;
+        sample.running = tally().running;
+        sample.restarted = tally().restarted;
+        return sample;
+    }
+
+    Progress progress() {
+        std::int64_t tasks = 0;
+        for (const Workload& workload : scenario_.workloads) {
+            if (!workload.tasks) return {agenda_.elapsed(), tally().completed};
+            tasks += *workload.tasks;
+        }
+        return {agenda_.elapsed(), tally().completed, tasks};
+    }
+
+    void apply(const Change& change, ControlLoop& loop) {
+        recorder_.note(Moment::Kind::change, "", 1, change.summary);
+        loop.set_rules(change.config.rules);
+        loop.set_settings(change.config.reconciler);
+        world_.services("loop").wake();
+    }
+
     ControlLoop::Parts loop_parts() {
         ControlLoop::Parts parts{
-            .rules = scenario_.config.rules,
-            .settings = scenario_.config.reconciler,
+            .rules = contender_.config.rules,
+            .settings = contender_.config.reconciler,
             .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
             .cluster = connector_.get(),
             .journal = &journal_,
@@ -96,13 +153,29 @@ private:
         outcome.wait_p95 = percentile(waits, 95);
         outcome.wait_max = percentile(waits, 100);
         outcome.ticks = counters.ticks;
+        outcome.lost_work = tally().lost_work;
+        outcome.preemptions = world_.preemptions();
+        outcome.history = history_.samples();
+        outcome.history.push_back(sample(agenda_.elapsed()));
+        add_utilisation(outcome);
         return outcome;
     }
 
+    void add_utilisation(SimulationOutcome& outcome) const {
+        for (const auto& [resource, usage] : world_.usage()) {
+            const double total = usage.total.area(agenda_.now());
+            if (total <= 0) continue;
+            const double share = outcome.shares_used[resource] = usage.used.area(agenda_.now()) / total;
+            outcome.utilisation = std::max(outcome.utilisation, share);
+        }
+    }
+
     const Scenario& scenario_;
+    const Contender& contender_;
     std::uint64_t seed_;
     Agenda agenda_;
     Recorder recorder_;
+    History history_;
     World world_;
     Planner planner_;
     std::unique_ptr<Cluster> connector_;
@@ -113,8 +186,20 @@ private:
 
 }  // namespace
 
-SimulationOutcome simulate(const Scenario& scenario, const Blueprints& plugins, std::uint64_t seed) {
-    return Simulation(scenario, plugins, seed).run();
+Blueprints checked_plugins(const Contender& contender, Catalog& catalog) {
+    Blueprints plugins = blueprints_of(contender.config, catalog);
+    for (const Blueprint& provider : plugins.providers) {
+        configure_provider(with_all_on_sale(contender.config, contender), provider, {});
+        for (const Change& change : contender.changes) {
+            configure_provider(with_all_on_sale(change.config, contender), provider, {});
+        }
+    }
+    return plugins;
+}
+
+SimulationOutcome simulate(const Scenario& scenario, const Contender& contender, const Blueprints& plugins,
+                           std::uint64_t seed, const ProgressSink& on_progress) {
+    return Simulation(scenario, contender, plugins, seed).run(on_progress);
 }
 
 }  // namespace trimtab::host

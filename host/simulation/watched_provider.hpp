@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/simulation/contender.hpp"
 #include "host/simulation/recorder.hpp"
 #include "trimtab/provider.hpp"
 
@@ -8,11 +9,14 @@ namespace trimtab::host {
 /// Stands between the loop and a provider, and records what passes.
 class WatchedProvider : public Provider {
 public:
-    WatchedProvider(std::unique_ptr<Provider> provider, Recorder& recorder)
-        : provider_(std::move(provider)), recorder_(recorder) {}
+    /// The provider stays configured with all of `on_sale`, whichever types the loop has.
+    WatchedProvider(std::unique_ptr<Provider> provider, std::vector<NodeType> on_sale, Recorder& recorder)
+        : provider_(std::move(provider)), on_sale_(std::move(on_sale)), recorder_(recorder) {}
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
-        return provider_->configure(node_types);
+        std::vector<NodeType> types = node_types;
+        add_missing_types(types, on_sale_);
+        return provider_->configure(types);
     }
 
     void submit(const Operation& operation) override {
@@ -42,6 +46,7 @@ public:
 
 private:
     std::unique_ptr<Provider> provider_;
+    std::vector<NodeType> on_sale_;
     Recorder& recorder_;
     std::map<std::uint64_t, std::pair<std::string, std::int64_t>> launches_;  ///< type and hosts, by operation
 };

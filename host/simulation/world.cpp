@@ -120,6 +120,7 @@ void World::tick(ControlLoop& loop) {
     pacer_.begin_tick();
     loop.tick(now);
     const Rules& rules = loop.rules();
+    longest_idle_timeout_ = std::ranges::max(idle_timeouts(rules));
     const bool settled = cluster_.settled() && rules.headroom.empty();
     // A node that falls idle is no news, so the next tick has to find it before its timeout.
     const Seconds gap =
@@ -132,8 +133,7 @@ Seconds World::end() const {
     if (!nothing_to_run()) return never;
     if (tally().waiting > 0) return tally().last_change + patience;
     if (recorder_.machines() == 0) return agenda_.now();
-    const Seconds longest_timeout = std::ranges::max(idle_timeouts(scenario_.config.rules));
-    return tally().last_change + std::min(longest_timeout, max_scenario_time) + 2 * settled_gap;
+    return tally().last_change + std::min(longest_idle_timeout_, max_scenario_time) + 2 * settled_gap;
 }
 
 }  // namespace trimtab::host

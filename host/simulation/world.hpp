@@ -61,6 +61,7 @@ private:
     Pacer pacer_;
     SimulatedCluster cluster_;
     trimtab_simulator extension_;
+    Seconds longest_idle_timeout_ = 0;  ///< under the rules of the latest tick
     std::deque<Feed> feeds_;
     std::size_t feeds_spent_ = 0;
     std::int64_t preemptions_ = 0;

@@ -56,7 +56,7 @@ TEST(SpotOutage, ThreeTypesFailInTurnAndTheFourthServesTheWork) {
     EXPECT_EQ(outcome["types"].items().at(3)["completed"].integer(), 48);
     EXPECT_EQ(outcome["failed_launches"].integer(), 3);
     EXPECT_EQ(outcome["final_workers"].integer(), 0);
-    EXPECT_LT(outcome["wait_max_s"].number(), 60);  // a boot, and three refusals of two seconds each
+    EXPECT_LT(outcome["wait_max_s"].number(), 80);  // a boot, and three refusals of eight seconds each
 }
 
 TEST(SpotOutage, TellsItsStoryInPlainText) {
@@ -64,7 +64,7 @@ TEST(SpotOutage, TellsItsStoryInPlainText) {
     EXPECT_THAT(finished.out, ContainsRegex("fail +12 x spot-c +capacity: no spot machines left"));
     EXPECT_THAT(finished.out, ContainsRegex("skip +spot-c +vetoed by availability"));
     EXPECT_THAT(finished.out, ContainsRegex("terminate +12 x spot-d +idle for 2 min"));
-    EXPECT_THAT(finished.out, HasSubstr("48 of 48 completed"));
+    EXPECT_THAT(finished.out, HasSubstr("48 of 48 tasks completed"));
     EXPECT_EQ(finished.out.find('\x1b'), std::string::npos);
     EXPECT_EQ(finished.err, "");
 }
@@ -131,7 +131,7 @@ TEST(Simulate, WorkThatFitsTheHeadBuysNothing) {
 TEST(Simulate, BadScenariosNameTheirLine) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"strat_s = 5", "s.toml:12: .*start_s"},
-        {"kind = 'actors'", "s.toml:12: .*kind"},
+        {"kind = 'jobs'", "s.toml:12: .*kind"},
         {"[workloads.b]\nresources = {}\nduration_s = [9, 1]", "s.toml:14: .*duration_s"},
         {"[workloads.b]\nresources = {}\nduration_s = 1\ncount = 20000000", "s.toml:12: .*at most 20000000 tasks"},
         {"[simulaton]", "s.toml:12: .*simulation"},

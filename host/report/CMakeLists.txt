@@ -1,0 +1,1 @@
+trimtab_host_library(report host_formats host_simulation)

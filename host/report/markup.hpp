@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace trimtab::host {
+
+/// Safe between tags and in a quoted attribute, in HTML and SVG.
+std::string escaped(std::string_view text);
+
+}  // namespace trimtab::host

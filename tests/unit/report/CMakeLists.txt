@@ -1,0 +1,11 @@
+trimtab_test_suite(report host_report test_support)
+target_compile_definitions(report_tests PRIVATE DROPPED_IN_DIR="${CMAKE_CURRENT_BINARY_DIR}/dropped_in")
+add_dependencies(report_tests trimtab hybrid binpack spread sim_cluster sim_provider accelerators availability priority cost
+                 utilization)
+
+foreach(name alone dearest)
+  trimtab_add_plugin(fixture_${name} fixtures/${name}.cpp)
+  target_compile_options(fixture_${name} PRIVATE -O0)
+  set_target_properties(fixture_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY dropped_in)
+  add_dependencies(report_tests fixture_${name})
+endforeach()
