@@ -72,7 +72,7 @@ std::string why_no_type_is_bought(const Problem& problem, Panel& panel, const Bu
         if (cause.empty()) cause = budget.obstacle(candidates.types[index]);
         if (cause.empty()) cause = "the scorers accept no host with this work on it";
         auto known = std::ranges::find(causes, cause, [](const auto& entry) { return entry.first; });
-        if (known == causes.end()) known = causes.insert(known, {std::move(cause), {}});
+        if (known == causes.end()) known = causes.insert(known, {cause, {}});
         known->second.push_back(problem.offers[candidates.types[index]].type->name);
     }
     std::vector<std::string> parts;
