@@ -3,6 +3,7 @@ project(Trimtab VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRIMTAB_TESTS "Build the tests and benchmarks" OFF)
 option(TRIMTAB_WERROR "Treat warnings as errors" OFF)
+set(TRIMTAB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)

@@ -25,6 +25,13 @@ if(TRIMTAB_WERROR)
 endif()
 add_link_options(LINKER:--as-needed)
 
+if(TRIMTAB_SANITIZE)
+  # This build is compiled for longer than it runs, so it is not optimised.
+  add_compile_options(-fsanitize=${TRIMTAB_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TRIMTAB_SANITIZE} -fuse-ld=gold)
+endif()
+
 # The build tree has the layout of an installation, so the program finds its plugins in the same way in both.
 set(TRIMTAB_PLUGIN_DIR lib/trimtab/plugins)
 
