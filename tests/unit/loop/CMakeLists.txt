@@ -1,2 +1,1 @@
-trimtab_test_suite(loop host_loop host_planning test_support)
-add_dependencies(loop_tests hybrid accelerators availability priority cost utilization)
+trimtab_test_suite(loop test_rig)

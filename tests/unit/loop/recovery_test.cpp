@@ -1,6 +1,4 @@
 // What the loop does when it loses the cluster, the journal or its own process.
-#include <random>
-
 #include "tests/unit/loop/world.hpp"
 
 namespace trimtab::test {
@@ -188,86 +186,6 @@ TEST_P(Crashes, LaunchNothingTwiceAndLeakNothing) {
 INSTANTIATE_TEST_SUITE_P(Around, Crashes,
                          testing::Combine(testing::Values(Kind::launch, Kind::terminate), testing::Bool(),
                                           testing::Bool()));
-
-/// Random faults of every kind at once, and then none.
-class Storm : public World, public testing::WithParamInterface<int> {
-protected:
-    bool chance(double probability) { return std::bernoulli_distribution(probability)(random); }
-
-    std::optional<Result> misbehave(const Operation& call) {
-        if (chance(0.1)) return FakeCloud::fail(chance(0.5) ? FailureKind::throttled : FailureKind::capacity)(call);
-        if (chance(0.1)) return Result{.outcome = Outcome::unknown};
-        if (chance(0.02)) throw Crash{};
-        Result result = cloud.perform(call);
-        if (chance(0.02)) throw Crash{};
-        if (chance(0.05)) return std::nullopt;
-        if (chance(0.1)) return Result{.outcome = Outcome::unknown};
-        if (chance(0.1)) cloud.results.push_back(result);
-        return result;
-    }
-
-    void disturb() {
-        if (chance(0.03)) want(chance(0.7) ? cpus(3) : Resources{{"lead", one}}, 1 + random() % 4);
-        if (chance(0.02)) finish_tasks();
-        if (chance(cluster.reachable ? 0.01 : 0.2)) cluster.reachable = !cluster.reachable;
-        if (chance(journal.broken ? 0.2 : 0.01)) journal.broken = !journal.broken;
-        if (chance(0.02)) cluster.answers_drains = chance(0.7);
-        if (chance(0.01) && !cloud.vms.empty()) {
-            const std::string id = std::next(cloud.vms.begin(), random() % cloud.vms.size())->first;
-            if (Member* node = cluster.node_on(id)) node->state = Member::State::dead;
-            if (chance(0.5)) cloud.vms.erase(id);
-        }
-    }
-
-    std::mt19937 random{static_cast<unsigned>(GetParam())};
-};
-
-TEST_P(Storm, KeepsTheCapsAndConverges) {
-    step = 1;
-    rules.limits.resources["CPU"] = 40 * one;
-    rules.node_types.push_back(type_with("slice", cpus(4), 2));
-    rules.node_types.back().hosts = 2;
-    rules.node_types.back().leader_resources = {{"lead", one}};
-    settings.batch_size = 3;
-    settings.call_timeout = 10;
-    cloud.traits.consistent_list = chance(0.5);
-    cloud.list_lag = cloud.traits.consistent_list ? 0 : 8;
-    for (const Kind kind : {Kind::list, Kind::launch, Kind::terminate}) {
-        cloud.on[kind] = [this](const Operation& call) { return misbehave(call); };
-    }
-    restart();
-    for (int round = 0; round < 600; ++round) {
-        disturb();
-        if (chance(0.01)) {
-            rules.max_workers = static_cast<std::int64_t>(random() % 12);
-            loop->set_rules(rules);
-        }
-        try {
-            tick();
-        } catch (const Crash&) {
-            if (chance(0.3)) journal = {};
-            restart();
-        }
-        ASSERT_LE(cloud.vms.size(), 10) << testing::PrintToString(log);
-    }
-
-    cloud.on.clear();
-    cluster.reachable = cluster.answers_drains = true;
-    journal.broken = false;
-    rules.max_workers = unlimited;
-    loop->set_rules(rules);
-    run_until(
-        [&] {
-            finish_tasks();
-            return cluster.state.demand.empty() && cloud.vms.empty() && workers() == 0;
-        },
-        1500);
-    EXPECT_EQ(busy_terminations, 0);
-    EXPECT_THAT(journal.load().workers, IsEmpty());
-    EXPECT_THAT(journal.load().launches, IsEmpty());
-}
-
-INSTANTIATE_TEST_SUITE_P(Seed, Storm, testing::Range(0, 40));
 
 }  // namespace
 }  // namespace trimtab::test

@@ -1,9 +1,9 @@
-// A small cluster and cloud on a virtual clock, around the real loop, planner and default plugins.
+// The rig as a test fixture.
 #pragma once
 
 #include <gmock/gmock.h>
 
-#include "host/loop/control_loop.hpp"
+#include "tests/support/rig.hpp"
 
 namespace trimtab::test {
 
@@ -20,89 +20,8 @@ inline auto failure_of(FailureKind kind, std::int64_t count = 1) {
     return ElementsAre(testing::AllOf(Field(&Failure::kind, kind), Field(&Failure::count, count)));
 }
 
-Resources cpus(Amount count);
-NodeType type_with(std::string name, Resources resources, double price = 1);
-
-class FakeCloud : public Provider {
+class World : public Rig, public testing::Test {
 public:
-    struct Vm : Machine {
-        Resources size;
-        Seconds born = 0;
-    };
-
-    FakeCloud(std::string name, const Seconds& now) : name_(std::move(name)), now_(now) {}
-
-    ProviderTraits configure(const std::vector<NodeType>&) override { return traits; }
-    void submit(const Operation& operation) override;
-    std::vector<Result> poll() override { return std::exchange(results, {}); }
-    void cancel(std::uint64_t) override { ++cancels; }
-
-    /// What a sound cloud would do.
-    Result perform(const Operation& operation);
-    /// Performs and answers the calls that `hold` has kept.
-    void release();
-    std::vector<Operation> calls(Operation::Kind kind) const;
-    Vm& create(const NodeType& type, const std::string& key = "");
-
-    /// Answers a call in place of `perform`; nothing means no answer.
-    using Handler = std::function<std::optional<Result>(const Operation&)>;
-    Handler hold();
-    static Handler fail(FailureKind kind);
-    std::map<Operation::Kind, Handler> on;
-
-    ProviderTraits traits{.consistent_list = true};
-    Seconds list_lag = 0;
-    std::optional<std::vector<NodeType>> supplied;
-    std::map<std::string, Vm> vms;
-    std::vector<Result> results;
-    int created = 0;
-    int cancels = 0;
-    std::function<void(const std::string& machine_id)> on_termination;
-
-private:
-    std::string name_;
-    const Seconds& now_;
-    std::vector<Operation> calls_;
-    std::vector<Operation> held_;
-    std::map<std::string, std::vector<Machine>> by_key_;
-};
-
-class FakeCluster : public Cluster {
-public:
-    Observation observe(Seconds timeout) override;
-    void drain(const Drain& drain) override;
-    void report(const Report& report, Seconds) override { reports.push_back(report); }
-    NodeType predict(NodeType type) override;
-
-    /// The live node on the machine; null if there is none.
-    Member* node_on(const std::string& machine_id);
-
-    Observation state{.cluster_id = "first", .report_period = 1, .join = {"head:1", {}, {{"TOKEN", "secret"}}}};
-    bool reachable = true;
-    bool lets_us_in = true;
-    bool answers_drains = true;
-    bool refuses_idle_drains = false;
-    bool drained_nodes_leave = true;
-    bool times_draining_nodes = true;  ///< Ray does not
-    std::vector<Drain> drains;
-    std::vector<Report> reports;
-};
-
-class FlakyJournal : public host::MemoryJournal {
-public:
-    void commit(const host::StateChanges& changes) override;
-
-    bool broken = false;
-    int commits = 0;
-};
-
-/// Ends a tick as `kill -9` would: it is no std::exception, so nothing catches it on the way.
-struct Crash {};
-
-class World : public testing::Test {
-public:
-    World();
-
     /// Starts a new loop, with the journal as it is.
     void restart();
     void tick();
@@ -113,9 +32,6 @@ public:
     /// Brings up this many workers of the first type, each busy with one task.
     void grow_to(std::int64_t workers);
 
-    /// Tasks start on any node with room, and run until `finish_tasks`.
-    void want(Resources resources, std::int64_t count);
-    void finish_tasks();
     std::int64_t count(WorkerState state) const;
     std::int64_t workers() const;
     std::vector<Operation> launches() const { return cloud.calls(Operation::Kind::launch); }
@@ -124,28 +40,6 @@ public:
     std::int64_t logged(std::string_view text) const;
     Member& first_node() { return *cluster.node_on(cloud.vms.begin()->first); }
 
-    Seconds now = 1'000'000;
-    Seconds step = 0.25;
-    Seconds boot_time = 3;
-    bool tasks_start = true;
-    host::Rules rules;
-    host::ReconcilerSettings settings;
-    FakeCluster cluster;
-    FakeCloud cloud{"cloud", now};
-    FakeCloud other{"other", now};
-    FlakyJournal journal;
-    std::function<host::Plan(const host::Rules&, const host::Snapshot&)> plan;
-    std::optional<host::ControlLoop> loop;
-    std::vector<std::string> log;
-    std::set<std::string> joined;  ///< machines that have started their node
-    int busy_terminations = 0;
-
-private:
-    void advance();
-    void start_tasks(Member& node);
-
-    std::uint64_t starts_ = 0;
-    int nodes_ = 0;
 };
 
 }  // namespace trimtab::test

@@ -1,0 +1,151 @@
+#include "tests/faults/broken.hpp"
+
+#include "tests/faults/judge.hpp"
+
+namespace trimtab::test {
+namespace {
+
+using Parts = host::ControlLoop::Parts;
+
+class ProviderDecorator : public Provider {
+public:
+    explicit ProviderDecorator(Provider& inner) : inner_(inner) {}
+
+    ProviderTraits configure(const std::vector<NodeType>& types) override { return inner_.configure(types); }
+    void submit(const Operation& operation) override { inner_.submit(operation); }
+    std::vector<Result> poll() override { return inner_.poll(); }
+
+private:
+    Provider& inner_;
+};
+
+class NewKeys : public ProviderDecorator {
+public:
+    using ProviderDecorator::ProviderDecorator;
+
+    void submit(const Operation& operation) override {
+        Operation changed = operation;
+        if (!keys_.insert(operation.launch_key).second) changed.launch_key = std::to_string(operation.id);
+        ProviderDecorator::submit(changed);
+    }
+
+private:
+    std::set<std::string> keys_;
+};
+
+/// Takes each termination for done, and looks no more at its machines.
+class Forgetful : public ProviderDecorator {
+public:
+    using ProviderDecorator::ProviderDecorator;
+
+    void submit(const Operation& operation) override {
+        if (operation.kind == Operation::Kind::terminate) calls_.insert(operation.id);
+        forgotten_.insert(operation.machine_ids.begin(), operation.machine_ids.end());
+        ProviderDecorator::submit(operation);
+    }
+
+    std::vector<Result> poll() override {
+        std::vector<Result> results = ProviderDecorator::poll();
+        for (Result& result : results) {
+            if (calls_.contains(result.id)) result = {result.id};
+            std::erase_if(result.machines, [&](const Machine& machine) { return forgotten_.contains(machine.id); });
+        }
+        return results;
+    }
+
+private:
+    std::set<std::uint64_t> calls_;
+    std::set<std::string> forgotten_;
+};
+
+/// Takes a node for drained without asking it.
+class NoDrains : public Cluster {
+public:
+    explicit NoDrains(Cluster& inner) : inner_(inner) {}
+
+    Observation observe(Seconds timeout) override {
+        Observation observation = inner_.observe(timeout);
+        for (Member& node : observation.members) {
+            if (drained_.contains(node.id)) node.state = Member::State::dead;
+        }
+        return observation;
+    }
+    void drain(const Drain& drain) override { drained_.insert(drain.node_id); }
+
+private:
+    Cluster& inner_;
+    std::set<std::string> drained_;
+};
+
+class UnreadJournal : public host::Journal {
+public:
+    explicit UnreadJournal(host::Journal& inner) : inner_(inner) {}
+
+    host::StoredState load() override { return {.cluster = inner_.load().cluster}; }
+    void commit(const host::StateChanges& changes) override { inner_.commit(changes); }
+
+private:
+    host::Journal& inner_;
+};
+
+template <class Decorator, class Part>
+void wrap(Part*& part, Decorators& decorators) {
+    const auto decorator = std::make_shared<Decorator>(*part);
+    decorators.push_back(decorator);
+    part = decorator.get();
+}
+
+template <class Decorator>
+void wrap_providers(Parts& parts, Decorators& decorators) {
+    for (auto& [name, provider] : parts.providers) wrap<Decorator>(provider, decorators);
+}
+
+template <void (*distort)(host::Rules&, const host::Snapshot&)>
+void plan_with(Parts& parts, Decorators&) {
+    parts.plan = [plan = parts.plan](host::Rules rules, const host::Snapshot& snapshot) {
+        distort(rules, snapshot);
+        return plan(rules, snapshot);
+    };
+}
+
+void no_limits(host::Rules& rules, const host::Snapshot&) {
+    rules.limits = {};
+}
+
+void no_max_workers(host::Rules& rules, const host::Snapshot&) {
+    rules.max_workers = unlimited;
+}
+
+void no_second_chance(host::Rules& rules, const host::Snapshot& snapshot) {
+    for (NodeType& type : rules.node_types) {
+        if (std::ranges::count(snapshot.failures, type.name, &Failure::node_type) > 0) type.max_workers = 0;
+    }
+}
+
+void min_workers_only_when_buying(host::Rules& rules, const host::Snapshot& snapshot) {
+    for (NodeType& type : rules.node_types) {
+        if (std::ranges::count(snapshot.nodes, type.name, &host::Node::type) > 0) type.min_workers = 0;
+    }
+}
+
+}  // namespace
+
+const std::vector<Flaw>& flaws() {
+    static const std::vector<Flaw> all{
+        {"repeats a launch with a new key", invariant::launched_once, wrap_providers<NewKeys>},
+        {"ignores the journal", invariant::launched_once,
+         [](Parts& parts, Decorators& decorators) { wrap<UnreadJournal>(parts.journal, decorators); }},
+        {"ignores the settling time", invariant::launched_once,
+         [](Parts& parts, Decorators&) { parts.settings.list_settle = 0; }},
+        {"terminates without draining", invariant::busy_nodes_stay,
+         [](Parts& parts, Decorators& decorators) { wrap<NoDrains>(parts.cluster, decorators); }},
+        {"forgets a failed termination", invariant::no_leak, wrap_providers<Forgetful>},
+        {"ignores [limits]", invariant::limits, plan_with<no_limits>},
+        {"ignores max_workers", invariant::max_workers, plan_with<no_max_workers>},
+        {"never retries a type that failed", invariant::served, plan_with<no_second_chance>},
+        {"removes what min_workers bought", invariant::quiet, plan_with<min_workers_only_when_buying>},
+    };
+    return all;
+}
+
+}  // namespace trimtab::test

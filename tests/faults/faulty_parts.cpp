@@ -1,0 +1,185 @@
+#include "tests/faults/faulty_parts.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::test {
+namespace {
+
+using enum Fault;
+using Kind = Operation::Kind;
+
+Result failure(FailureKind kind) {
+    return {.outcome = Outcome::failed, .failure = Failure{kind, "the cloud says no"}};
+}
+
+std::string spell(const Operation& call) {
+    if (call.kind == Kind::list) return "list";
+    if (call.kind == Kind::terminate) return fmt::format("terminate {}", fmt::join(call.machine_ids, " "));
+    return fmt::format("launch {} {} with key {}", call.count, call.node_type.name, call.launch_key);
+}
+
+std::string spell(const Result& result) {
+    std::string text = result.outcome == Outcome::unknown ? "unknown" : "done";
+    if (result.failure) text = name_of(result.failure->kind);
+    for (const Machine& machine : result.machines) text += " " + machine.id;
+    return result.promised > 0 ? fmt::format("{}, {} promised", text, result.promised) : text;
+}
+
+}  // namespace
+
+FaultyProvider::FaultyProvider(Stage& stage, FakeCloud& cloud)
+    : stage_(stage), dice_(stage.dice), cloud_(cloud), only_promises_(dice_.chance(0.25)) {
+    const host::ReconcilerSettings& settings = stage.rig.settings;
+    most_lag_ = dice_.one_of({0.0, 0.0, settings.list_settle, settings.list_settle, settings.unlisted_timeout});
+    cloud.traits.consistent_list = most_lag_ == 0;
+}
+
+std::string FaultyProvider::describe() const {
+    return fmt::format("lists lag by up to {} s, launches {} machines", most_lag_, only_promises_ ? "promise" : "name");
+}
+
+void FaultyProvider::submit(const Operation& operation) {
+    if (dice_.traced()) dice_.trace(spell(operation));
+    if (operation.kind != Kind::list) ++stage_.side_effects;
+    for (const std::string& id : operation.machine_ids) stage_.judge.asked_to_terminate(id);
+    const bool throttled = dice_.strikes(call_throttled);
+    if (operation.kind == Kind::launch) stage_.judge.attempted(operation, throttled);
+    std::optional<Result> result = throttled ? failure(FailureKind::throttled) : answer(operation);
+    if (!result) return;
+    result->id = operation.id;
+    if (dice_.traced()) dice_.trace("  -> " + spell(*result));
+    const auto later = [&] { return stage_.rig.now + static_cast<Seconds>(dice_.between(2, 12)); };
+    if (dice_.strikes(reply_repeated)) replies_.emplace(later(), *result);
+    replies_.emplace(!throttled && dice_.strikes(reply_late) ? later() : stage_.rig.now, std::move(*result));
+}
+
+std::optional<Result> FaultyProvider::answer(const Operation& operation) {
+    if (dice_.strikes(request_lost)) return std::nullopt;
+    Result result;
+    if (operation.kind == Kind::list) {
+        result = list(operation);
+    } else {
+        const bool launches = operation.kind == Kind::launch;
+        dice_.may_crash(launches ? crash_before_launch : crash_before_termination);
+        result = launches ? launch(operation) : terminate(operation);
+        dice_.may_crash(launches ? crash_after_launch : crash_after_termination);
+    }
+    if (dice_.strikes(reply_lost)) return std::nullopt;
+    return dice_.strikes(reply_unknown) ? Result{.outcome = Outcome::unknown} : result;
+}
+
+std::vector<Result> FaultyProvider::poll() {
+    std::vector<Result> results;
+    while (!replies_.empty() && replies_.begin()->first <= stage_.rig.now) {
+        results.push_back(std::move(replies_.extract(replies_.begin()).mapped()));
+    }
+    return results;
+}
+
+Result FaultyProvider::list(const Operation& operation) {
+    if (dice_.strikes(list_failed)) return failure(FailureKind::other);
+    cloud_.list_lag = most_lag_ > 0 && dice_.strikes(list_stale) ? most_lag_ : 0;
+    Result result = cloud_.perform(operation);
+    const Seconds as_of = stage_.rig.now - cloud_.list_lag;
+    for (const auto& [ended, vm] : destroyed_) {
+        if (vm.born <= as_of && as_of < ended) result.machines.push_back(vm);
+    }
+    if (!result.machines.empty()) {
+        const auto left_out = result.machines.begin() + dice_.between(0, std::ssize(result.machines) - 1);
+        // Nothing can make up for a list that leaves out a machine of which there is no other record.
+        if (dice_.chance(0.5) && journal_knows(left_out->id) && dice_.strikes(list_partial)) {
+            stage_.judge.excuse(left_out->id);
+            result.machines.erase(left_out);
+        }
+    }
+    if (only_promises_) {
+        for (Machine& machine : result.machines) machine.launch_key.clear();
+    }
+    return result;
+}
+
+bool FaultyProvider::journal_knows(const std::string& machine_id) {
+    return std::ranges::any_of(stage_.rig.journal.load().workers,
+                               [&](const auto& numbered) { return numbered.second.machine_id == machine_id; });
+}
+
+Result FaultyProvider::launch(Operation operation) {
+    const auto refusal = [&] {
+        return failure(dice_.one_of({FailureKind::capacity, FailureKind::quota, FailureKind::auth, FailureKind::other}));
+    };
+    if (dice_.strikes(launch_refused)) return refusal();
+    if (const auto known = granted_.find(operation.launch_key); known != granted_.end()) return known->second;
+    if (only_promises_ && dice_.strikes(promise_broken)) {
+        return granted_[operation.launch_key] = {.promised = operation.count};
+    }
+
+    const bool cut_short = operation.count > operation.node_type.hosts && dice_.strikes(launch_cut_short);
+    if (cut_short) operation.count -= operation.node_type.hosts;
+    Result result = cloud_.perform(operation);
+    const std::vector<Machine> machines = result.machines;
+    if (dice_.traced()) dice_.trace("  made: " + spell(result));
+    stage_.judge.made(cloud_, operation, machines);
+    for (const Machine& machine : machines) {
+        if (dice_.strikes(machine_never_joins)) stage_.rig.joined.insert(machine.id);
+    }
+    if (cut_short) result.failure = Failure{FailureKind::capacity, "sold out"};
+    if (only_promises_) result.promised = std::ssize(std::exchange(result.machines, {}));
+    granted_[operation.launch_key] = result;
+    if (!dice_.strikes(failed_launch_made_machines)) return result;
+
+    for (const Machine& machine : machines) stage_.judge.excuse(machine.id);
+    if (most_lag_ > stage_.rig.settings.list_settle) stage_.judge.assumption_broken();
+    return refusal();
+}
+
+Result FaultyProvider::terminate(const Operation& operation) {
+    const bool fails = dice_.strikes(termination_failed);
+    const bool ignored = !fails && dice_.strikes(termination_ignored);
+    for (const std::string& id : operation.machine_ids) {
+        if (ignored) stage_.judge.write_off(id);
+        if (!ignored && (!fails || dice_.chance(0.2))) destroy(id);
+    }
+    return fails ? failure(FailureKind::other) : Result{};
+}
+
+void FaultyProvider::destroy(const std::string& machine_id) {
+    if (const auto vm = cloud_.vms.find(machine_id); vm != cloud_.vms.end()) {
+        destroyed_.emplace_back(stage_.rig.now, vm->second);
+    }
+    cloud_.perform({.kind = Kind::terminate, .machine_ids = {machine_id}});
+}
+
+bool FaultyProvider::hides_machines_beyond(Seconds lag) const {
+    return most_lag_ > lag && std::ranges::any_of(cloud_.vms, [&](const auto& named) {
+               return stage_.rig.now - named.second.born < most_lag_;
+           });
+}
+
+void FaultyCluster::drain(const Drain& drain) {
+    Dice& dice = stage_.dice;
+    const bool if_idle = drain.reason == Drain::Reason::if_idle;
+    if (dice.traced()) dice.trace(fmt::format("drain {} {}", drain.node_id, if_idle ? "if idle" : "when done"));
+    ++stage_.side_effects;
+    dice.may_crash(crash_before_drain);
+    if (dice.strikes(drain_lost)) return;
+    stage_.rig.cluster.refuses_idle_drains = if_idle && dice.strikes(drain_refused);
+    stage_.rig.cluster.drain(drain);
+    dice.may_crash(crash_after_drain);
+}
+
+/// Nothing in the rig depends on a report, so a crash before one is the same as a crash after it.
+void FaultyCluster::report(const Report&, Seconds) {
+    stage_.dice.may_crash(crash_at_report);
+}
+
+void FaultyJournal::commit(const host::StateChanges& changes) {
+    ++stage_.side_effects;
+    stage_.dice.may_crash(crash_before_commit);
+    stage_.rig.journal.commit(changes);
+    for (const auto& [key, launch] : changes.launches) {
+        if (launch) stage_.judge.decided(key, launch->node_type);
+    }
+    stage_.dice.may_crash(crash_after_commit);
+}
+
+}  // namespace trimtab::test

@@ -1,0 +1,74 @@
+// What stands between the loop and the rig: it injects faults, and tells the judge of each side effect.
+#pragma once
+
+#include "tests/faults/faults.hpp"
+#include "tests/faults/judge.hpp"
+
+namespace trimtab::test {
+
+struct Stage {
+    Stage(std::uint64_t seed, bool traced) : dice(seed, traced) {}
+
+    Dice dice;
+    Rig rig;
+    Judge judge{rig};
+    std::int64_t side_effects = 0;  ///< launches, terminations, drains and commits
+};
+
+class FaultyProvider : public Provider {
+public:
+    FaultyProvider(Stage& stage, FakeCloud& cloud);
+
+    ProviderTraits configure(const std::vector<NodeType>&) override { return cloud_.traits; }
+    void submit(const Operation& operation) override;
+    std::vector<Result> poll() override;
+
+    /// The replies on their way die with the process.
+    void disconnect() { replies_.clear(); }
+    /// Lists may go on showing it.
+    void destroy(const std::string& machine_id);
+    /// Whether a list may leave out a machine because it is younger than the list's lag, and that lag is over `lag`.
+    bool hides_machines_beyond(Seconds lag) const;
+    std::string describe() const;
+
+private:
+    std::optional<Result> answer(const Operation& operation);
+    Result list(const Operation& operation);
+    Result launch(Operation operation);
+    Result terminate(const Operation& operation);
+    bool journal_knows(const std::string& machine_id);
+
+    Stage& stage_;
+    Dice& dice_;
+    FakeCloud& cloud_;
+    bool only_promises_;
+    Seconds most_lag_;
+    std::multimap<Seconds, Result> replies_;  ///< by when they arrive
+    std::map<std::string, Result> granted_;   ///< by launch key
+    std::vector<std::pair<Seconds, FakeCloud::Vm>> destroyed_;
+};
+
+class FaultyCluster : public Cluster {
+public:
+    explicit FaultyCluster(Stage& stage) : stage_(stage) {}
+
+    Observation observe(Seconds timeout) override { return stage_.rig.cluster.observe(timeout); }
+    void drain(const Drain& drain) override;
+    void report(const Report& report, Seconds timeout) override;
+
+private:
+    Stage& stage_;
+};
+
+class FaultyJournal : public host::Journal {
+public:
+    explicit FaultyJournal(Stage& stage) : stage_(stage) {}
+
+    host::StoredState load() override { return stage_.rig.journal.load(); }
+    void commit(const host::StateChanges& changes) override;
+
+private:
+    Stage& stage_;
+};
+
+}  // namespace trimtab::test

@@ -1,0 +1,149 @@
+#include "tests/faults/judge.hpp"
+
+#include <fmt/core.h>
+
+namespace trimtab::test {
+
+void Judge::review(Seconds passed) {
+    now_ += passed;
+    for (auto& [id, host] : hosts_) {
+        const auto vm = host.cloud->vms.find(id);
+        const Member* node = rig_.cluster.node_on(id);
+        const bool lost = node == nullptr && (host.free_since || now_ - host.born >= rig_.settings.boot_timeout);
+        const bool draining = node != nullptr && node->state == Member::State::draining;
+        if (vm == host.cloud->vms.end() || vm->second.state != Machine::State::running || lost || draining) excuse(id);
+        if (node == nullptr) continue;
+        if (!host.free_since || busy(*node)) host.free_since = now_;
+        host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout;
+    }
+    std::map<Resources, std::int64_t> needs;
+    for (auto& [key, launch] : launches_) {
+        const auto [entry, fresh] = needs.try_emplace(launch.size);
+        if (fresh) entry->second = need(launch.size);
+        launch.peak_need = std::max(launch.peak_need, entry->second);
+    }
+}
+
+void Judge::reconfigured(const host::Rules& before) {
+    const bool lowered = rig_.rules.max_workers < before.max_workers ||
+                         std::ranges::any_of(before.node_types, [&](const NodeType& type) {
+                             const NodeType* after = rig_.rules.find_type(type.name);
+                             return after == nullptr || after->max_workers < type.max_workers;
+                         });
+    if (!lowered) return;
+    // Which hosts go is the planner's choice.
+    for (const auto& [id, host] : hosts_) excuse(id);
+    for (auto& [key, launch] : launches_) launch.predates_lowering = true;
+}
+
+void Judge::restarted() {
+    for (auto& [key, launch] : launches_) launch.only_throttled = false;
+}
+
+void Judge::decided(const std::string& key, const NodeType& type) {
+    if (!launches_.contains(key)) launches_[key] = {type.resources, need(type.resources)};
+}
+
+void Judge::attempted(const Operation& launch, bool throttled) {
+    decided(launch.launch_key, launch.node_type);
+    Launch& known = launches_.at(launch.launch_key);
+    if (std::exchange(known.attempted, true) && known.only_throttled && need(known.size) == 0) {
+        throw Violation{invariant::launched_for_work, "launch " + launch.launch_key + " was repeated for nothing"};
+    }
+    known.only_throttled &= throttled;
+}
+
+void Judge::made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines) {
+    for (const Machine& machine : machines) hosts_[machine.id] = {&cloud, launch.node_type, machine.group, now_};
+    const Launch& known = launches_.at(launch.launch_key);
+    if (launches_judged_) {
+        check_need(launch.node_type, known.peak_need);
+        check_limits(launch.node_type);
+        check_max_workers(launch.node_type);
+    }
+    if (!known.predates_lowering) return;
+    for (const Machine& machine : machines) excuse(machine.id);
+}
+
+void Judge::asked_to_terminate(const std::string& machine_id) {
+    excuse(machine_id);
+    const Member* node = rig_.cluster.node_on(machine_id);
+    if (node == nullptr || !busy(*node)) return;
+    const Seconds waited = now_ - *hosts_.at(machine_id).excused_at;
+    if (rig_.settings.force_after && waited >= *rig_.settings.force_after) return;
+    throw Violation{invariant::busy_nodes_stay, fmt::format("{} is at work", machine_id)};
+}
+
+void Judge::excuse(const std::string& machine_id) {
+    Host& host = hosts_.at(machine_id);
+    if (host.excused_at) return;
+    host.excused_at = now_;
+    if (host.slice.empty()) return;
+    for (const auto& [id, other] : hosts_) {
+        if (other.cloud == host.cloud && other.slice == host.slice) excuse(id);
+    }
+}
+
+/// Only the configuration says what a type costs and holds, so those that it has dropped are left out.
+std::vector<const Judge::Host*> Judge::existing() const {
+    std::vector<const Host*> found;
+    for (const auto& [id, host] : hosts_) {
+        const bool configured = rig_.rules.find_type(host.type.name) != nullptr;
+        if (configured && !host.written_off && host.cloud->vms.contains(id)) found.push_back(&host);
+    }
+    return found;
+}
+
+std::int64_t Judge::need(const Resources& size) const {
+    std::int64_t hosts = 0;
+    const auto add = [&](const Demand& row) { hosts += row.request.resources == size ? row.count : 0; };
+    std::ranges::for_each(rig_.cluster.state.demand, add);
+    for (const Gang& gang : rig_.cluster.state.gangs) std::ranges::for_each(gang.bundles, add);
+    for (const Member& node : rig_.cluster.state.members) {
+        if (node.state != Member::State::dead && busy(node)) hosts += hosts_.at(node.machine_id).type.resources == size;
+    }
+    for (const NodeType& type : rig_.rules.node_types) hosts += type.resources == size ? type.min_workers : 0;
+    return hosts;
+}
+
+void Judge::check_limits(const NodeType& launched) const {
+    const host::Limits& limits = rig_.rules.limits;
+    double cost = 0;
+    Resources held;
+    for (const Host* host : existing()) {
+        cost += host->type.price.value_or(0);
+        for (const auto& [name, amount] : host->type.resources) held[name] += amount;
+    }
+    if (limits.cost_per_hour && cost > *limits.cost_per_hour) {
+        throw Violation{invariant::limits, fmt::format("the cost is {}, over {}", cost, *limits.cost_per_hour)};
+    }
+    for (const auto& [name, cap] : limits.resources) {
+        if (!launched.resources.contains(name) || held[name] <= cap) continue;
+        throw Violation{invariant::limits, fmt::format("there are {} {}", to_units(held[name]), name)};
+    }
+}
+
+void Judge::check_max_workers(const NodeType& launched) const {
+    const NodeType* type = rig_.rules.find_type(launched.name);
+    if (type == nullptr) throw Violation{invariant::max_workers, launched.name + " is no longer a node type"};
+    std::int64_t all = 0;
+    std::int64_t of_type = 0;
+    for (const Host* host : existing()) {
+        if (host->excused_at) continue;
+        ++all;
+        of_type += host->type.name == type->name;
+    }
+    if (all <= rig_.rules.max_workers && of_type <= type->max_workers) return;
+    throw Violation{invariant::max_workers, fmt::format("{} workers, {} of type {}", all, of_type, type->name)};
+}
+
+void Judge::check_need(const NodeType& launched, std::int64_t peak_need) const {
+    const auto sound = std::ranges::count_if(existing(), [&](const Host* host) {
+        return host->type.resources == launched.resources && !host->excused_at && !host->timed_out_idle;
+    });
+    if (sound < peak_need + launched.hosts) return;
+    throw Violation{invariant::launched_once,
+                    fmt::format("{} sound hosts like {} for a need of {}", sound, launched.name, peak_need)};
+}
+
+}  // namespace trimtab::test

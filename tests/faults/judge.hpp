@@ -1,0 +1,81 @@
+// The invariants that hold at every step, judged from what the fake cloud and cluster know. See docs/testing.md.
+#pragma once
+
+#include "tests/support/rig.hpp"
+
+namespace trimtab::test {
+
+namespace invariant {
+inline constexpr std::string_view limits = "limits are kept";
+inline constexpr std::string_view max_workers = "max_workers is kept";
+inline constexpr std::string_view launched_once = "nothing is launched twice";
+inline constexpr std::string_view launched_for_work = "no refused launch outlives its demand";
+inline constexpr std::string_view busy_nodes_stay = "no busy node is terminated";
+inline constexpr std::string_view served = "feasible demand is served";
+inline constexpr std::string_view no_leak = "no machine is leaked";
+inline constexpr std::string_view quiet = "the loop goes quiet";
+}  // namespace invariant
+
+/// Ends a trial. It is no std::exception, so the loop does not catch it.
+struct Violation {
+    std::string_view invariant;
+    std::string details;
+};
+
+/// Each request takes a whole host, of any type with exactly these resources. That makes demand a count of hosts.
+class Judge {
+public:
+    explicit Judge(Rig& rig) : rig_(rig) {}
+
+    /// Before each tick, with the time that has passed on the loop's clock.
+    void review(Seconds passed);
+    void reconfigured(const host::Rules& before);
+    void restarted();
+    /// A machine may be hidden for longer than the loop is told to wait, so no count of its launches can be relied on.
+    void assumption_broken() { launches_judged_ = false; }
+    bool launches_judged() const { return launches_judged_; }
+
+    /// The launch is in the journal or at the cloud.
+    void decided(const std::string& key, const NodeType& type);
+    /// `throttled`: the cloud did nothing, and the loop is told so at once.
+    void attempted(const Operation& launch, bool throttled);
+    void made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines);
+    void asked_to_terminate(const std::string& machine_id);
+    /// The loop has cause to replace the machine, and the rest of its slice.
+    void excuse(const std::string& machine_id);
+    /// The cloud says that it is terminated, though it is not.
+    void write_off(const std::string& machine_id) { hosts_.at(machine_id).written_off = true; }
+
+private:
+    struct Host {
+        const FakeCloud* cloud = nullptr;
+        NodeType type;
+        std::string slice;
+        Seconds born = 0;
+        std::optional<Seconds> free_since;  ///< nothing until it has joined
+        std::optional<Seconds> excused_at;
+        bool timed_out_idle = false;
+        bool written_off = false;
+    };
+    struct Launch {
+        Resources size;
+        std::int64_t peak_need = 0;  ///< since it was decided
+        bool only_throttled = true;
+        bool attempted = false;
+        bool predates_lowering = false;
+    };
+
+    std::vector<const Host*> existing() const;
+    std::int64_t need(const Resources& size) const;
+    void check_limits(const NodeType& launched) const;
+    void check_max_workers(const NodeType& launched) const;
+    void check_need(const NodeType& launched, std::int64_t peak_need) const;
+
+    Rig& rig_;
+    Seconds now_ = 0;
+    bool launches_judged_ = true;
+    std::map<std::string, Host> hosts_;
+    std::map<std::string, Launch> launches_;
+};
+
+}  // namespace trimtab::test

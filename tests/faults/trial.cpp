@@ -1,0 +1,332 @@
+#include "tests/faults/trial.hpp"
+
+#include <fmt/format.h>
+
+#include "tests/faults/faulty_parts.hpp"
+
+namespace trimtab::test {
+namespace {
+
+using enum Fault;
+using host::WorkerState;
+
+constexpr int faulty_ticks = 45;
+constexpr Seconds time_to_converge = 900;
+constexpr int quiet_ticks = 6;
+
+constexpr std::string_view ticks_in = "worker: ";
+constexpr std::string_view reconfigured_in = "reconfigured while ";
+constexpr std::string_view fully_judged = "seeds with every launch judged";
+
+/// Short, so that a few dozen ticks reach every timeout.
+constexpr host::ReconcilerSettings brisk{.list_interval = 4, .list_settle = 6, .unlisted_timeout = 18,
+    .call_timeout = 8, .launch_timeout = 36, .boot_timeout = 30, .drain_timeout = 6, .terminate_timeout = 20,
+    .rejoin_grace = 12, .min_age = 2};
+
+std::vector<NodeType> all_types() {
+    const Resources plain{{"CPU", 4 * one}, {"disk", one}};
+    const Resources tpu{{"CPU", 4 * one}, {"TPU", 4 * one}};
+    const Resources lead{{"lead", one}};
+    return {{.name = "cheap", .provider = "cloud", .resources = plain, .price = 1},
+            {.name = "dear", .provider = "other", .resources = plain, .price = 2},
+            {.name = "gpu", .provider = "other", .resources = {{"CPU", 4 * one}, {"GPU", one}}, .price = 3},
+            {.name = "pod", .provider = "cloud", .resources = tpu, .leader_resources = lead, .price = 2, .hosts = 2},
+            {.name = "twin", .provider = "other", .resources = tpu, .leader_resources = lead, .price = 2, .hosts = 2}};
+}
+
+Stage& prepared(Stage& stage) {
+    Dice& dice = stage.dice;
+    Rig& rig = stage.rig;
+    rig.settings = brisk;
+    rig.settings.batch_size = dice.between(1, 4);
+    rig.settings.concurrency = dice.between(1, 3);
+    if (dice.chance(0.25)) rig.settings.force_after = 15;
+    rig.boot_time = dice.one_of({2.0, 6.0, 14.0, 28.0});
+    rig.cluster.times_draining_nodes = dice.chance(0.5);
+    rig.rules = {.idle_timeout = dice.one_of({6.0, 20.0})};
+    for (const NodeType& type : all_types()) {
+        if (type.name == "cheap" || dice.chance(0.6)) rig.rules.node_types.push_back(type);
+    }
+    // Whatever is drawn here leaves room for the largest job beside the minimum.
+    rig.rules.node_types.front().min_workers = dice.chance(0.2) ? 1 : 0;
+    if (dice.chance(0.4)) rig.rules.max_workers = dice.between(3, 6);
+    if (dice.chance(0.4)) rig.rules.limits.resources["CPU"] = dice.between(3, 6) * 4 * one;
+    if (dice.chance(0.3)) rig.rules.limits.cost_per_hour = dice.between(7, 12);
+    return stage;
+}
+
+class Trial {
+public:
+    Trial(std::uint64_t seed, Tally& tally, TrialOptions options)
+        : stage_(seed, options.traced), tally_(tally), flaw_(options.flaw) {}
+
+    std::optional<Violation> run() {
+        dice_.trace("cloud: " + cloud_.describe() + "; other: " + other_.describe());
+        trace_rules();
+        try {
+            for (int round = 0; round < faulty_ticks; ++round) {
+                rig_.step = static_cast<Seconds>(dice_.between(1, 4));
+                change_work();
+                disturb_machines();
+                disturb_surroundings();
+                tick();
+            }
+            stop_faults();
+            converge();
+        } catch (const Violation& violation) {
+            return violation;
+        }
+        dice_.add_to(tally_);
+        tally_[std::string(fully_judged)] += judge_.launches_judged() ? 1 : 0;
+        return std::nullopt;
+    }
+
+private:
+    void tick() {
+        rig_.advance();
+        const Seconds clock = rig_.now + clock_error_;
+        judge_.review(std::max(rig_.step, clock - std::exchange(last_clock_, clock)));
+        if (dice_.traced()) trace_world();
+        try {
+            if (!rig_.loop) start();
+            rig_.loop->tick(clock);
+            count_states(ticks_in);
+        } catch (const Crash&) {
+            crash();
+        }
+    }
+
+    void start() {
+        host::ControlLoop::Parts parts = rig_.parts();
+        parts.providers = {{"cloud", &cloud_}, {"other", &other_}};
+        parts.cluster = &cluster_;
+        parts.journal = &journal_;
+        parts.log = [this](const Event& event) { dice_.trace(event.message); };
+        if (flaw_ != nullptr) flaw_->apply(parts, decorators_);
+        rig_.loop.emplace(std::move(parts));
+    }
+
+    void crash() {
+        rig_.loop.reset();
+        cloud_.disconnect();
+        other_.disconnect();
+        judge_.restarted();
+        if (dice_.strikes(journal_lost)) {
+            rig_.journal = {};
+            require_lag_within(rig_.settings.list_settle);
+        }
+        if (dice_.strikes(configuration_changed_while_down)) configure(changed_rules());
+    }
+
+    void require_lag_within(Seconds lag) {
+        if (cloud_.hides_machines_beyond(lag) || other_.hides_machines_beyond(lag)) judge_.assumption_broken();
+    }
+
+    void count_states(std::string_view heading) {
+        for (const auto& [type, by_state] : rig_.loop->status().workers) {
+            for (const auto& [state, hosts] : by_state) {
+                tally_[std::string(heading).append(name_of(state))] += hosts;
+                if (dice_.traced()) dice_.trace(fmt::format("{}{}, {} {}", heading, name_of(state), hosts, type));
+            }
+        }
+    }
+
+    void change_work() {
+        Observation& state = rig_.cluster.state;
+        for (Member& node : state.members) {
+            if (dice_.chance(0.1)) node.available = node.total;
+        }
+        if (dice_.chance(0.03)) {
+            state.demand.clear();
+            state.gangs.clear();
+        }
+        if (state.demand.size() + state.gangs.size() >= 3 || !dice_.chance(0.12)) return;
+        const Resources& size = usual_.node_types[dice_.between(0, std::ssize(usual_.node_types) - 1)].resources;
+        if (dice_.chance(0.3)) {
+            state.gangs.push_back({"gang-" + std::to_string(++gangs_), Strategy::strict_spread, {{{size}, 2}}});
+        } else {
+            rig_.want(size, dice_.between(1, 3));
+        }
+    }
+
+    void disturb_machines() {
+        const bool first = dice_.chance(0.5);
+        auto& vms = (first ? rig_.cloud : rig_.other).vms;
+        if (vms.empty()) return;
+        FakeCloud::Vm& vm = std::next(vms.begin(), dice_.between(0, std::ssize(vms) - 1))->second;
+        Member* node = rig_.cluster.node_on(vm.id);
+        if (vm.state == Machine::State::running && dice_.strikes(machine_interrupted)) {
+            vm.state = Machine::State::interrupted;
+        } else if (dice_.strikes(machine_stopped)) {
+            vm.state = Machine::State::stopped;
+            if (node != nullptr) node->state = Member::State::dead;
+        } else if (node != nullptr && dice_.strikes(node_died)) {
+            node->state = Member::State::dead;
+        } else if (dice_.strikes(machine_vanished)) {
+            (first ? cloud_ : other_).destroy(std::string(vm.id));
+        }
+    }
+
+    /// Whether a fault that lasts a while is on in the next tick.
+    bool lasts(Fault fault, bool on) { return on ? dice_.chance(0.7) : dice_.strikes(fault); }
+
+    void disturb_surroundings() {
+        FakeCluster& cluster = rig_.cluster;
+        cluster.reachable = !lasts(cluster_unreachable, !cluster.reachable);
+        cluster.drained_nodes_leave = !lasts(drained_nodes_stay, !cluster.drained_nodes_leave);
+        rig_.journal.broken = lasts(journal_unwritable, rig_.journal.broken);
+        if (dice_.strikes(head_restarted)) restart_head();
+        std::erase_if(rejoiners_, [&](const std::string& id) { return dice_.chance(0.3) && rig_.joined.erase(id) > 0; });
+        if (rig_.loop && dice_.strikes(configuration_reloaded)) {
+            count_states(reconfigured_in);
+            configure(changed_rules());
+        }
+        const auto jump = dice_.one_of({10.0, 60.0, 4000.0});
+        if (dice_.strikes(clock_set_back)) clock_error_ -= jump;
+        if (dice_.strikes(process_paused)) rig_.step += jump;
+        if (dice_.strikes(clock_set_forward)) {
+            clock_error_ += jump;
+            require_lag_within(0);
+        }
+    }
+
+    void restart_head() {
+        Observation& state = rig_.cluster.state;
+        state.cluster_id += "'";
+        for (const Member& node : state.members) {
+            if (node.head || node.state == Member::State::dead) continue;
+            judge_.excuse(node.machine_id);
+            if (dice_.chance(0.7)) rejoiners_.push_back(node.machine_id);
+        }
+        state.members.resize(1);
+        state.drain_replies.clear();
+    }
+
+    host::Rules changed_rules() {
+        host::Rules rules = usual_;
+        const auto type = rules.node_types.begin() + dice_.between(0, std::ssize(rules.node_types) - 1);
+        switch (dice_.between(0, 6)) {
+            case 0: rules.max_workers = dice_.between(0, 3); break;
+            case 1: type->max_workers = dice_.between(type->min_workers, 2); break;
+            case 2: rules.limits.resources["CPU"] = dice_.between(0, 3) * 4 * one; break;
+            case 3: rules.limits.cost_per_hour = dice_.between(0, 6); break;
+            case 4: type->instance_type = "newer"; break;
+            case 5: rules.node_types.erase(type); break;
+            default: break;
+        }
+        return rules;
+    }
+
+    void configure(host::Rules rules) {
+        judge_.reconfigured(std::exchange(rig_.rules, std::move(rules)));
+        if (rig_.loop) rig_.loop->set_rules(rig_.rules);
+        trace_rules();
+    }
+
+    void stop_faults() {
+        dice_.trace("THE FAULTS STOP");
+        dice_.stop_faults();
+        rig_.cluster.reachable = rig_.cluster.drained_nodes_leave = true;
+        rig_.journal.broken = false;
+        rig_.step = 5;
+        configure(usual_);
+    }
+
+    /// What keeps the world from being at rest, if anything.
+    std::optional<Violation> unrest() {
+        const Observation& state = rig_.cluster.state;
+        if (!state.demand.empty() || !state.gangs.empty()) return Violation{invariant::served, "work is still waiting"};
+        std::int64_t minimum = usual_.node_types.front().min_workers;
+        for (const FakeCloud* cloud : {&rig_.cloud, &rig_.other}) {
+            for (const auto& [id, vm] : cloud->vms) {
+                if (vm.node_type != usual_.node_types.front().name || minimum-- == 0) {
+                    return Violation{invariant::no_leak, id + " is still there"};
+                }
+                if (rig_.cluster.node_on(id) == nullptr) return Violation{invariant::quiet, id + " has no node"};
+            }
+        }
+        if (minimum > 0) return Violation{invariant::quiet, "min_workers is not met"};
+        const host::StoredState stored = rig_.journal.load();
+        const auto runs = [](const auto& numbered) { return numbered.second.state == WorkerState::running; };
+        if (stored.launches.empty() && std::ranges::all_of(stored.workers, runs)) return std::nullopt;
+        return Violation{invariant::quiet, "the journal has unfinished business"};
+    }
+
+    void converge() {
+        const Seconds deadline = rig_.now + time_to_converge;
+        for (int quiet = 0; quiet < quiet_ticks;) {
+            const std::int64_t before = stage_.side_effects;
+            rig_.finish_tasks();
+            tick();
+            const std::optional<Violation> trouble = unrest();
+            quiet = trouble || stage_.side_effects != before ? 0 : quiet + 1;
+            if (quiet == 0 && rig_.now >= deadline) throw trouble.value_or(Violation{invariant::quiet, "it still acts"});
+        }
+        const std::string alarm = rig_.loop->status().alarm;
+        if (!alarm.empty()) throw Violation{invariant::quiet, alarm};
+    }
+
+    void trace_rules() const {
+        if (!dice_.traced()) return;
+        const host::Rules& rules = rig_.rules;
+        std::string text = fmt::format("rules: max_workers {}, cost {}", rules.max_workers,
+                                       rules.limits.cost_per_hour.value_or(HUGE_VAL));
+        for (const auto& [name, cap] : rules.limits.resources) text += fmt::format(", {} {}", name, cap / one);
+        for (const NodeType& type : rules.node_types) {
+            text += fmt::format(", {} {}..", type.name, type.min_workers);
+            if (type.max_workers != unlimited) text += std::to_string(type.max_workers);
+        }
+        dice_.trace(text);
+    }
+
+    void trace_world() const {
+        const Observation& state = rig_.cluster.state;
+        const auto kind = [](const Demand& row) { return row.request.resources.rbegin()->first; };
+        fmt::print("{:.0f} s:", rig_.now - began_);
+        for (const Demand& row : state.demand) fmt::print(" [{} {} tasks]", row.count, kind(row));
+        for (const Gang& gang : state.gangs) fmt::print(" [{} gang]", kind(gang.bundles.front()));
+        for (const Member& node : state.members) {
+            if (node.head || node.state == Member::State::dead) continue;
+            fmt::print(" {}={}{}{}", node.machine_id, node.id, busy(node) ? ",busy" : "",
+                       node.state == Member::State::draining ? ",draining" : "");
+        }
+        fmt::print("\n");
+    }
+
+    Stage stage_;
+    Tally& tally_;
+    const Flaw* flaw_;
+    Dice& dice_ = stage_.dice;
+    Rig& rig_ = prepared(stage_).rig;
+    Judge& judge_ = stage_.judge;
+    const host::Rules usual_ = rig_.rules;
+    FaultyProvider cloud_{stage_, rig_.cloud};
+    FaultyProvider other_{stage_, rig_.other};
+    FaultyCluster cluster_{stage_};
+    FaultyJournal journal_{stage_};
+    Decorators decorators_;
+    const Seconds began_ = rig_.now;
+    Seconds last_clock_ = rig_.now;
+    Seconds clock_error_ = 0;
+    std::vector<std::string> rejoiners_;
+    int gangs_ = 0;
+};
+
+}  // namespace
+
+Tally nothing_reached() {
+    Tally tally = no_faults();
+    for (int state = 0; state < static_cast<int>(WorkerState::gone); ++state) {
+        for (const std::string_view heading : {ticks_in, reconfigured_in}) {
+            tally[std::string(heading).append(name_of(static_cast<WorkerState>(state)))] = 0;
+        }
+    }
+    tally[std::string(fully_judged)] = 0;
+    return tally;
+}
+
+std::optional<Violation> run_trial(std::uint64_t seed, Tally& tally, TrialOptions options) {
+    return Trial(seed, tally, options).run();
+}
+
+}  // namespace trimtab::test
