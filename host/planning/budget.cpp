@@ -11,8 +11,6 @@ namespace {
 
 /// No plan launches more hosts of one type, which keeps every count and product of counts in range.
 constexpr std::int64_t max_launch = max_count;
-/// Sums of prices are inexact, and 10 hosts at 0.1 have to fit under a cap of 1.
-constexpr double money_tolerance = 1e-10;
 
 Sum per_unit(const Offer& offer, const std::string& resource) {
     const Amount each = amount_of(offer.size, resource);

@@ -112,7 +112,9 @@ Worker* Fleet::claimant(const std::string& provider, const Machine& machine, con
     return best;
 }
 
-Worker& Fleet::receive(const std::string& provider, const Machine& machine, const std::string& launch_key) {
+Worker& Fleet::receive(const std::string& provider, Machine machine, const std::string& launch_key) {
+    // Each provider names its slices without regard to the others.
+    if (!machine.group.empty()) machine.group = provider + "/" + machine.group;
     Worker* worker = claimant(provider, machine, launch_key);
     if (worker == nullptr) return adopt(provider, machine);
     if (!machine.group.empty() && worker->group != machine.group) name_slice(*worker, machine.group);

@@ -17,6 +17,7 @@ struct Worker : WorkerRecord {
     Purpose purpose;
 
     bool unwanted = false;     ///< removed while its launch was open
+    bool refused = false;      ///< its only launch call ended in a failure
     bool forced = false;       ///< it goes even if its node is alive
     bool interrupted = false;  ///< the cloud has given notice
     bool in_call = false;      ///< a termination is under way
@@ -65,7 +66,7 @@ public:
     void queue(const NodeType& type, std::vector<Purpose> purposes);
     /// Gives a machine that is new to us to the awaited worker that it is for, or else adopts it.
     /// `launch_key` is that of the launch whose reply it came in, if any.
-    Worker& receive(const std::string& provider, const Machine& machine, const std::string& launch_key);
+    Worker& receive(const std::string& provider, Machine machine, const std::string& launch_key);
     /// The machine is the cluster's head, so it is never a worker.
     void disown(const std::string& machine_id);
     bool is_head(const std::string& machine_id) const { return heads_.contains(machine_id); }

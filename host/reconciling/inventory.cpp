@@ -70,8 +70,10 @@ Worker* Inventory::see(const Machine& machine, const std::string& launch_key) {
 
 void Inventory::note_absence(Worker& worker) {
     const ReconcilerSettings& settings = ledger_.settings;
-    if (worker.state == doubtful && *asked_at_ - worker.since >= *timeout_of(doubtful, settings)) {
-        fleet_.fire(worker, Trigger::timeout);
+    if (worker.state == doubtful) {
+        // A launch that went unanswered may well have happened, so its machines get as long to be listed as any other.
+        const Seconds patience = consistent_ || worker.refused ? settings.list_settle : *timeout_of(doubtful, settings);
+        if (*asked_at_ - worker.since >= patience) fleet_.fire(worker, Trigger::timeout);
     }
     if (worker.machine_id.empty()) return;
     if (!worker.unlisted_since) worker.unlisted_since = asked_at_;

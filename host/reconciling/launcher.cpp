@@ -69,13 +69,15 @@ void Launcher::conclude(Launches::iterator launch, const Result& result) {
         close(launch, Trigger::given_up);
         return;
     }
-    // A failure that the provider cannot name may have come after the machines were made. As unwanted hosts they
-    // count against the caps, yet their work goes elsewhere at once.
-    const bool unnamed = failed && (!result.failure || result.failure->kind == FailureKind::other);
-    if (unnamed) {
-        for (Worker* worker : requested_by(launch->first)) fleet_.fire(*worker, Trigger::remove);
+    // Whatever its kind, a failure may have come after the machines were made. As unwanted hosts they count against
+    // the caps, yet their work goes elsewhere at once.
+    if (failed) {
+        for (Worker* worker : requested_by(launch->first)) {
+            worker->refused = true;
+            fleet_.fire(*worker, Trigger::remove);
+        }
     }
-    close(launch, unnamed ? Trigger::given_up : Trigger::denied);
+    close(launch, failed ? Trigger::given_up : Trigger::denied);
 }
 
 void Launcher::record_failure(const OpenLaunch& launch, const Failure& failure) {
@@ -101,7 +103,10 @@ void Launcher::review() {
         }
         const std::vector<Worker*> waiting = requested_by(entry->first);
         const bool late = ledger_.now - launch.opened >= *timeout_of(WorkerState::requested, ledger_.settings);
-        const bool cancelled = std::ranges::any_of(waiting, &Worker::unwanted);
+        // One that has only been throttled is as good as queued, and the next plan asks again for what it wants.
+        const bool optional = launch.sent && !launch.may_have_happened;
+        const bool cancelled = std::ranges::any_of(
+            waiting, [&](const Worker* worker) { return worker->unwanted || (optional && worker->purpose.empty()); });
         if (!waiting.empty() && !late && !cancelled && !launch.abandoned) {
             ++entry;
             continue;
@@ -116,6 +121,14 @@ void Launcher::review() {
 
 void Launcher::abandon_all() {
     for (auto& [key, launch] : launches_) launch.abandoned = true;
+}
+
+bool Launcher::awaits_repeat() const {
+    return std::ranges::any_of(launches_, [](const auto& open) { return !open.second.call; });
+}
+
+void Launcher::abandon_unless(const std::function<bool(const std::string& type)>& allowed) {
+    for (auto& [key, launch] : launches_) launch.abandoned |= !launch.call && !allowed(launch.record.node_type.name);
 }
 
 void Launcher::open(const std::vector<Worker*>& workers, const Join& join,

@@ -17,6 +17,9 @@ public:
     void review();
     /// None of the launches so far is to be repeated.
     void abandon_all();
+    bool awaits_repeat() const;
+    /// Of the launches that await a repeat, only those of an allowed type are to have it.
+    void abandon_unless(const std::function<bool(const std::string& type)>& allowed);
 
     /// Puts the workers, which are queued, into as many launches as there is room for. These wait for the journal.
     void open(const std::vector<Worker*>& workers, const Join& join, const std::function<std::string()>& new_key);

@@ -105,7 +105,7 @@ std::optional<Seconds> timeout_of(WorkerState state, const ReconcilerSettings& s
         case queued:
         case requested:
         case promised: return settings.launch_timeout;
-        case doubtful: return settings.list_settle;
+        case doubtful: return std::max(settings.list_settle, settings.unlisted_timeout);
         case starting: return settings.boot_timeout;
         case rejoining: return settings.rejoin_grace;
         case releasing:

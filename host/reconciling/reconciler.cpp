@@ -7,6 +7,7 @@
 #include <boost/uuid/uuid_io.hpp>
 #include <cmath>
 
+#include "host/reconciling/room.hpp"
 #include "host/reconciling/sanitise.hpp"
 
 namespace trimtab::host {
@@ -80,11 +81,6 @@ void Reconciler::set_rules(Rules rules, bool complete) {
         return true;
     });
     sanitise(rules.node_types, ledger_.notices);
-    const Limits& before = this->rules().limits;
-    const bool new_caps =
-        before.resources != rules.limits.resources || before.cost_per_hour != rules.limits.cost_per_hour;
-    // A repeat might now break a cap.
-    if (new_caps && begun_) abandon_launches();
     ledger_.catalogue.set_rules(std::move(rules), complete);
     // They were decided under other rules. The next plan queues again what it still wants and may have.
     cancel_queued([](const Worker&) { return true; });
@@ -114,6 +110,7 @@ void Reconciler::step(Input input) {
     if (in_charge_) {
         decide(*input.observation);
         fleet_.complete_removals();
+        abandon_launches_over_limits();
         for (auto& [name, supplier] : suppliers_) supplier.launcher.review();
         open_launches();
         for (Worker* worker : fleet_.in({releasing, draining})) {
@@ -191,7 +188,12 @@ void Reconciler::regain_sight(const Observation& observation) {
         abandon_launches();
     }
     if (renamed) cluster_.cluster_id = observation.cluster_id;
-    if (!std::exchange(cluster_stored_, true) || renamed) ledger_.unsaved.cluster = cluster_;
+    // The record tells the next run that the journal has every machine, so it waits until each provider has been heard.
+    const auto settled = [](const auto& named) { return named.second.inventory.settled(); };
+    if (cluster_stored_ ? renamed : std::ranges::all_of(suppliers_, settled)) {
+        ledger_.unsaved.cluster = cluster_;
+        cluster_stored_ = true;
+    }
 }
 
 /// A launch's timeouts are the launcher's, those that only a list can end the inventory's, and a termination's the
@@ -261,8 +263,11 @@ void Reconciler::decide(Observation& observation) {
 }
 
 /// With a new journal, a machine that one provider has yet to show may be booting for the demand that is waiting.
-/// The wait is bounded, so that a provider which does not answer holds up no other.
+/// A provider which does not answer holds up the others only briefly, unless its machines would count against a cap.
 bool Reconciler::awaits_first_lists() const {
+    if (cluster_stored_) return false;
+    const Limits& limits = rules().limits;
+    if (rules().max_workers != unlimited || !limits.resources.empty() || limits.cost_per_hour) return true;
     return ledger_.now < cluster_.begun + 2 * ledger_.settings.list_settle &&
            std::ranges::any_of(suppliers_, [](const auto& named) {
                return !named.second.inventory.settled() && !named.second.inventory.failing();
@@ -289,27 +294,22 @@ void Reconciler::hold_back_types(Snapshot& snapshot) {
     }
 }
 
-/// A node that may still refuse its drain has not given up its place under `max_workers`, though plans think so.
-std::set<std::string> Reconciler::types_without_room() {
-    std::set<std::string> full;
-    if (fleet_.count(releasing) == 0) return full;
-    std::map<std::string, std::int64_t> hosts;
-    std::int64_t total = 0;
-    for (const auto& [id, worker] : fleet_.all()) {
-        if (worker.state != releasing && worker.shown_as() == Node::State::draining) continue;
-        ++hosts[worker.node_type];
-        ++total;
+void Reconciler::abandon_launches_over_limits() {
+    for (auto& [name, supplier] : suppliers_) {
+        if (!decider_.current() || !supplier.usable() || !supplier.launcher.awaits_repeat()) continue;
+        const std::set<std::string> full = types_over_max_workers(fleet_, rules(), Queued::ignore);
+        supplier.launcher.abandon_unless([&](const std::string& type_name) {
+            const NodeType* type = ledger_.catalogue.find(type_name);
+            return type != nullptr && !full.contains(type_name) && within_limits(*type, snapshot(), ledger_.catalogue);
+        });
     }
-    for (const NodeType& type : rules().node_types) {
-        if (total > rules().max_workers || hosts[type.name] > type.max_workers) full.insert(type.name);
-    }
-    return full;
 }
 
 void Reconciler::open_launches() {
     const std::int64_t waiting = fleet_.count(queued);
     if (waiting == 0 || !decider_.current()) return;
-    const std::set<std::string> full = types_without_room();
+    // Plans give away the place of an idle node at once, though it has yet to be drained and may refuse.
+    const std::set<std::string> full = types_over_max_workers(fleet_, rules(), Queued::count);
     boost::uuids::basic_random_generator<std::mt19937_64> new_uuid(random_);
     for (auto& [name, supplier] : suppliers_) {
         std::vector<Worker*> workers = fleet_.in({queued}, name);
@@ -345,9 +345,10 @@ void Reconciler::not_saved(const std::string& why) {
 
 Reconciler::Actions Reconciler::act() {
     Actions actions{.drains = std::exchange(drains_, {})};
+    const bool may_launch = in_charge_ && decider_.current() && !journal_broken_ && !awaits_first_lists();
     const bool may_force = unreachable_since_ && rival_ == Rival::none && (begun_ || orphaned_);
     for (auto& [name, supplier] : suppliers_) {
-        if (in_charge_ && supplier.usable() && !journal_broken_) supplier.launcher.act(join_.secret_environment);
+        if (may_launch && supplier.usable()) supplier.launcher.act(join_.secret_environment);
         if (supplier.inventory.readable() && (in_charge_ || may_force)) {
             supplier.terminator.act(in_charge_ ? Terminator::Scope::all : Terminator::Scope::forced_only);
         }

@@ -78,7 +78,8 @@ private:
     bool awaits_first_lists() const;
     void open_launches();
     void abandon_launches();
-    std::set<std::string> types_without_room();
+    /// A repeat may be the call that makes the machines, and the limits may have fallen since the first.
+    void abandon_launches_over_limits();
     void cancel_queued(const std::function<bool(const Worker&)>& which);
     bool readable(const Worker& worker) const { return suppliers_.at(worker.provider).inventory.readable(); }
     double cost_per_hour() const;

@@ -105,7 +105,8 @@ bool FaultyProvider::journal_knows(const std::string& machine_id) {
 
 Result FaultyProvider::launch(Operation operation) {
     const auto refusal = [&] {
-        return failure(dice_.one_of({FailureKind::capacity, FailureKind::quota, FailureKind::auth, FailureKind::other}));
+        return failure(
+            dice_.one_of({FailureKind::capacity, FailureKind::quota, FailureKind::auth, FailureKind::other}));
     };
     if (dice_.strikes(launch_refused)) return refusal();
     if (const auto known = granted_.find(operation.launch_key); known != granted_.end()) return known->second;

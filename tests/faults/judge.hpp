@@ -31,6 +31,7 @@ public:
     void review(Seconds passed);
     void reconfigured(const host::Rules& before);
     void restarted();
+    void journal_lost();
     /// A machine may be hidden for longer than the loop is told to wait, so no count of its launches can be relied on.
     void assumption_broken() { launches_judged_ = false; }
     bool launches_judged() const { return launches_judged_; }
@@ -55,6 +56,7 @@ private:
         std::optional<Seconds> free_since;  ///< nothing until it has joined
         std::optional<Seconds> excused_at;
         bool timed_out_idle = false;
+        bool forgotten = false;  ///< it is older than the journal
         bool written_off = false;
     };
     struct Launch {
@@ -69,7 +71,7 @@ private:
     std::int64_t need(const Resources& size) const;
     void check_limits(const NodeType& launched) const;
     void check_max_workers(const NodeType& launched) const;
-    void check_need(const NodeType& launched, std::int64_t peak_need) const;
+    void check_need(const FakeCloud& cloud, const NodeType& launched, std::int64_t peak_need) const;
 
     Rig& rig_;
     Seconds now_ = 0;

@@ -19,9 +19,16 @@ constexpr std::string_view reconfigured_in = "reconfigured while ";
 constexpr std::string_view fully_judged = "seeds with every launch judged";
 
 /// Short, so that a few dozen ticks reach every timeout.
-constexpr host::ReconcilerSettings brisk{.list_interval = 4, .list_settle = 6, .unlisted_timeout = 18,
-    .call_timeout = 8, .launch_timeout = 36, .boot_timeout = 30, .drain_timeout = 6, .terminate_timeout = 20,
-    .rejoin_grace = 12, .min_age = 2};
+constexpr host::ReconcilerSettings brisk{.list_interval = 4,
+                                         .list_settle = 6,
+                                         .unlisted_timeout = 18,
+                                         .call_timeout = 8,
+                                         .launch_timeout = 36,
+                                         .boot_timeout = 30,
+                                         .drain_timeout = 6,
+                                         .terminate_timeout = 20,
+                                         .rejoin_grace = 12,
+                                         .min_age = 2};
 
 std::vector<NodeType> all_types() {
     const Resources plain{{"CPU", 4 * one}, {"disk", one}};
@@ -113,6 +120,7 @@ private:
         judge_.restarted();
         if (dice_.strikes(journal_lost)) {
             rig_.journal = {};
+            judge_.journal_lost();
             require_lag_within(rig_.settings.list_settle);
         }
         if (dice_.strikes(configuration_changed_while_down)) configure(changed_rules());
@@ -176,7 +184,8 @@ private:
         cluster.drained_nodes_leave = !lasts(drained_nodes_stay, !cluster.drained_nodes_leave);
         rig_.journal.broken = lasts(journal_unwritable, rig_.journal.broken);
         if (dice_.strikes(head_restarted)) restart_head();
-        std::erase_if(rejoiners_, [&](const std::string& id) { return dice_.chance(0.3) && rig_.joined.erase(id) > 0; });
+        std::erase_if(rejoiners_,
+                      [&](const std::string& id) { return dice_.chance(0.3) && rig_.joined.erase(id) > 0; });
         if (rig_.loop && dice_.strikes(configuration_reloaded)) {
             count_states(reconfigured_in);
             configure(changed_rules());
@@ -260,7 +269,8 @@ private:
             tick();
             const std::optional<Violation> trouble = unrest();
             quiet = trouble || stage_.side_effects != before ? 0 : quiet + 1;
-            if (quiet == 0 && rig_.now >= deadline) throw trouble.value_or(Violation{invariant::quiet, "it still acts"});
+            if (quiet == 0 && rig_.now >= deadline)
+                throw trouble.value_or(Violation{invariant::quiet, "it still acts"});
         }
         const std::string alarm = rig_.loop->status().alarm;
         if (!alarm.empty()) throw Violation{invariant::quiet, alarm};

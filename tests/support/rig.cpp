@@ -152,23 +152,23 @@ Rig::Rig() {
         if (busy(*node)) ++busy_terminations;
         node->state = Member::State::dead;
     };
-    plan = [planner = std::make_shared<host::Planner>(default_planner())](
-               const host::Rules& in_force, const host::Snapshot& snapshot) {
+    plan = [planner = std::make_shared<host::Planner>(default_planner())](const host::Rules& in_force,
+                                                                          const host::Snapshot& snapshot) {
         return planner->plan(in_force, snapshot);
     };
 }
 
 host::ControlLoop::Parts Rig::parts() {
     return {.rules = rules,
-                                 .merge = append_supplied,
-                                 .settings = settings,
-                                 .plan = [this](const host::Rules& in_force,
-                                                const host::Snapshot& snapshot) { return plan(in_force, snapshot); },
-                                 .cluster = &cluster,
-                                 .providers = {{"cloud", &cloud}, {"other", &other}},
-                                 .journal = &journal,
-                                 .seed = ++starts_,
-                                 .log = [this](const Event& event) { log.push_back(event.message); }};
+            .merge = append_supplied,
+            .settings = settings,
+            .plan = [this](const host::Rules& in_force,
+                           const host::Snapshot& snapshot) { return plan(in_force, snapshot); },
+            .cluster = &cluster,
+            .providers = {{"cloud", &cloud}, {"other", &other}},
+            .journal = &journal,
+            .seed = ++starts_,
+            .log = [this](const Event& event) { log.push_back(event.message); }};
 }
 
 void Rig::start_tasks(Member& node) {

@@ -62,6 +62,42 @@ TEST_F(Providers, ThrottlingIsRepeatedWithBackOffAndBlamesNoType) {
     EXPECT_EQ(launches().back().launch_key, launches().front().launch_key);
 }
 
+TEST_F(Providers, AThrottledLaunchEndsWithItsDemand) {
+    cloud.on[Kind::launch] = FakeCloud::fail(FailureKind::throttled);
+    want(cpus(4), 1);
+    run(10);
+    cluster.state.demand.clear();
+    cloud.on.clear();
+    run(60);
+    EXPECT_EQ(cloud.created, 0);
+}
+
+TEST_F(Providers, ALaunchGivenUpUnansweredIsNotReplacedWhileAListMayHideIt) {
+    cloud.traits.consistent_list = false;
+    cloud.list_lag = boot_time = 60;
+    settings.launch_timeout = 5;
+    cloud.on[Kind::launch] = [&](const Operation& launch) {
+        cloud.perform(launch);
+        return Result{.outcome = Outcome::unknown};
+    };
+    want(cpus(4), 1);
+    run_until(running, 1, 100);
+    EXPECT_EQ(cloud.created, 1);
+}
+
+TEST_F(Providers, SlicesOfTwoProvidersMayHaveOneName) {
+    rules.node_types[0].hosts = rules.node_types[0].min_workers = 2;
+    NodeType twin = rules.node_types[0];
+    twin.name = "twin";
+    twin.provider = "other";
+    rules.node_types.push_back(twin);
+    run_until(running, 4);
+    ASSERT_EQ(cloud.vms.begin()->second.group, other.vms.begin()->second.group);
+    first_node().state = Member::State::dead;
+    run(30);
+    EXPECT_THAT(other.calls(Kind::terminate), IsEmpty());
+}
+
 TEST_F(Providers, AnUnknownOutcomeIsRepeatedUnchanged) {
     cloud.list_lag = 30;
     cloud.traits.consistent_list = false;
@@ -232,7 +268,7 @@ TEST_F(Providers, APluginThatThrowsCostsOneTick) {
     EXPECT_EQ(alarm(), "");
 }
 
-TEST_F(Providers, ALaunchThatFailsForNoKnownReasonCountsAgainstTheCapsUntilAListTells) {
+TEST_F(Providers, ALaunchThatFailsCountsAgainstTheCapsUntilAListTells) {
     rules.limits.resources["CPU"] = 4 * one;
     rules.node_types.push_back(type_with("dear", cpus(4), 2));
     cloud.traits.consistent_list = false;
@@ -241,7 +277,7 @@ TEST_F(Providers, ALaunchThatFailsForNoKnownReasonCountsAgainstTheCapsUntilAList
     cloud.on[Kind::launch] = [&](const Operation& launch) {
         cloud.on.clear();
         cloud.perform(launch);
-        return FakeCloud::fail(FailureKind::other)(launch);
+        return FakeCloud::fail(FailureKind::capacity)(launch);
     };
     want(cpus(4), 1);
     while (!cluster.state.demand.empty() && !HasFailure() && cloud.created < 3) {

@@ -152,6 +152,29 @@ TEST_F(Restarts, ASurplusThatShowsUpLateIsAdoptedAndRemoved) {
     EXPECT_THAT(cloud.vms, SizeIs(1));
 }
 
+TEST_F(Restarts, AnOpenLaunchIsNotRepeatedOverLimitsThatFellMeanwhile) {
+    cloud.on[Kind::launch] = cloud.hold();
+    want(cpus(4), 2);
+    run_until(requested, 2);
+    cloud.on.clear();
+    rules.limits.resources["CPU"] = 4 * one;
+    restart();
+    run(60);
+    EXPECT_EQ(cloud.created, 1);
+}
+
+TEST_F(Restarts, UnderACapANewJournalWaitsForEveryProvider) {
+    rules.limits.resources["CPU"] = 4 * one;
+    boot_time = 1e6;
+    other.create(rules.node_types[0]);
+    other.on[Kind::list] = FakeCloud::fail(FailureKind::other);
+    want(cpus(4), 2);
+    run(60);
+    restart();
+    run(60);
+    EXPECT_THAT(launches(), IsEmpty());
+}
+
 /// The process dies at the side effect, either just before or just after the cloud has acted on it.
 class Crashes : public World, public testing::WithParamInterface<std::tuple<Kind, bool, bool>> {};
 

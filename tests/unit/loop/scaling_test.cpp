@@ -302,6 +302,16 @@ TEST_F(Removal, ANodeThatMayStillRefuseKeepsItsPlaceUnderTheLimit) {
     EXPECT_EQ(cloud.created, 1);
 }
 
+TEST_F(Removal, AnIdleNodeKeepsItsPlaceUnderTheLimitUntilItDrains) {
+    rules.max_workers = 1;
+    rules.node_types.push_back(type_with("large", cpus(8)));
+    grow_to(1);
+    finish_tasks();
+    want(cpus(8), 1);
+    run_until([&] { return cloud.created == 2; });
+    EXPECT_THAT(cluster.drains, ElementsAre(Field(&Drain::reason, Drain::Reason::if_idle)));
+}
+
 TEST_F(Removal, ABusyNodeFinishesItsWork) {
     grow_to(1);
     rules.max_workers = 0;

@@ -39,7 +39,6 @@ public:
     std::string alarm() const { return loop->status().alarm; }
     std::int64_t logged(std::string_view text) const;
     Member& first_node() { return *cluster.node_on(cloud.vms.begin()->first); }
-
 };
 
 }  // namespace trimtab::test

@@ -1,0 +1,36 @@
+#include "host/reconciling/room.hpp"
+
+namespace trimtab::host {
+
+std::set<std::string> types_over_max_workers(const Fleet& fleet, const Rules& rules, Queued queued) {
+    std::map<std::string, std::int64_t> hosts;
+    std::int64_t total = 0;
+    for (const auto& [id, worker] : fleet.all()) {
+        if (worker.state == WorkerState::queued && queued == Queued::ignore) continue;
+        if (worker.state != WorkerState::releasing && worker.shown_as() == Node::State::draining) continue;
+        ++hosts[worker.node_type];
+        ++total;
+    }
+    std::set<std::string> full;
+    for (const NodeType& type : rules.node_types) {
+        if (total > rules.max_workers || hosts[type.name] > type.max_workers) full.insert(type.name);
+    }
+    return full;
+}
+
+bool within_limits(const NodeType& type, const Snapshot& snapshot, const Catalogue& catalogue) {
+    const Limits& limits = catalogue.rules().limits;
+    auto left = limits.resources;
+    long double cost = 0;
+    for (const Node& node : snapshot.nodes) {
+        if (node.head || node.state == Node::State::queued) continue;
+        for (auto& [name, amount] : left) amount -= amount_of(node.total, name);
+        if (const NodeType* its = catalogue.find(node.type)) cost += its->price.value_or(0);
+    }
+    if (limits.cost_per_hour && (!type.price || cost > *limits.cost_per_hour + money_tolerance)) return false;
+    return std::ranges::none_of(left, [&](const auto& cap) {
+        return cap.second < 0 && (type.resources.contains(cap.first) || type.leader_resources.contains(cap.first));
+    });
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,16 @@
+// Whether launches that a plan once allowed still fit the limits.
+#pragma once
+
+#include "host/reconciling/fleet.hpp"
+
+namespace trimtab::host {
+
+enum class Queued { ignore, count };
+
+/// The types that are over their own `max_workers` or the cluster's, counting nodes that may yet refuse their drain.
+std::set<std::string> types_over_max_workers(const Fleet& fleet, const Rules& rules, Queued queued);
+
+/// Whether the hosts that exist or have been asked for keep to each of the `[limits]` that this type counts against.
+bool within_limits(const NodeType& type, const Snapshot& snapshot, const Catalogue& catalogue);
+
+}  // namespace trimtab::host
