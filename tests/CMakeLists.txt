@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+# The tests labelled with a target's name need only that target. The sanitizer builds make and run these.
+add_custom_target(suites)
+add_custom_target(threaded)
+set(threaded_suites daemon local ray)
+
 # Makes the calling folder's sources the GoogleTest program NAME_tests, linked to the given libraries.
 function(trimtab_test_suite name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -12,6 +17,12 @@ function(trimtab_test_suite name)
     TRIMTAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     TRIMTAB_BUILD_DIR="${PROJECT_BINARY_DIR}")
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  add_dependencies(suites ${name}_tests)
+  set_property(TEST ${name} APPEND PROPERTY LABELS suites)
+  if(name IN_LIST threaded_suites)
+    add_dependencies(threaded ${name}_tests)
+    set_property(TEST ${name} APPEND PROPERTY LABELS threaded)
+  endif()
 endfunction()
 
 trimtab_add_subfolders()

@@ -164,18 +164,19 @@ private:
         }
     }
 
+    /// Drains come first, since a launch may take the place that one of them gives up.
     void perform(Reconciler::Actions actions) {
+        if (actions.drains.empty()) reconciler_->notices().clear("drain a node");
+        for (Drain& drain : actions.drains) {
+            if (drain.deadline > 0) drain.deadline -= skew_;
+            attempt("drain a node", [&] { parts_.cluster->drain(drain); });
+        }
         for (auto& named : actions.providers) {
             Provider& provider = *parts_.providers.at(named.first);
             for (const std::uint64_t id : named.second.cancel) {
                 attempt("call provider " + named.first, [&] { provider.cancel(id); });
             }
             for (Operation& operation : named.second.submit) submit(named.first, provider, operation);
-        }
-        if (actions.drains.empty()) reconciler_->notices().clear("drain a node");
-        for (Drain& drain : actions.drains) {
-            if (drain.deadline > 0) drain.deadline -= skew_;
-            attempt("drain a node", [&] { parts_.cluster->drain(drain); });
         }
     }
 

@@ -3,6 +3,8 @@ target_link_libraries(fault_campaign PRIVATE test_rig Threads::Threads)
 
 if(TRIMTAB_SANITIZE)
   add_test(NAME faults COMMAND fault_campaign 150)
+  set_property(TEST faults PROPERTY LABELS suites)
+  add_dependencies(suites fault_campaign)
 else()
   add_test(NAME faults COMMAND fault_campaign 900)
   add_test(NAME faults_broken COMMAND fault_campaign broken)

@@ -162,6 +162,9 @@ void FaultyCluster::drain(const Drain& drain) {
     if (dice.traced()) dice.trace(fmt::format("drain {} {}", drain.node_id, if_idle ? "if idle" : "when done"));
     ++stage_.side_effects;
     dice.may_crash(crash_before_drain);
+    for (const Member& node : stage_.rig.cluster.state.members) {
+        if (node.id == drain.node_id && !if_idle) stage_.judge.excuse(node.machine_id);
+    }
     if (dice.strikes(drain_lost)) return;
     stage_.rig.cluster.refuses_idle_drains = if_idle && dice.strikes(drain_refused);
     stage_.rig.cluster.drain(drain);

@@ -16,11 +16,13 @@ void Judge::review(Seconds passed) {
         if (!host.free_since || busy(*node)) host.free_since = now_;
         host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout;
     }
-    std::map<Resources, std::int64_t> needs;
-    for (auto& [key, launch] : launches_) {
-        const auto [entry, fresh] = needs.try_emplace(launch.size);
-        if (fresh) entry->second = need(launch.size);
-        launch.peak_need = std::max(launch.peak_need, entry->second);
+    for (const NodeType& type : rig_.rules.node_types) {
+        const std::int64_t hosts = need(type.resources);
+        std::int64_t& peak = peaks_[type.resources];
+        peak = waiting(type.resources) > 0 ? std::max(peak, hosts) : hosts;
+        for (auto& [key, launch] : launches_) {
+            if (launch.size == type.resources) launch.peak_need = std::max(launch.peak_need, hosts);
+        }
     }
 }
 
@@ -45,7 +47,7 @@ void Judge::journal_lost() {
 }
 
 void Judge::decided(const std::string& key, const NodeType& type) {
-    if (!launches_.contains(key)) launches_[key] = {type.resources, need(type.resources)};
+    if (!launches_.contains(key)) launches_[key] = {type.resources, peaks_[type.resources]};
 }
 
 void Judge::attempted(const Operation& launch, bool throttled) {
@@ -98,11 +100,16 @@ std::vector<const Judge::Host*> Judge::existing() const {
     return found;
 }
 
-std::int64_t Judge::need(const Resources& size) const {
+std::int64_t Judge::waiting(const Resources& size) const {
     std::int64_t hosts = 0;
     const auto add = [&](const Demand& row) { hosts += row.request.resources == size ? row.count : 0; };
     std::ranges::for_each(rig_.cluster.state.demand, add);
     for (const Gang& gang : rig_.cluster.state.gangs) std::ranges::for_each(gang.bundles, add);
+    return hosts;
+}
+
+std::int64_t Judge::need(const Resources& size) const {
+    std::int64_t hosts = waiting(size);
     for (const Member& node : rig_.cluster.state.members) {
         if (node.state != Member::State::dead && busy(node)) hosts += hosts_.at(node.machine_id).type.resources == size;
     }

@@ -68,6 +68,7 @@ private:
     };
 
     std::vector<const Host*> existing() const;
+    std::int64_t waiting(const Resources& size) const;
     std::int64_t need(const Resources& size) const;
     void check_limits(const NodeType& launched) const;
     void check_max_workers(const NodeType& launched) const;
@@ -78,6 +79,9 @@ private:
     bool launches_judged_ = true;
     std::map<std::string, Host> hosts_;
     std::map<std::string, Launch> launches_;
+    /// The most hosts of a size that have been needed since nothing last waited for one. A host may have queued that
+    /// long.
+    std::map<Resources, std::int64_t> peaks_;
 };
 
 }  // namespace trimtab::test
