@@ -75,6 +75,10 @@ void Inventory::note_absence(Worker& worker) {
         const Seconds patience = consistent_ || worker.refused ? settings.list_settle : *timeout_of(doubtful, settings);
         if (*asked_at_ - worker.since >= patience) fleet_.fire(worker, Trigger::timeout);
     }
+    if (worker.state == promised && *asked_at_ - worker.since >= *timeout_of(promised, settings)) {
+        if (!worker.unwanted) fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
+        fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
+    }
     if (worker.machine_id.empty()) return;
     if (!worker.unlisted_since) worker.unlisted_since = asked_at_;
     const bool certain = consistent_ || *asked_at_ - *worker.unlisted_since >= settings.unlisted_timeout;

@@ -128,12 +128,15 @@ void Reconciler::step(Input input) {
 }
 
 void Reconciler::take_results(std::map<std::string, std::vector<Result>> results) {
+    const std::int64_t adopted = ledger_.counters.hosts_adopted;
     for (auto& [name, supplier] : suppliers_) {
         for (Result& result : supplier.calls.conclude(std::move(results[name]))) {
             sanitise(result, name, ledger_.notices);
             if (!supplier.inventory.take(result) && !supplier.launcher.take(result)) supplier.terminator.take(result);
         }
     }
+    // A machine that we did not know of may be the very one that a queued host was to be.
+    if (ledger_.counters.hosts_adopted != adopted) cancel_queued([](const Worker&) { return true; });
 }
 
 void Reconciler::lose_sight(const std::string& why, bool cluster_silent) {
@@ -200,7 +203,7 @@ void Reconciler::regain_sight(const Observation& observation) {
 /// terminator's.
 void Reconciler::run_timeouts() {
     const ReconcilerSettings& settings = ledger_.settings;
-    for (Worker* worker : fleet_.in({queued, promised, starting, rejoining, releasing, draining, terminated})) {
+    for (Worker* worker : fleet_.in({queued, starting, rejoining, releasing, draining, terminated})) {
         if (!readable(*worker)) continue;
         const Seconds waited = ledger_.now - worker->since;
         if (worker->state == draining && settings.force_after && waited >= *settings.force_after) {
@@ -219,8 +222,6 @@ void Reconciler::time_out(Worker& worker) {
     if (worker.state == draining) return time_out_drain(worker);
     if (worker.state == starting) {
         fleet_.blame(worker, {FailureKind::boot, fmt::format("did not join within {:g} s", settings.boot_timeout)});
-    } else if (worker.state == promised && !worker.unwanted) {
-        fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
     }
     fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
     if (worker.member != nullptr && !worker.forced) fleet_.fire(worker, Trigger::joined);

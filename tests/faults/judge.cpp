@@ -47,7 +47,9 @@ void Judge::journal_lost() {
 }
 
 void Judge::decided(const std::string& key, const NodeType& type) {
-    if (!launches_.contains(key)) launches_[key] = {type.resources, peaks_[type.resources]};
+    if (launches_.contains(key)) return;
+    launches_[key] = {
+        .size = type.resources, .peak_need = peaks_[type.resources], .blind = !rig_.journal.load().cluster};
 }
 
 void Judge::attempted(const Operation& launch, bool throttled) {
@@ -63,7 +65,7 @@ void Judge::made(const FakeCloud& cloud, const Operation& launch, const std::vec
     for (const Machine& machine : machines) hosts_[machine.id] = {&cloud, launch.node_type, machine.group, now_};
     const Launch& known = launches_.at(launch.launch_key);
     if (launches_judged_) {
-        check_need(cloud, launch.node_type, known.peak_need);
+        check_need(cloud, launch.node_type, known);
         check_limits(launch.node_type);
         check_max_workers(launch.node_type);
     }
@@ -148,19 +150,19 @@ void Judge::check_max_workers(const NodeType& launched) const {
     throw Violation{invariant::max_workers, fmt::format("{} workers, {} of type {}", all, of_type, type->name)};
 }
 
-void Judge::check_need(const FakeCloud& cloud, const NodeType& launched, std::int64_t peak_need) const {
+void Judge::check_need(const FakeCloud& cloud, const NodeType& launched, const Launch& launch) const {
     std::int64_t sound = 0;
     std::int64_t of_type = 0;
     for (const Host* host : existing()) {
         if (host->type.resources != launched.resources || host->excused_at || host->timed_out_idle) continue;
         // Where another provider's lists keep failing, they are staler than the settling time.
-        if (host->cloud != &cloud && host->forgotten && !rig_.journal.load().cluster) continue;
+        if (host->cloud != &cloud && host->forgotten && launch.blind) continue;
         ++sound;
         of_type += host->type.name == launched.name;
     }
-    if (sound < peak_need + launched.hosts || of_type <= launched.min_workers) return;
+    if (sound < launch.peak_need + launched.hosts || of_type <= launched.min_workers) return;
     throw Violation{invariant::launched_once,
-                    fmt::format("{} sound hosts like {} for a need of {}", sound, launched.name, peak_need)};
+                    fmt::format("{} sound hosts like {} for a need of {}", sound, launched.name, launch.peak_need)};
 }
 
 }  // namespace trimtab::test

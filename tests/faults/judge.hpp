@@ -62,6 +62,7 @@ private:
     struct Launch {
         Resources size;
         std::int64_t peak_need = 0;  ///< since it was decided
+        bool blind = false;          ///< it was decided before every provider had been listed for a new journal
         bool only_throttled = true;
         bool attempted = false;
         bool predates_lowering = false;
@@ -72,7 +73,7 @@ private:
     std::int64_t need(const Resources& size) const;
     void check_limits(const NodeType& launched) const;
     void check_max_workers(const NodeType& launched) const;
-    void check_need(const FakeCloud& cloud, const NodeType& launched, std::int64_t peak_need) const;
+    void check_need(const FakeCloud& cloud, const NodeType& launched, const Launch& launch) const;
 
     Rig& rig_;
     Seconds now_ = 0;

@@ -255,6 +255,7 @@ private:
             }
         }
         if (minimum > 0) return Violation{invariant::quiet, "min_workers is not met"};
+        if (std::string alarm = rig_.loop->status().alarm; !alarm.empty()) return Violation{invariant::quiet, alarm};
         const host::StoredState stored = rig_.journal.load();
         const auto runs = [](const auto& numbered) { return numbered.second.state == WorkerState::running; };
         if (stored.launches.empty() && std::ranges::all_of(stored.workers, runs)) return std::nullopt;
@@ -272,8 +273,6 @@ private:
             if (quiet == 0 && rig_.now >= deadline)
                 throw trouble.value_or(Violation{invariant::quiet, "it still acts"});
         }
-        const std::string alarm = rig_.loop->status().alarm;
-        if (!alarm.empty()) throw Violation{invariant::quiet, alarm};
     }
 
     void trace_rules() const {

@@ -175,6 +175,17 @@ TEST_F(Restarts, UnderACapANewJournalWaitsForEveryProvider) {
     EXPECT_THAT(launches(), IsEmpty());
 }
 
+TEST_F(Restarts, AnAdoptedMachineTakesThePlaceOfAQueuedHost) {
+    settings.batch_size = settings.concurrency = 1;
+    boot_time = 1e6;
+    cloud.on[Kind::launch] = cloud.hold();
+    want(cpus(4), 2);
+    run_until(queued, 1);
+    cloud.create(rules.node_types[0]);
+    run_until(starting, 1);
+    EXPECT_EQ(count(queued), 0);
+}
+
 /// The process dies at the side effect, either just before or just after the cloud has acted on it.
 class Crashes : public World, public testing::WithParamInterface<std::tuple<Kind, bool, bool>> {};
 

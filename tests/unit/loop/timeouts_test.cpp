@@ -49,6 +49,21 @@ TEST_F(Timeouts, APromiseThatIsNotKept) {
     EXPECT_THAT(loop->status().failures, failure_of(FailureKind::other));
 }
 
+TEST_F(Timeouts, APromiseOutlastsAPauseOfTheProcess) {
+    boot_time = 1e6;
+    cloud.on[Kind::launch] = [&](const Operation& launch) {
+        cloud.create(launch.node_type);
+        return Result{.promised = 1};
+    };
+    cloud.list_lag = 5;
+    want(cpus(4), 1);
+    run_until(promised, 1);
+    now += settings.launch_timeout;
+    run(10);
+    EXPECT_THAT(loop->status().failures, IsEmpty());
+    EXPECT_EQ(cloud.created, 1);
+}
+
 TEST_F(Timeouts, AMachineThatNeverJoins) {
     settings.boot_timeout = 20;
     boot_time = 1e6;
