@@ -40,6 +40,7 @@ struct Worker : WorkerRecord {
     /// Its live node, during a step in which the cluster answered.
     Member* member = nullptr;
     bool shown_dead = false;
+    bool had_live_node = false;  ///< in the latest such step
 
     Node::State shown_as() const { return unwanted ? Node::State::draining : planned_as(state); }
 };

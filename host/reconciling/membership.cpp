@@ -63,6 +63,7 @@ void Membership::identify_by_address(std::vector<Member>& members) {
 }
 
 void Membership::follow(Worker& worker) {
+    worker.had_live_node = worker.member != nullptr;
     if (worker.member == nullptr) {
         if (worker.shown_dead && worker.state == starting && !worker.launch_key.empty()) {
             fleet_.blame(worker, {FailureKind::boot, "its node died as soon as it had joined"});

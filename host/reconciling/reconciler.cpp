@@ -349,10 +349,10 @@ Reconciler::Actions Reconciler::act() {
     const bool may_launch = in_charge_ && decider_.current() && !journal_broken_ && !awaits_first_lists();
     const bool may_force = unreachable_since_ && rival_ == Rival::none && (begun_ || orphaned_);
     for (auto& [name, supplier] : suppliers_) {
-        if (may_launch && supplier.usable()) supplier.launcher.act(join_.secret_environment);
         if (supplier.inventory.readable() && (in_charge_ || may_force)) {
             supplier.terminator.act(in_charge_ ? Terminator::Scope::all : Terminator::Scope::forced_only);
         }
+        if (may_launch && supplier.usable()) supplier.launcher.act(join_.secret_environment);
         supplier.inventory.act();
         actions.providers[name] = supplier.calls.take_actions();
     }

@@ -42,7 +42,9 @@ std::vector<Worker*> Terminator::unit_of(Worker& worker, Scope scope) {
     std::erase_if(hosts, [](const Worker* host) { return host->machine_id.empty() || host->state == gone; });
     const bool ready = std::ranges::all_of(hosts, [&](const Worker* host) {
         if (host->in_call) return false;
-        return host->state == terminated || (host->state == terminating && (scope == Scope::all || host->forced));
+        // One that has outlived its termination may have taken work since.
+        if (host->state == terminated) return host->forced || !host->had_live_node;
+        return host->state == terminating && (scope == Scope::all || host->forced);
     });
     if (!ready) hosts.clear();
     return hosts;

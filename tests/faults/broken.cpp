@@ -112,10 +112,6 @@ void no_limits(host::Rules& rules, const host::Snapshot&) {
     rules.limits = {};
 }
 
-void no_max_workers(host::Rules& rules, const host::Snapshot&) {
-    rules.max_workers = unlimited;
-}
-
 void no_second_chance(host::Rules& rules, const host::Snapshot& snapshot) {
     for (NodeType& type : rules.node_types) {
         if (std::ranges::count(snapshot.failures, type.name, &Failure::node_type) > 0) type.max_workers = 0;
@@ -141,7 +137,8 @@ const std::vector<Flaw>& flaws() {
          [](Parts& parts, Decorators& decorators) { wrap<NoDrains>(parts.cluster, decorators); }},
         {"forgets a failed termination", invariant::no_leak, wrap_providers<Forgetful>},
         {"ignores [limits]", invariant::limits, plan_with<no_limits>},
-        {"ignores max_workers", invariant::max_workers, plan_with<no_max_workers>},
+        {"ignores max_workers", invariant::max_workers,
+         [](Parts& parts, Decorators&) { parts.rules.max_workers = unlimited; }},
         {"never retries a type that failed", invariant::served, plan_with<no_second_chance>},
         {"removes what min_workers bought", invariant::quiet, plan_with<min_workers_only_when_buying>},
     };

@@ -207,6 +207,23 @@ TEST_F(Providers, AMachineThatTakesWorkWhileItsTerminationFailsIsDrained) {
     EXPECT_EQ(busy_terminations, 0);
 }
 
+TEST_F(Providers, ASliceIsNotTerminatedAgainWhileAHostThatOutlivedItsTerminationWorks) {
+    rules.node_types[0].hosts = 2;
+    boot_time = 20;
+    want(cpus(4), 2);
+    run_until(starting, 2);
+    cloud.on[Kind::terminate] = FakeCloud::fail(FailureKind::other);
+    cloud.vms.begin()->second.state = Machine::State::stopped;
+    cloud.vms.rbegin()->second.state = Machine::State::terminating;
+    const std::string survivor = cloud.vms.rbegin()->first;
+    run_until(terminated, 1);
+    cloud.vms.at(survivor).state = Machine::State::running;
+    run_until([&] { return cluster.node_on(survivor) != nullptr; });
+    cloud.on.clear();
+    run(100);
+    EXPECT_EQ(busy_terminations, 0);
+}
+
 TEST_F(Providers, ATerminationCountsOnceEvenIfAListShowsItFirst) {
     cloud.on[Kind::terminate] = cloud.hold();
     grow_to(1);
