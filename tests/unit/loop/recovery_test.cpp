@@ -181,7 +181,7 @@ TEST_F(Restarts, AnAdoptedMachineTakesThePlaceOfAQueuedHost) {
     cloud.on[Kind::launch] = cloud.hold();
     want(cpus(4), 2);
     run_until(queued, 1);
-    cloud.create(rules.node_types[0]);
+    cloud.create(rules.node_types[0], "an-earlier-launch");
     run_until(starting, 1);
     EXPECT_EQ(count(queued), 0);
 }
