@@ -164,7 +164,7 @@ private:
         }
     }
 
-    /// Drains come first, since a launch may take the place that one of them gives up.
+    /// Drains and terminations come first, since a launch may take the place that one of them gives up.
     void perform(Reconciler::Actions actions) {
         if (actions.drains.empty()) reconciler_->notices().clear("drain a node");
         for (Drain& drain : actions.drains) {
@@ -176,7 +176,14 @@ private:
             for (const std::uint64_t id : named.second.cancel) {
                 attempt("call provider " + named.first, [&] { provider.cancel(id); });
             }
-            for (Operation& operation : named.second.submit) submit(named.first, provider, operation);
+            for (Operation& operation : named.second.submit) {
+                if (operation.kind == Operation::Kind::terminate) submit(named.first, provider, operation);
+            }
+        }
+        for (auto& [name, calls] : actions.providers) {
+            for (Operation& operation : calls.submit) {
+                if (operation.kind != Operation::Kind::terminate) submit(name, *parts_.providers.at(name), operation);
+            }
         }
     }
 
