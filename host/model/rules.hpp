@@ -4,9 +4,6 @@
 
 namespace trimtab::host {
 
-/// Sums of prices are inexact, and 10 hosts at 0.1 have to fit under a cap of 1.
-inline constexpr double money_tolerance = 1e-10;
-
 /// Hard caps on workers, those not yet joined and those draining included. They stop launches and remove nothing.
 struct Limits {
     std::map<std::string, Sum, std::less<>> resources;

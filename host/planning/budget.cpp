@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "host/model/describe.hpp"
+#include "host/model/money.hpp"
 
 namespace trimtab::host {
 namespace {

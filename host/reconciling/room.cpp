@@ -1,5 +1,7 @@
 #include "host/reconciling/room.hpp"
 
+#include "host/model/money.hpp"
+
 namespace trimtab::host {
 
 std::set<std::string> types_over_max_workers(const Fleet& fleet, const Rules& rules, Queued queued) {
