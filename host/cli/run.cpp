@@ -6,14 +6,21 @@ namespace {
 
 int run(const Arguments& arguments) {
     const Config config = read_config(arguments.text("config"));
-    run_daemon(config, arguments.plugin_path(config.plugin_dirs));
+    std::optional<std::filesystem::path> recording;
+    if (arguments.has("record")) recording = arguments.text("record");
+    run_daemon(config, arguments.plugin_path(config.plugin_dirs), recording);
     return 0;
 }
 
 }  // namespace
 
 Command run_command() {
-    return {"run", "Autoscale a cluster until SIGTERM or SIGINT", {config_option()}, run};
+    return {
+        "run",
+        "Autoscale a cluster until SIGTERM or SIGINT",
+        {config_option(),
+         {.name = "record", .value_name = "FILE", .help = "Append demand and usage to a recording, for `simulate`"}},
+        run};
 }
 
 }  // namespace trimtab::host

@@ -14,6 +14,7 @@
 #include "host/journal/sqlite_journal.hpp"
 #include "host/loop/control_loop.hpp"
 #include "host/planning/planner.hpp"
+#include "host/traces/recording.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -43,7 +44,8 @@ using Providers = std::map<std::string, ThreadedProvider>;
 
 class Daemon {
 public:
-    Daemon(const Config& config, const Blueprints& blueprints, std::shared_ptr<Board> board)
+    Daemon(const Config& config, const Blueprints& blueprints, std::shared_ptr<Board> board,
+           const std::optional<std::filesystem::path>& recording)
         : config_(config),
           board_(std::move(board)),
           planner_(blueprints.policy, blueprints.scorers, services("planner", 0)),
@@ -52,6 +54,7 @@ public:
           lock_(lock_state_dir(config.state_dir)),
           api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), {health_route(), metrics_route()}),
           exporter_(open_exporter()),
+          recorded_(recording ? record(*cluster_, *recording, clock_now) : nullptr),
           journal_(open_journal(config.state_dir / "journal.sqlite")),
           loop_(parts()) {}
 
@@ -129,7 +132,7 @@ private:
             .merge = [this](const Rules& rules, const SuppliedTypes& supplied) { return merged(rules, supplied); },
             .settings = config_.reconciler,
             .plan = [this](const Rules& rules, const Snapshot& snapshot) { return planner_.plan(rules, snapshot); },
-            .cluster = cluster_.get(),
+            .cluster = recorded_ ? recorded_.get() : cluster_.get(),
             .journal = journal_.get(),
             .seed = entropy(),
             .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
@@ -147,19 +150,21 @@ private:
     Descriptor lock_;
     Server api_;
     std::unique_ptr<Server> exporter_;
+    std::unique_ptr<Cluster> recorded_;
     std::unique_ptr<Journal> journal_;
     ControlLoop loop_;
 };
 
 }  // namespace
 
-void run_daemon(const Config& config, const std::vector<std::filesystem::path>& plugin_path) {
+void run_daemon(const Config& config, const std::vector<std::filesystem::path>& plugin_path,
+                const std::optional<std::filesystem::path>& recording) {
     const auto board = std::make_shared<Board>();
     const StopSignals stop([board] { board->bell.ring(); });
     require_cluster_and_providers(config);
     if (config.state_dir.empty()) config.source.fail("there is no home directory, so state_dir has to be set");
     Catalog catalog(plugin_path);
-    Daemon(config, blueprints_of(config, catalog), board).run_until(stop);
+    Daemon(config, blueprints_of(config, catalog), board, recording).run_until(stop);
 }
 
 }  // namespace trimtab::host

@@ -37,6 +37,19 @@ std::string read_file(const std::filesystem::path& file, std::size_t max_mebibyt
     return text;
 }
 
+std::string_view without_bom(std::string_view text) {
+    return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+void for_each_line(std::string_view text, const std::function<void(std::string_view, std::uint32_t)>& visit) {
+    std::string_view rest = without_bom(text);
+    for (std::uint32_t number = 1; !rest.empty(); ++number) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        if (line.find_first_not_of(" \t\r") != std::string_view::npos) visit(line, number);
+    }
+}
+
 std::filesystem::path resolve_path(const std::filesystem::path& folder, std::string_view path) {
     const std::filesystem::path home = absolute_path_in("HOME");
     if ((path == "~" || path.starts_with("~/")) && !home.empty()) return home.string().append(path.substr(1));

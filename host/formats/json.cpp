@@ -163,14 +163,8 @@ Field read_json(const std::filesystem::path& file) {
 }
 
 void read_json_lines(const std::filesystem::path& file, const std::function<void(const Field&)>& visit) {
-    const std::string text = read_file(file, max_json_mebibytes);
-    std::string_view rest = text;
-    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-    for (std::uint32_t number = 1; !rest.empty(); ++number) {
-        const std::string_view line = rest.substr(0, rest.find('\n'));
-        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-        if (line.find_first_not_of(" \t\r") != std::string_view::npos) visit(parse_json(line, file, number));
-    }
+    for_each_line(read_file(file, max_json_mebibytes),
+                  [&](std::string_view line, std::uint32_t number) { visit(parse_json(line, file, number)); });
 }
 
 std::string to_json(const Value& value) {

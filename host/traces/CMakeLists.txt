@@ -1,0 +1,1 @@
+trimtab_host_library(traces host_formats PRIVATE spdlog::spdlog)
