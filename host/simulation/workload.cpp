@@ -1,6 +1,7 @@
 #include "host/simulation/workload.hpp"
 
 #include "host/simulation/generated.hpp"
+#include "host/simulation/trace_workload.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -15,6 +16,8 @@ constexpr Kind kinds[] = {
     {"tasks", read_tasks},
     {"actors", read_actors},
     {"gangs", read_gangs},
+    {"trace", read_trace_workload},
+    {"recording", read_recording_workload},
 };
 
 }  // namespace

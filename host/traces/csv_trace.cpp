@@ -17,8 +17,8 @@ using Names = std::vector<std::string>;
 
 constexpr std::array<std::string_view, 3> kind_names{"task", "actor", "gang"};
 constexpr std::array<std::string_view, 3> own_numbers{"arrival_s", "duration_s", "count"};
-constexpr std::array<std::string_view, 3> own_texts{"kind", "strategy", "selector"};
-constexpr std::array<std::string_view, 2> own_unread{"name", "id"};
+constexpr std::array<std::string_view, 4> own_texts{"name", "kind", "strategy", "selector"};
+constexpr std::array<std::string_view, 3> names_of_sums{"total", "totals", "grand_total"};
 constexpr std::array<std::string_view, 7> openb_numbers{"cpu_milli",     "memory_mib",     "num_gpu",      "gpu_milli",
                                                         "creation_time", "scheduled_time", "deletion_time"};
 constexpr std::array<std::string_view, 7> known_resources{
@@ -48,7 +48,7 @@ Names parts_of(const std::string& text, const char* separator) {
 CsvColumn own_column(const std::string& name) {
     const std::string plain = plain_name(name);
     if (lists(own_numbers, plain) || lists(own_texts, plain)) return {plain, lists(own_numbers, plain)};
-    if (lists(own_unread, plain)) return {};
+    if (plain == "id") return {};
     for (const std::string_view resource : known_resources) {
         if (boost::iequals(plain, resource)) return {std::string(resource)};
     }
@@ -143,6 +143,8 @@ private:
 
     void read_own(const Field& field) {
         TableReader row(field);
+        if (lists(names_of_sums, plain_name(row.text("name"))))
+            field.fail("this looks like a row of totals; remove or rename it");
         const Seconds arrival = read_time(require(row, "arrival_s"));
         const Seconds duration = read_time(require(row, "duration_s"));
         Request request{read_resource_cells(field)};

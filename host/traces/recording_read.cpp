@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <deque>
 
@@ -170,7 +170,7 @@ Trace read_recording(const std::filesystem::path& file) {
     if (!reader.opened()) throw InputError(broken.value_or(file.string() + ": nothing has been recorded in it"));
     try {
         Trace trace = std::move(reader).finish();
-        if (broken) trace.remarks.insert("up to a last line that was cut short");
+        if (broken) spdlog::warn("Skipping a last line that seems cut short: {}", *broken);
         return trace;
     } catch (const std::length_error& error) {
         throw InputError(fmt::format("{}: {}", file.string(), error.what()));
