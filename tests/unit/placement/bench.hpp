@@ -1,13 +1,15 @@
 // Small clusters, and decisions as text.
 #pragma once
 
+#include <cmath>
+
 #include "host/placement/placer.hpp"
 #include "tests/support/support.hpp"
 
 namespace trimtab::host {
 
 inline Amount units(double count) {
-    return static_cast<Amount>(count * one + 0.5);
+    return std::llround(count * one);
 }
 
 inline Node node(const std::string& id, const Resources& total, const Resources& used = {}, const Labels& labels = {}) {

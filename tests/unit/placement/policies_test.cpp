@@ -186,7 +186,7 @@ std::string after_half_a_gang() {
     Placer placer({.component = detail::component<detail::PolicyBinding, Fickle<throws>>("policy", "fickle", "")}, {});
     for (const Node& each : three) placer.add(each);
     const Placer::GangShape gang = gang_of(placer, spread, {{{cpus(4)}, 2}});
-    const std::string error =
+    std::string error =
         test::error_of<PluginError>([&] { EXPECT_EQ(placer.place(gang).outcome, Decision::Outcome::full); });
     EXPECT_TRUE(placer.fits(*gang.bundles[0].shape, 0));
     return error;
