@@ -12,6 +12,7 @@ ClusterModel read_cluster_model(TableReader& table) {
     model.cold_start = table.number("cold_start_s", model.cold_start, 0, 24 * an_hour);
     model.overload_above = table.number("overload_above", model.overload_above, 0, 1);
     model.overload_slowdown = table.number("overload_slowdown", model.overload_slowdown, 1, 100);
+    model.paced = table.boolean("paced", model.paced);
     if (const auto head = table.find("head_resources")) model.head = read_capacity(*head);
     return model;
 }

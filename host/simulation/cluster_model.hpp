@@ -11,7 +11,13 @@ struct ClusterModel {
     Seconds cold_start = 0;
     double overload_above = 0.5;
     double overload_slowdown = 1;
+    bool paced = true;
     Resources head;
+
+    /// The mean time between ticks that a cluster of this size is held to.
+    Seconds tick_cost(std::int64_t machines) const {
+        return paced ? std::clamp(static_cast<double>(machines - 100) / 30, 0.0, 30.0) : 0;
+    }
 
     /// How many times as long work takes on a node with this share of its CPUs in use.
     double slowdown_at(double share) const {

@@ -14,7 +14,7 @@ class Pacer {
 public:
     Pacer(const Agenda& agenda, Seconds report_period) : agenda_(agenda), report_period_(report_period) {}
 
-    Seconds next() const { return next_; }
+    Seconds next() const { return std::max(next_, paid_until_ - credit); }
 
     void wake() { next_ = std::min(next_, std::max(agenda_.now(), last_ + least_gap)); }
 
@@ -29,9 +29,10 @@ public:
         next_ = std::min(next_, std::max(Agenda::start + reports * report_period_, last_ + least_gap));
     }
 
-    /// Comes just before a tick, since the tick itself may make news.
-    void begin_tick() {
+    /// Comes just before a tick, since the tick itself may make news. In the long run, ticks are `cost` apart.
+    void begin_tick(Seconds cost) {
         last_ = agenda_.now();
+        paid_until_ = std::max(paid_until_, last_) + cost;
         next_ = confirm_at_ > last_ ? confirm_at_ : never;
         if (std::exchange(unseen_, false)) confirm();
     }
@@ -45,11 +46,14 @@ public:
 private:
     /// Keeps the clock moving even if the loop and a provider wake each other for ever.
     static constexpr Seconds least_gap = 0.001;
+    /// What a quiet spell saves up, so that the first ticks of a busy one are prompt.
+    static constexpr Seconds credit = 600;
 
     const Agenda& agenda_;
     Seconds report_period_;
     Seconds last_ = -never;
     Seconds next_ = Agenda::start;
+    Seconds paid_until_ = 0;
     Seconds confirm_at_ = 0;
     bool unseen_ = false;
 };

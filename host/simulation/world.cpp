@@ -57,25 +57,28 @@ Services World::services(std::string_view part) {
 }
 
 trimtab_simulator World::make_extension() {
-    return {.struct_size = TRIMTAB_SIMULATOR_SIZE,
-            .start = Agenda::start,
-            .context = this,
-            .wake_at =
-                [](void* context, double time) {
-                    World& world = world_of(context);
-                    world.agenda_.at(time, [&world] { world.pacer_.wake(); });
-                },
-            .machine_up =
-                [](void* context, const trimtab_machine* machine, const trimtab_node_type* type, double time) {
-                    world_of(context).machine_up(detail::copy(machine), detail::copy(type), time);
-                },
-            .machine_down =
-                [](void* context, trimtab_str id, double time) {
-                    World& world = world_of(context);
-                    world.agenda_.at(time, [&world, id = detail::copy(id)] { world.machine_down(id); });
-                },
-            .cluster = &detail::ClusterBinding::table,
-            .cluster_instance = static_cast<Cluster*>(&cluster_)};
+    return {
+        .struct_size = TRIMTAB_SIMULATOR_SIZE,
+        .start = Agenda::start,
+        .context = this,
+        .wake_at =
+            [](void* context, double time) {
+                World& world = world_of(context);
+                world.agenda_.at(time, [&world] { world.pacer_.wake(); });
+            },
+        .machine_up =
+            [](void* context, const trimtab_machine* machine, const trimtab_node_type* type, double time) {
+                world_of(context).machine_up(detail::copy(machine), detail::copy(type), time);
+            },
+        .machine_down =
+            [](void* context, trimtab_str id, double time) {
+                World& world = world_of(context);
+                world.agenda_.at(time, [&world, id = detail::copy(id)] { world.machine_down(id); });
+            },
+        .machine_interrupted = [](void* context, const trimtab_machine* machine,
+                                  double time) { world_of(context).machine_interrupted(detail::copy(machine), time); },
+        .cluster = &detail::ClusterBinding::table,
+        .cluster_instance = static_cast<Cluster*>(&cluster_)};
 }
 
 void World::machine_up(const Machine& machine, const NodeType& type, Seconds joins) {
@@ -83,7 +86,15 @@ void World::machine_up(const Machine& machine, const NodeType& type, Seconds joi
     cluster_.boot(machine, type, joins);
 }
 
+void World::machine_interrupted(const Machine& machine, Seconds deadline) {
+    ++preemptions_;
+    recorder_.note(Moment::Kind::preempt, machine.node_type, 1);
+    interrupted_.insert(machine.id);
+    agenda_.at(deadline, [this, id = machine.id] { machine_down(id); });
+}
+
 void World::machine_down(const std::string& id) {
+    interrupted_.erase(id);
     recorder_.machine_down(id);
     cluster_.halt(id);
 }
@@ -117,11 +128,11 @@ void World::planned(const Plan& plan) {
 
 void World::tick(ControlLoop& loop) {
     const Seconds now = agenda_.now();
-    pacer_.begin_tick();
+    pacer_.begin_tick(scenario_.cluster.tick_cost(recorder_.machines()));
     loop.tick(now);
     const Rules& rules = loop.rules();
     longest_idle_timeout_ = std::ranges::max(idle_timeouts(rules));
-    const bool settled = cluster_.settled() && rules.headroom.empty();
+    const bool settled = cluster_.settled() && interrupted_.empty() && rules.headroom.empty();
     // A node that falls idle is no news, so the next tick has to find it before its timeout.
     const Seconds gap =
         settled ? std::clamp(std::ranges::min(idle_timeouts(rules)), unsettled_gap, settled_gap) : unsettled_gap;

@@ -36,7 +36,7 @@ public:
     const Scheduler::Tally& tally() const { return cluster_.scheduler().tally(); }
     const Usage& usage() const { return cluster_.scheduler().usage(); }
     std::vector<Seconds> waits() const { return cluster_.scheduler().waits(); }
-    /// Machines that the cloud has taken back.
+    /// Machines that the cloud has given notice.
     std::int64_t preemptions() const { return preemptions_; }
 
 private:
@@ -49,6 +49,7 @@ private:
 
     trimtab_simulator make_extension();
     void machine_up(const Machine& machine, const NodeType& type, Seconds joins);
+    void machine_interrupted(const Machine& machine, Seconds deadline);
     void machine_down(const std::string& id);
     void feed(Feed& source);
     void arrive(Feed& source);
@@ -64,6 +65,7 @@ private:
     Seconds longest_idle_timeout_ = 0;  ///< under the rules of the latest tick
     std::deque<Feed> feeds_;
     std::size_t feeds_spent_ = 0;
+    std::set<std::string> interrupted_;  ///< machines under notice
     std::int64_t preemptions_ = 0;
 };
 

@@ -1,1 +1,1 @@
-trimtab_default_plugin(sim_provider capacity.cpp sim_provider.cpp)
+trimtab_default_plugin(sim_provider capacity.cpp preemption.cpp sim_provider.cpp)

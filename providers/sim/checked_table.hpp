@@ -25,7 +25,7 @@ public:
         throw Invalid(path_ + "." + key, message);
     }
 
-    Seconds seconds(const std::string& key, Seconds fallback) const {
+    double number(const std::string& key, double fallback) const {
         const Value& value = table_[key];
         if (!value.present()) return fallback;
         const bool numeric = value.kind() == Value::Kind::integer || value.kind() == Value::Kind::number;

@@ -1,8 +1,7 @@
 // A cloud that exists only in memory, on the host's clock. Under `trimtab simulate` its machines join the cluster.
 #include <deque>
 
-#include "capacity.hpp"
-#include "checked_table.hpp"
+#include "preemption.hpp"
 #include "trimtab/draft/simulator.h"
 #include "trimtab/provider.hpp"
 
@@ -26,7 +25,11 @@ public:
             {"boot_jitter_s", number, 0.0, "Each host takes up to this much longer, at random", 0, a_day},
             {"call_s", number, 1.0, "How long the cloud takes to answer a call", 0, a_day},
             {"partial_grants", boolean, true, "A launch that cannot be met in full gets what there is"},
-            {"capacity", list, Value::list(), "Limits over time: types, from_s, until_s, hosts, error, message"}};
+            {"capacity", list, Value::list(), "Limits over time: types, from_s, until_s, hosts, error, message"},
+            {"quotas", list, Value::list(), "Shared vCPU quotas: types, from_s, until_s, vcpus"},
+            {"preemptions", list, Value::list(), "Machines taken back: types, notice_s, and per_hour or at_s"},
+            {"calls_per_s", number, 0.0, "Calls beyond this rate are throttled; 0 for no limit", 0, a_day},
+            {"call_burst", number, 10.0, "How many calls may come at once under that limit", 1, a_day}};
     }
 
     explicit SimProvider(const Context& context)
@@ -37,23 +40,37 @@ public:
           boot_{context.settings["boot_s"].number(), context.settings["boot_jitter_s"].number()},
           call_time_(context.settings["call_s"].number()),
           partial_grants_(context.settings["partial_grants"].boolean()),
-          rules_(read_capacity_rules(context.settings["capacity"])) {}
+          rules_(read_capacity_rules(context.settings["capacity"], context.settings["quotas"])),
+          preemptions_(read_preemption_rules(context.settings["preemptions"])),
+          call_rate_(context.settings["calls_per_s"].number()),
+          call_burst_(context.settings["call_burst"].number()),
+          tokens_(call_burst_),
+          tokens_at_(start_) {
+        for (const PreemptionRule& rule : preemptions_) {
+            if (rule.at) expect(*rule.at, {&rule, ""});
+        }
+    }
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
         for (const NodeType& type : node_types) boot_of(type);
-        check_type_names(rules_, node_types);
+        for (const Scope& rule : rules_) rule.check_names(node_types);
+        for (const Scope& rule : preemptions_) rule.check_names(node_types);
         return {.consistent_list = true, .name_optional = true};
     }
 
     /// An operation takes effect at once; only its answer takes time.
     void submit(const Operation& operation) override {
-        Result result = carry_out(operation);
+        preempt();
+        Result result = take_token() ? carry_out(operation)
+                                     : Result{.outcome = Outcome::failed,
+                                              .failure = Failure{FailureKind::throttled, "too many calls"}};
         result.id = operation.id;
         answers_.emplace_back(host_.now() + call_time_, std::move(result));
         if (simulator_ != nullptr) simulator_->wake_at(simulator_->context, answers_.back().first);
     }
 
     std::vector<Result> poll() override {
+        preempt();
         std::vector<Result> results;
         for (; !answers_.empty() && answers_.front().first <= host_.now(); answers_.pop_front()) {
             results.push_back(std::move(answers_.front().second));
@@ -74,11 +91,67 @@ private:
     struct Launched {
         Machine machine;
         Seconds ready = 0;
+        double vcpus = 0;
     };
+
+    struct Notice {
+        const PreemptionRule* rule = nullptr;
+        std::string machine_id;  ///< empty for the oldest that the rule covers
+    };
+
+    double luck() { return std::ldexp(static_cast<double>(host_.random() >> 11), -53); }
+
+    bool take_token() {
+        if (call_rate_ == 0) return true;
+        tokens_ = std::min(call_burst_, tokens_ + (host_.now() - std::exchange(tokens_at_, host_.now())) * call_rate_);
+        if (tokens_ < 1) return false;
+        --tokens_;
+        return true;
+    }
+
+    void expect(Seconds elapsed, Notice notice) {
+        notices_.emplace(start_ + elapsed, std::move(notice));
+        if (simulator_ != nullptr) simulator_->wake_at(simulator_->context, start_ + elapsed);
+    }
+
+    /// Gives the notices that are due, and takes back the machines whose notice has run out.
+    void preempt() {
+        for (; !notices_.empty() && notices_.begin()->first <= host_.now(); notices_.erase(notices_.begin())) {
+            const auto& [time, notice] = *notices_.begin();
+            const Seconds deadline = time + notice.rule->notice;
+            if (const auto named = machines_.find(notice.machine_id); named != machines_.end()) {
+                interrupt(named->second.machine, deadline);
+            }
+            std::int64_t left = notice.machine_id.empty() ? notice.rule->hosts : 0;
+            for (auto host = machines_.begin(); host != machines_.end() && left > 0; ++host) {
+                if (notice.rule->covers(host->second.machine.node_type))
+                    left -= interrupt(host->second.machine, deadline);
+            }
+        }
+        for (; !deadlines_.empty() && deadlines_.begin()->first <= host_.now(); deadlines_.erase(deadlines_.begin())) {
+            terminate({deadlines_.begin()->second});
+        }
+    }
+
+    /// A slice goes whole. Returns how many hosts had no notice before.
+    std::int64_t interrupt(const Machine& chosen, Seconds deadline) {
+        std::int64_t hosts = 0;
+        for (auto& [id, host] : machines_) {
+            const bool goes = id == chosen.id || (!chosen.group.empty() && host.machine.group == chosen.group);
+            if (!goes || host.machine.state == Machine::State::interrupted) continue;
+            host.machine.state = Machine::State::interrupted;
+            deadlines_.emplace(deadline, id);
+            ++hosts;
+            if (simulator_ == nullptr) continue;
+            detail::Arena arena;
+            simulator_->machine_interrupted(simulator_->context, detail::lend(arena, host.machine), deadline);
+        }
+        return hosts;
+    }
 
     Boot boot_of(const NodeType& type) const {
         const CheckedTable launch(type.launch, "node_types." + type.name + ".launch", {"boot_s", "boot_jitter_s"});
-        return {launch.seconds("boot_s", boot_.time), launch.seconds("boot_jitter_s", boot_.jitter)};
+        return {launch.number("boot_s", boot_.time), launch.number("boot_jitter_s", boot_.jitter)};
     }
 
     Result carry_out(const Operation& operation) {
@@ -91,7 +164,8 @@ private:
         result.machines.reserve(machines_.size());
         for (const auto& [id, host] : machines_) {
             result.machines.push_back(host.machine);
-            if (host.ready <= host_.now()) result.machines.back().state = Machine::State::running;
+            if (host.machine.state == Machine::State::pending && host.ready <= host_.now())
+                result.machines.back().state = Machine::State::running;
         }
         return result;
     }
@@ -100,7 +174,7 @@ private:
         if (const auto seen = grants_.find(operation.launch_key); seen != grants_.end()) return seen->second;
 
         const NodeType& type = operation.node_type;
-        const Allowance allowed = allowance_for(rules_, type.name, host_.now() - start_, in_use_);
+        const Allowance allowed = allowance_for(rules_, type, host_.now() - start_, in_use_);
         Result result;
         if (allowed.hosts < operation.count) result.failure = allowed.beyond;
         const std::int64_t slices = std::min(allowed.hosts, operation.count) / type.hosts;
@@ -122,10 +196,15 @@ private:
                                   .launch_key = operation.launch_key,
                                   .group = group,
                                   .leader = type.hosts > 1 && index == 0};
-            const double luck = std::ldexp(static_cast<double>(host_.random()), -64);
-            const Seconds ready = host_.now() + boot.time + boot.jitter * luck;
-            machines_[machine.id] = {machine, ready};
-            ++in_use_[type.name];
+            const Seconds ready = host_.now() + boot.time + boot.jitter * luck();
+            const double vcpus = to_units(amount_of(type.resources, "CPU"));
+            machines_[machine.id] = {machine, ready, vcpus};
+            ++in_use_[type.name].hosts;
+            in_use_[type.name].vcpus += vcpus;
+            for (const PreemptionRule& rule : preemptions_) {
+                if (rule.at || !rule.covers(type.name)) continue;
+                if (const auto time = rule.draw(host_.now() - start_, luck())) expect(*time, {&rule, machine.id});
+            }
             started.push_back(machine);
             if (simulator_ == nullptr) continue;
             detail::Arena arena;
@@ -137,7 +216,8 @@ private:
         for (const std::string& id : ids) {
             const auto gone = machines_.extract(id);
             if (gone.empty()) continue;
-            --in_use_[gone.mapped().machine.node_type];
+            InUse& use = in_use_[gone.mapped().machine.node_type];
+            use = {use.hosts - 1, use.vcpus - gone.mapped().vcpus};
             if (simulator_ != nullptr) simulator_->machine_down(simulator_->context, detail::lend(id), host_.now());
         }
         return {};
@@ -151,11 +231,18 @@ private:
     Seconds call_time_;
     bool partial_grants_;
     std::vector<CapacityRule> rules_;
+    std::vector<PreemptionRule> preemptions_;
+    double call_rate_;
+    double call_burst_;
+    double tokens_;
+    Seconds tokens_at_;
 
     std::int64_t serial_ = 0;
     std::map<std::string, Launched> machines_;
-    HostsByType in_use_;
-    std::map<std::string, Result> grants_;  ///< by launch key
+    UseByType in_use_;
+    std::multimap<Seconds, Notice> notices_;
+    std::multimap<Seconds, std::string> deadlines_;  ///< of interrupted machines
+    std::map<std::string, Result> grants_;           ///< by launch key
     std::deque<std::pair<Seconds, Result>> answers_;
 };
 

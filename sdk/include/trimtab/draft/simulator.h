@@ -6,7 +6,7 @@
 #include "trimtab/abi/cluster.h"
 #include "trimtab/abi/provider.h"
 
-#define TRIMTAB_SIMULATOR_EXTENSION "trimtab.simulator/draft-1"
+#define TRIMTAB_SIMULATOR_EXTENSION "trimtab.simulator/draft-2"
 
 /* Times are on the host's clock. What is passed in is copied. */
 typedef struct trimtab_simulator {
@@ -20,6 +20,8 @@ typedef struct trimtab_simulator {
     void (*machine_up)(void* context, const trimtab_machine* machine, const trimtab_node_type* node_type, double time);
     /* The machine is gone at `time`, with any work that is on it. */
     void (*machine_down)(void* context, trimtab_str machine_id, double time);
+    /* The cloud has given notice, and the machine goes down at `time`. */
+    void (*machine_interrupted)(void* context, const trimtab_machine* machine, double time);
     /* The simulated cluster, and the instance that its functions take. */
     const trimtab_cluster* cluster;
     void* cluster_instance;
