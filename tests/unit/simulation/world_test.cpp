@@ -29,7 +29,7 @@ protected:
         provider->submit(operation);
         EXPECT_THAT(provider->poll(), IsEmpty());
         now += 1;
-        const Result result = provider->poll().at(0);
+        Result result = provider->poll().at(0);
         EXPECT_EQ(result.id, calls);
         return result;
     }
