@@ -117,8 +117,13 @@ std::vector<std::uint32_t> Decider::condemn(Seconds patience) {
         if (ledger_.now >= ripe_at) ripe.push_back(termination.node);
         review_at_ = std::min(review_at_, ledger_.now >= ripe_at ? ledger_.now + patience : ripe_at);
     }
+    const Limits& limits = ledger_.catalogue.rules().limits;
+    const bool capped = !limits.resources.empty() || limits.cost_per_hour;
     for (auto& [id, worker] : fleet_.all()) {
-        if (worker.condemned_since && !condemned.contains(id)) worker.condemned_since.reset();
+        if (!worker.condemned_since || condemned.contains(id)) continue;
+        worker.condemned_since.reset();
+        // An earlier plan may have spent a queued host's share of the caps, so the next one has to buy it anew.
+        if (capped && worker.state == WorkerState::queued) fleet_.fire(worker, Trigger::remove);
     }
     return ripe;
 }

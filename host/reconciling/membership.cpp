@@ -79,7 +79,8 @@ void Membership::follow(Worker& worker) {
     worker.unseen_since.reset();
     if (worker.node_id != worker.member->id) {
         worker.node_id = worker.member->id;
-        worker.found_idle = false;
+        // What was decided about an earlier node says nothing of the work that this one takes.
+        worker.found_idle = worker.forced = false;
         if (worker.state == draining) worker.next_attempt = 0;
         arrival_ = true;
     }

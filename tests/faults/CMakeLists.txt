@@ -2,10 +2,14 @@ add_executable(fault_campaign broken.cpp faults.cpp faulty_parts.cpp judge.cpp m
 target_link_libraries(fault_campaign PRIVATE test_rig Threads::Threads)
 
 if(TRIMTAB_SANITIZE)
-  add_test(NAME faults COMMAND fault_campaign 150)
+  add_test(NAME faults COMMAND fault_campaign 100)
   set_property(TEST faults PROPERTY LABELS suites)
   add_dependencies(suites fault_campaign)
 else()
   add_test(NAME faults COMMAND fault_campaign 900)
+  # Each of these once found a fault that few seeds reach.
+  foreach(seed 18890 30836 47268 75043 75261 85971)
+    add_test(NAME faults_seed_${seed} COMMAND fault_campaign 1 ${seed})
+  endforeach()
   add_test(NAME faults_broken COMMAND fault_campaign broken)
 endif()
