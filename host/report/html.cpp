@@ -48,7 +48,7 @@ svg { overflow: visible }
 
 /// Figures that read the same count as the same.
 std::string verdict_html(const Measure& measure, double value, double base) {
-    const std::string text = measure.text(value);
+    std::string text = measure.text(value);
     if (measure.better == Measure::Better::neither || text == measure.text(base)) return text;
     const bool better = (value < base) == (measure.better == Measure::Better::lower);
     return fmt::format(R"(<span class="{0}" title="{0} than the first column">{1} {2}</span>)",

@@ -32,7 +32,8 @@ std::int64_t times_within(const Resources& need, const Resources& room) {
 
 void add(Resources& sum, const Resources& resources, std::int64_t times) {
     for (const auto& [name, amount] : resources) {
-        if ((sum[name] += amount * times) == 0) sum.erase(name);
+        sum[name] += amount * times;
+        if (sum[name] == 0) sum.erase(name);
     }
 }
 

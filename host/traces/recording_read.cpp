@@ -105,7 +105,8 @@ private:
             const std::int64_t count = std::min(leaving, waiting);
             history_.waits.push_back({intern(row.request), count, arrival, now_, unserved});
             leaving -= count;
-            if ((waiting -= count) == 0) queue.arrivals.pop_front();
+            waiting -= count;
+            if (waiting == 0) queue.arrivals.pop_front();
         }
         queue.length = row.count;
     }
