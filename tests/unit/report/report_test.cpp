@@ -36,8 +36,8 @@ std::int64_t launches_of(const Value& trial, std::string_view name) {
 class Lesson : public testing::TestWithParam<int> {
 protected:
     static Value run(const std::string& name) {
-        const Value output = json_of(test::run_trimtab({"simulate", TRIMTAB_SOURCE_DIR "/examples/scenarios/" + name,
-                                                        "--format", "json", "--seed", std::to_string(GetParam())}));
+        Value output = json_of(test::run_trimtab({"simulate", TRIMTAB_SOURCE_DIR "/examples/scenarios/" + name,
+                                                  "--format", "json", "--seed", std::to_string(GetParam())}));
         EXPECT_EQ(output["completed"], output["submitted"]);
         for (const Value& other : output["variants"].items()) EXPECT_EQ(other["completed"], output["submitted"]);
         return output;
