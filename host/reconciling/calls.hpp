@@ -38,6 +38,7 @@ std::string trouble_of(const Result& result);
 class Retry {
 public:
     bool due(Seconds now) const { return now >= next_; }
+    bool failing() const { return failures_ > 0; }
     void failed(Seconds now) { next_ = now + back_off(++failures_, 1, 30); }
     void succeeded() { failures_ = 0; }
 

@@ -89,20 +89,23 @@ void Inventory::note_absence(Worker& worker) {
     fleet_.dismiss(worker, Trigger::unlisted, "vanished");
 }
 
-Seconds Inventory::interval() const {
+Seconds Inventory::interval(bool others_throttled) const {
     constexpr Seconds eager = 1;
     constexpr Seconds eager_for = 30;
+    // Long enough for a repeat at the longest back-off to find the allowance refilled.
+    constexpr Seconds giving_way = 60;
     const Seconds usual = ledger_.settings.list_interval;
+    if (others_throttled) return std::max(usual, giving_way);
     const bool news_expected =
         std::ranges::any_of(fleet_.in({promised, doubtful, terminated}, provider_),
                             [&](const Worker* worker) { return ledger_.now - worker->since < eager_for; });
     return news_expected ? std::min(eager, usual) : usual;
 }
 
-void Inventory::act() {
+void Inventory::act(bool others_throttled) {
     if (call_ || !retry_.due(ledger_.now)) return;
     const bool settles = !settled() && ledger_.now >= journal_begun_ + ledger_.settings.list_settle;
-    if (readable_ && !settles && ledger_.now - *asked_at_ < interval()) return;
+    if (readable_ && !settles && ledger_.now - *asked_at_ < interval(others_throttled)) return;
     asked_at_ = ledger_.now;
     call_ = calls_.submit({.kind = Operation::Kind::list});
 }

@@ -17,8 +17,9 @@ public:
     bool take(const Result& result);
     /// Takes in what the provider says of a machine, in a list or in its reply to the launch with this key.
     Worker* see(const Machine& machine, const std::string& launch_key = {});
-    /// Lists when it is time to, which is sooner while a worker waits on a list.
-    void act();
+    /// Lists when it is time to, which is sooner while a worker waits on a list, and later while other calls are
+    /// throttled: they may share one allowance, which lists would otherwise use up.
+    void act(bool others_throttled);
 
     /// The latest list succeeded.
     bool readable() const { return readable_; }
@@ -29,7 +30,7 @@ public:
 
 private:
     void note_absence(Worker& worker);
-    Seconds interval() const;
+    Seconds interval(bool others_throttled) const;
 
     std::string provider_;
     Seconds journal_begun_;

@@ -127,6 +127,10 @@ bool Launcher::awaits_repeat() const {
     return std::ranges::any_of(launches_, [](const auto& open) { return !open.second.call; });
 }
 
+bool Launcher::throttled() const {
+    return throttle_.failing() && !fleet_.in({WorkerState::queued, WorkerState::requested}, provider_).empty();
+}
+
 void Launcher::abandon_unless(const std::function<bool(const std::string& type)>& allowed) {
     for (auto& [key, launch] : launches_) launch.abandoned |= !launch.call && !allowed(launch.record.node_type.name);
 }

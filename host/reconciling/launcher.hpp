@@ -18,6 +18,8 @@ public:
     /// None of the launches so far is to be repeated.
     void abandon_all();
     bool awaits_repeat() const;
+    /// Hosts are wanted, and the latest launch was throttled.
+    bool throttled() const;
     /// Of the launches that await a repeat, only those of an allowed type are to have it.
     void abandon_unless(const std::function<bool(const std::string& type)>& allowed);
 

@@ -36,6 +36,10 @@ bool Terminator::take(const Result& result) {
     return true;
 }
 
+bool Terminator::throttled() const {
+    return throttle_.failing() && !fleet_.in({terminating}, provider_).empty();
+}
+
 std::vector<Worker*> Terminator::unit_of(Worker& worker, Scope scope) {
     if (worker.in_call || ledger_.now < worker.next_attempt) return {};
     std::vector<Worker*> hosts = fleet_.slice_of(worker);

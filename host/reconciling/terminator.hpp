@@ -12,6 +12,8 @@ public:
 
     /// Returns whether the result was that of a termination.
     bool take(const Result& result);
+    /// Machines are to go, and the latest termination was throttled.
+    bool throttled() const;
 
     /// Without a view of the cluster, nobody can tell whether a machine has work.
     enum class Scope { all, forced_only };

@@ -62,6 +62,32 @@ TEST_F(Providers, ThrottlingIsRepeatedWithBackOffAndBlamesNoType) {
     EXPECT_EQ(launches().back().launch_key, launches().front().launch_key);
 }
 
+TEST_F(Providers, ListsLeaveASharedAllowanceToLaunchesAndTerminations) {
+    Seconds next_allowed = 0;
+    const auto one_call_in_10_s = [&](const Operation& call) -> std::optional<Result> {
+        if (now < next_allowed) return FakeCloud::fail(FailureKind::throttled)(call);
+        next_allowed = now + 10;
+        return cloud.perform(call);
+    };
+    for (const Kind kind : {Kind::list, Kind::launch, Kind::terminate}) cloud.on[kind] = one_call_in_10_s;
+    rules.idle_timeout = 10;
+    want(cpus(4), 1);
+    run_until(running, 1, 100);
+    finish_tasks();
+    run_until([&] { return workers() == 0; }, 200);
+    EXPECT_EQ(cloud.created, 1);
+}
+
+TEST_F(Providers, ListsGoOnWhileLaunchesAreThrottled) {
+    cloud.on[Kind::launch] = FakeCloud::fail(FailureKind::throttled);
+    want(cpus(4), 1);
+    run(200);
+    EXPECT_THAT(cloud.calls(Kind::list), SizeIs(4));
+    cluster.state.demand.clear();
+    run(30);
+    EXPECT_THAT(cloud.calls(Kind::list), SizeIs(testing::Ge(9)));
+}
+
 TEST_F(Providers, AThrottledLaunchEndsWithItsDemand) {
     cloud.on[Kind::launch] = FakeCloud::fail(FailureKind::throttled);
     want(cpus(4), 1);
