@@ -56,8 +56,8 @@ struct TypeOutcome {
 struct SimulationOutcome {
     enum class Ending {
         done,     ///< every task finished
-        time_up,  ///< the scenario's duration passed first
-        stalled,  ///< tasks were waiting, and none had run for a long time
+        time_up,  ///< the scenario's duration, or the longest that any may have, passed first
+        stalled,  ///< tasks were left, and had got no further for a long time
     };
 
     std::uint64_t seed = 0;

@@ -14,7 +14,7 @@ Scheduler::Scheduler(ClusterModel model, Agenda& agenda, Placer& placer, Listene
     : model_(std::move(model)), agenda_(agenda), placer_(placer), listener_(std::move(listener)) {}
 
 void Scheduler::submit(const std::shared_ptr<const Work>& work, Seconds duration, std::uint32_t workload) {
-    tally_.last_change = agenda_.now();
+    tally_.last_change = tally_.last_result = agenda_.now();
     Queue& queue = queue_for(work);
     ++queue.unfinished;
     const Job job{agenda_.now(), duration, static_cast<std::uint32_t>(++tally_.submitted), workload};
@@ -96,9 +96,12 @@ Scheduler::Queue& Scheduler::queue_for(const std::shared_ptr<const Work>& work) 
 
 /// Comes before a job is put into the queue.
 void Scheduler::hold(Queue& queue) {
-    if (queue.jobs.empty()) backlog_.push_back(&queue);
+    const bool opens = queue.jobs.empty();
+    if (opens) backlog_.push_back(&queue);
     count_waiting(queue, 1);
-    if (model_.report_delay > 0) agenda_.at(agenda_.now() + model_.report_delay, listener_.queues_changed);
+    const Seconds due = agenda_.now() + model_.report_delay;
+    if (model_.report_delay == 0 || std::exchange(queue.news_due, due) == due) return;
+    agenda_.at(due, [this, opens] { listener_.queue_changed(opens); });
 }
 
 void Scheduler::count_waiting(const Queue& queue, int change) {
@@ -108,7 +111,7 @@ void Scheduler::count_waiting(const Queue& queue, int change) {
             usage->waiting.add(Sum{amount} * queue.shape.bundles[part].count * change, agenda_.now());
         }
     }
-    listener_.queues_changed();
+    listener_.queue_changed(queue.jobs.empty());
 }
 
 void Scheduler::count_node(NodeNumber node, int change) {

@@ -16,7 +16,7 @@ public:
     struct Listener {
         std::function<void(NodeNumber)> completed;  ///< a gang counts on its first node
         std::function<void(NodeNumber)> fell_idle;
-        std::function<void()> queues_changed;
+        std::function<void(bool opened_or_closed)> queue_changed;  ///< if false, only its length has
     };
 
     /// A task, an actor and a gang each count as one.
@@ -27,12 +27,15 @@ public:
         std::int64_t endless = 0;  ///< of those running: actors with no duration
         std::int64_t completed = 0;
         std::int64_t restarted = 0;
+        std::int64_t hopeless = 0;  ///< of those unfinished: lost `hopeless_losses` times with nothing to show for it
+        Seconds last_result = Agenda::start;  ///< when work last arrived or finished
         Seconds lost_work = 0;                ///< how long tasks and gangs had run when they lost a node
         Seconds last_change = Agenda::start;  ///< when work last arrived, started, finished or was lost
     };
 
     /// The loop is shown no more waiting gangs of one shape.
     static constexpr std::size_t max_gangs_shown = 1000;
+    static constexpr std::uint32_t hopeless_losses = 100;
 
     Scheduler(ClusterModel model, Agenda& agenda, Placer& placer, Listener listener);
 
@@ -57,6 +60,7 @@ private:
         Seconds duration = 0;
         std::uint32_t serial = 0;
         std::uint32_t workload = 0;
+        std::uint32_t losses = 0;  ///< that brought it no nearer its end
         bool has_run = false;
     };
 
@@ -73,6 +77,7 @@ private:
         std::vector<Footprint> footprints;  ///< as `shape.bundles`
         std::deque<Job> jobs;
         std::int64_t unfinished = 0;
+        Seconds news_due = 0;  ///< of the latest job to join it
         bool refused = false;  ///< the policy has been asked about the first job before
     };
 

@@ -104,6 +104,8 @@ void Scheduler::check(std::size_t slot) {
 
 void Scheduler::finish(std::size_t slot) {
     ++tally_.completed;
+    tally_.last_result = agenda_.now();
+    if (runs_[slot].job.losses >= hopeless_losses) --tally_.hopeless;
     listener_.completed(runs_[slot].seats.bundles.front().node);
     Queue& queue = stop(slot);
     if (model_.report_delay == 0) return release(slot, queue);
@@ -124,6 +126,7 @@ void Scheduler::lose(std::size_t slot) {
     } else {
         tally_.lost_work += ran;
     }
+    if (job.duration == run.job.duration && ++job.losses == hopeless_losses) ++tally_.hopeless;
     hold(queue);
     queue.jobs.insert(std::ranges::upper_bound(queue.jobs, job.serial, {}, &Job::serial), job);
     queue.refused = true;

@@ -15,7 +15,10 @@ SimulatedCluster::SimulatedCluster(const ClusterModel& model, Placer placer, Age
                           if (TypeOutcome* account = activity_[number].account) ++account->completed;
                       },
                   .fell_idle = [this](NodeNumber number) { fell_idle(number); },
-                  .queues_changed = on_news_}) {
+                  .queue_changed =
+                      [this](bool opened_or_closed) {
+                          if (opened_or_closed || !backlog_stands_) on_news_();
+                      }}) {
     join({.id = "head", .head = true, .total = model.head});
 }
 
@@ -70,7 +73,8 @@ void SimulatedCluster::halt(const std::string& machine_id) {
 }
 
 bool SimulatedCluster::settled() const {
-    return scheduler_.tally().waiting == 0 && !loop_expects_hosts_ && booting_.empty() && dead_.empty();
+    return (scheduler_.tally().waiting == 0 || backlog_stands_) && !loop_expects_hosts_ && booting_.empty() &&
+           dead_.empty();
 }
 
 Seconds SimulatedCluster::next_idle_timeout(const Rules& rules) const {

@@ -25,7 +25,9 @@ public:
 
     Scheduler& scheduler() { return scheduler_; }
     const Scheduler& scheduler() const { return scheduler_; }
-    /// No work waits, and no node is on its way in or out.
+    /// While the loop can do nothing for any work that waits, the length of a queue is no news.
+    void set_backlog_stands(bool stands) { backlog_stands_ = stands; }
+    /// No work waits that the loop could help, and no node is on its way in or out.
     bool settled() const;
     /// The next time at which a node will have been idle for as long as the rules allow.
     Seconds next_idle_timeout(const Rules& rules) const;
@@ -54,6 +56,7 @@ private:
     std::map<std::string, Member> dead_;  ///< shown until their machines are gone
     std::vector<DrainReply> drain_replies_;
     bool loop_expects_hosts_ = false;
+    bool backlog_stands_ = false;
 };
 
 }  // namespace trimtab::host

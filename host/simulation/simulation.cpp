@@ -15,6 +15,8 @@ namespace {
 
 /// A run in which work waits is not given up until this long after its last change of configuration.
 constexpr Seconds wait_after_change = 3600;
+/// A backlog can outlast any patience, though each time in a scenario is bounded.
+constexpr Seconds end_of_time = Agenda::start + 1000 * 86'400;
 constexpr std::uint64_t steps_between_progress = 64;
 
 /// The configuration as the cloud sees it.
@@ -72,8 +74,9 @@ public:
 
 private:
     Seconds end() const {
-        if (scenario_.duration || contender_.changes.empty() || world_.work_done()) return world_.end();
-        return std::max(world_.end(), Agenda::start + contender_.changes.back().time + wait_after_change);
+        const Seconds end = std::min(world_.end(), end_of_time);
+        if (scenario_.duration || contender_.changes.empty() || world_.work_done()) return end;
+        return std::max(end, Agenda::start + contender_.changes.back().time + wait_after_change);
     }
 
     void advance_to(Seconds time) {
@@ -122,7 +125,7 @@ private:
     Plan plan(const Rules& rules, const Snapshot& snapshot) {
         const bool explain = recorder_.wants_explanation();
         Plan plan = planner_.plan(rules, snapshot, explain ? Planner::Explain::yes : Planner::Explain::no);
-        world_.planned(plan);
+        world_.planned(snapshot, plan);
         recorder_.planned(rules, snapshot, plan);
         return plan;
     }
@@ -145,7 +148,8 @@ private:
         SimulationOutcome outcome = recorder_.outcome();
         std::vector<Seconds> waits = world_.waits();
         outcome.seed = seed_;
-        outcome.ending = finished_ ? done : scenario_.duration ? time_up : stalled;
+        const bool timed = scenario_.duration || agenda_.now() == end_of_time;
+        outcome.ending = finished_ ? done : timed ? time_up : stalled;
         outcome.submitted = tally().submitted;
         outcome.completed = tally().completed;
         outcome.restarted = tally().restarted;

@@ -12,6 +12,18 @@ constexpr Seconds unsettled_gap = 5;
 constexpr Seconds settled_gap = 60;
 /// How long a run with no set duration goes on when work waits and none runs.
 constexpr Seconds patience = 3600;
+constexpr std::int64_t max_machines = 20'000;
+
+/// The plan does nothing and has no room for any shape of waiting work, and no back-off is about to change that.
+bool is_helpless(const Snapshot& snapshot, const Plan& plan) {
+    if (!plan.launch.empty() || !plan.terminate.empty() || !snapshot.failures.empty()) return false;
+    if (!snapshot.frozen_types.empty() || !snapshot.paused_types.empty() || snapshot.recent_launches > 0) return false;
+    std::set<std::pair<WorkRef::Kind, std::uint32_t>> unmet;
+    for (const Unmet& row : plan.unmet) {
+        if (row.work.is_real()) unmet.emplace(row.work.kind, row.work.index);
+    }
+    return !unmet.empty() && unmet.size() == snapshot.demand.size() + snapshot.gangs.size();
+}
 
 std::vector<Seconds> idle_timeouts(const Rules& rules) {
     std::vector<Seconds> timeouts{rules.idle_timeout};
@@ -122,7 +134,8 @@ void World::arrive(Feed& source) {
     feed(source);
 }
 
-void World::planned(const Plan& plan) {
+void World::planned(const Snapshot& snapshot, const Plan& plan) {
+    helpless_since_ = is_helpless(snapshot, plan) ? std::min(helpless_since_, agenda_.now()) : never;
     if (!plan.terminate.empty()) pacer_.confirm();
 }
 
@@ -130,6 +143,11 @@ void World::tick(ControlLoop& loop) {
     const Seconds now = agenda_.now();
     pacer_.begin_tick(scenario_.cluster.tick_cost(recorder_.machines()));
     loop.tick(now);
+    if (recorder_.machines() > max_machines) {
+        scenario_.contenders.front().config.source.fail(
+            fmt::format("a simulation has at most {} machines at once; set a lower max_workers", max_machines));
+    }
+    cluster_.set_backlog_stands(now - helpless_since_ >= settled_gap);
     const Rules& rules = loop.rules();
     longest_idle_timeout_ = std::ranges::max(idle_timeouts(rules));
     const bool settled = cluster_.settled() && interrupted_.empty() && rules.headroom.empty();
@@ -141,6 +159,9 @@ void World::tick(ControlLoop& loop) {
 
 Seconds World::end() const {
     if (scenario_.duration) return Agenda::start + *scenario_.duration;
+    if (feeds_spent_ == feeds_.size() && tally().hopeless > 0) {
+        return std::max(agenda_.now(), tally().last_result + patience);
+    }
     if (!nothing_to_run()) return never;
     if (tally().waiting > 0) return tally().last_change + patience;
     if (recorder_.machines() == 0) return agenda_.now();

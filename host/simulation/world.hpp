@@ -26,7 +26,7 @@ public:
     Seconds next_tick() const { return pacer_.next(); }
     void tick(ControlLoop& loop);
     /// To be told of every plan that the loop makes.
-    void planned(const Plan& plan);
+    void planned(const Snapshot& snapshot, const Plan& plan);
 
     /// No work waits or is yet to come, and none runs but endless actors.
     bool work_done() const { return nothing_to_run() && tally().waiting == 0; }
@@ -63,6 +63,7 @@ private:
     SimulatedCluster cluster_;
     trimtab_simulator extension_;
     Seconds longest_idle_timeout_ = 0;  ///< under the rules of the latest tick
+    Seconds helpless_since_ = never;    ///< every plan since then has had nothing for any waiting work
     std::deque<Feed> feeds_;
     std::size_t feeds_spent_ = 0;
     std::set<std::string> interrupted_;  ///< machines under notice

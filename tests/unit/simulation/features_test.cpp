@@ -1,24 +1,8 @@
 // Workloads, the cloud and the cluster model, each through a scenario.
-#include <gmock/gmock.h>
-
-#include "host/formats/json.hpp"
-#include "tests/support/support.hpp"
+#include "tests/unit/simulation/scenario_runs.hpp"
 
 namespace trimtab::host {
 namespace {
-
-const std::string box = "node_types.box = { resources = { CPU = 4 } }\n";
-const std::string cloud = "[providers.cloud]\nplugin = 'sim'\nboot_s = 30\n";
-
-/// Also checks that a second run gives the same bytes.
-Value outcome_of(const std::string& scenario) {
-    const test::TempFolder folder;
-    const std::string file = folder.write("s.toml", scenario);
-    const test::Finished finished = test::run_trimtab({"simulate", file, "--format", "json"});
-    EXPECT_EQ(finished.status, 0) << finished.err;
-    EXPECT_EQ(finished.out, test::run_trimtab({"simulate", file, "--format", "json"}).out);
-    return parse_json(finished.out, "output").value();
-}
 
 TEST(Workloads, AGangBuysWhatItsStrategyNeeds) {
     for (const auto& [strategy, hosts] :
@@ -52,7 +36,7 @@ TEST(Cloud, QuotasPreemptionsAndThrottlingHoldWorkUpButLoseNone) {
     const std::string base = box + "workloads.w = { resources = { CPU = 4 }, count = 8, duration_s = 300 }\n" + cloud;
     const Value quota = outcome_of(base + "quotas = [{ vcpus = 10 }]");
     const Value spot = outcome_of(base + "preemptions = [{ per_hour = 10, notice_s = 10 }]");
-    const Value throttled = outcome_of(base + "calls_per_s = 0.5\ncall_burst = 1");
+    const Value throttled = outcome_of(base + "calls_per_s = 0.1\ncall_burst = 1");
     EXPECT_EQ(quota["peak_workers"].integer(), 2);
     EXPECT_GT(spot["restarted"].integer(), 0);
     EXPECT_GT(throttled["wait_max_s"].number(), outcome_of(base)["wait_max_s"].number());

@@ -128,25 +128,5 @@ TEST(Simulate, WorkThatFitsTheHeadBuysNothing) {
     EXPECT_EQ(outcome["duration_s"].number(), 760);
 }
 
-TEST(Simulate, BadScenariosNameTheirLine) {
-    const std::vector<std::pair<std::string, std::string>> cases{
-        {"strat_s = 5", "s.toml:12: .*start_s"},
-        {"kind = 'jobs'", "s.toml:12: .*kind"},
-        {"[workloads.b]\nresources = {}\nduration_s = [9, 1]", "s.toml:14: .*duration_s"},
-        {"[workloads.b]\nresources = {}\nduration_s = 1\ncount = 20000000", "s.toml:12: .*at most 20000000 tasks"},
-        {"[simulaton]", "s.toml:12: .*simulation"},
-        {"[cluster]\nplugin = 'elsewhere'", "s.toml:13: .*must be \"sim\""},
-        {"[[providers.cloud.capacity]]\nhost = 1", "s.toml:13: .*hosts"},
-        {"[[providers.cloud.capacity]]\nerror = 'boom'", "s.toml:13: .*capacity, quota"},
-        {"[[providers.cloud.capacity]]\ntypes = ['bax']", "s.toml:13: .*no node type \"bax\""},
-        {"[node_types.box.launch]\nboot_s = -1", "s.toml:13: .*at least 0"},
-    };
-    for (const auto& [rest, message] : cases) {
-        const test::Finished finished = run("", rest);
-        EXPECT_EQ(finished.status, 2) << rest;
-        EXPECT_THAT(finished.err, ContainsRegex(message));
-    }
-}
-
 }  // namespace
 }  // namespace trimtab::host

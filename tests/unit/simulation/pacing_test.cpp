@@ -1,0 +1,94 @@
+// When the simulated loop ticks, and when a run ends.
+#include "host/simulation/pacer.hpp"
+#include "tests/unit/simulation/scenario_runs.hpp"
+
+namespace trimtab::host {
+namespace {
+
+class Pacing : public testing::Test {
+protected:
+    Pacing() { tick(); }
+
+    /// Goes to the next tick, and returns its time.
+    Seconds tick(Seconds cost = 0) {
+        agenda.advance_to(pacer.next());
+        pacer.begin_tick(cost);
+        return agenda.elapsed();
+    }
+
+    Agenda agenda;
+    Pacer pacer{agenda, 2};
+};
+
+TEST_F(Pacing, NewsIsSeenAtTheNextReportAndConfirmedOnce) {
+    EXPECT_EQ(pacer.next(), never);
+    agenda.advance_to(Agenda::start + 6.5);
+    pacer.news();
+    EXPECT_EQ(tick(), 8);
+    EXPECT_NEAR(tick(), 8 + 1.25 * 2, 0.01);
+    EXPECT_EQ(pacer.next(), never);
+}
+
+TEST_F(Pacing, AnAnswerIsSeenAtOnceAndPutsOffNoConfirmation) {
+    pacer.confirm();
+    agenda.advance_to(Agenda::start + 0.5);
+    pacer.wake();
+    EXPECT_EQ(tick(), 0.5);
+    pacer.wake();
+    EXPECT_GT(tick(), 0.5) << "the clock always moves";
+    EXPECT_NEAR(tick(), 2.5, 0.01);
+}
+
+TEST_F(Pacing, CostlyTicksArePromptUntilTheSavingsOfAQuietSpellAreSpent) {
+    for (const Seconds began : {1000, 100'000}) {
+        agenda.advance_to(Agenda::start + began);
+        for (int count = 0; count < 30; ++count) {
+            pacer.wake();
+            EXPECT_NEAR(tick(30), began + std::max(0, count * 30 - 600), 0.1);
+        }
+    }
+}
+
+TEST(Pace, OnlyALargeClusterIsHeldToFewerTicks) {
+    const auto ticks = [](const std::string& workers, const std::string& paced) {
+        return outcome_of("simulation = { duration_s = 900, paced = " + paced + " }\n" +
+                          "node_types.box = { resources = { CPU = 1 }, min_workers = " + workers + " }\n" +
+                          "workloads.w = { resources = { GPU = 1 }, count = 50, over_s = 50, duration_s = 1 }\n" +
+                          cloud + "boot_jitter_s = 800")["ticks"]
+            .integer();
+    };
+    EXPECT_EQ(ticks("100", "true"), ticks("100", "false"));
+    EXPECT_LT(ticks("250", "true"), 320) << "5 s apart, and ten minutes saved";
+    EXPECT_GT(ticks("250", "false"), 400);
+}
+
+TEST(Pace, ABacklogThatALimitHoldsTakesFewTicksYetNewWorkIsSeenAtOnce) {
+    const Value outcome = outcome_of(R"(
+node_types.box = { resources = { CPU = 4 }, max_workers = 1 }
+node_types.gpu = { resources = { GPU = 1 } }
+workloads.backlog = { resources = { CPU = 4 }, count = 3000, duration_s = 2 }
+workloads.late = { resources = { GPU = 1 }, duration_s = 1, start_s = 3000.5 }
+)" + cloud);
+    EXPECT_EQ(outcome["completed"].integer(), 3001);
+    EXPECT_LT(outcome["ticks"].integer(), 800);
+    const auto& timeline = outcome["timeline"].items();
+    const auto launch =
+        std::ranges::find_if(timeline, [](const Value& each) { return each["subject"].text() == "gpu"; });
+    EXPECT_NEAR(timeline.at(launch - timeline.begin())["time_s"].number(), 3001, 0.1);
+}
+
+TEST(Ending, WorkThatIsAlwaysPreemptedStallsUnlessItKeepsItsProgress) {
+    const auto with_kind = [](const std::string& kind) {
+        return outcome_of(box + "workloads.w = { resources = { CPU = 1 }, duration_s = 20000, kind = '" + kind +
+                          "' }\n" + cloud + "preemptions = [{ per_hour = 60, notice_s = 10 }]");
+    };
+    const Value task = with_kind("tasks");
+    EXPECT_EQ(task["ending"].text(), "stalled");
+    EXPECT_EQ(task["restarted"].integer(), 100);
+    const Value actor = with_kind("actors");
+    EXPECT_EQ(actor["ending"].text(), "done");
+    EXPECT_GT(actor["restarted"].integer(), 100);
+}
+
+}  // namespace
+}  // namespace trimtab::host
