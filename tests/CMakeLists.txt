@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 # The tests labelled with a target's name need only that target. The sanitizer builds make and run these.
 add_custom_target(suites)
 add_custom_target(threaded)
-set(threaded_suites daemon local ray)
+set(threaded_suites cloud daemon local ray)
 
 # Makes the calling folder's sources the GoogleTest program NAME_tests, linked to the given libraries.
 function(trimtab_test_suite name)

@@ -1,4 +1,2 @@
-find_package(nlohmann_json REQUIRED)
-
-trimtab_default_plugin(local local.cpp process.cpp ray_start.cpp worker.cpp)
-target_link_libraries(local PRIVATE nlohmann_json::nlohmann_json)
+trimtab_default_plugin(local local.cpp ray_start.cpp session.cpp worker.cpp)
+target_link_libraries(local PRIVATE provider_common)

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "process.hpp"
+#include "providers/common/process.hpp"
 #include "trimtab/plugin.hpp"
 
 namespace trimtab::local {
@@ -35,7 +35,7 @@ void check(const NodeType& type) {
 
 RayStart ray_start(const std::string& program, const Operation& launch, const Machine& machine, std::int64_t rank) {
     const NodeType& type = launch.node_type;
-    Labels environment = own_environment();
+    Labels environment = cloud::own_environment();
     // On a head node, these describe the head.
     for (const char* name : {"RAY_NODE_MARKET_TYPE", "RAY_NODE_REGION", "RAY_NODE_ZONE"}) environment.erase(name);
     for (const auto& [name, value] : launch.join.environment) environment[name] = value;

@@ -100,14 +100,9 @@ void Worker::terminate(Seconds kill_at) {
 }
 
 std::string Worker::log_tail(std::size_t limit) const {
-    struct stat status {};
-    fstat(log_.number(), &status);
-    const auto size = static_cast<std::size_t>(status.st_size);
-    std::string tail(std::min(size, limit), '\0');
-    const ssize_t got = pread(log_.number(), tail.data(), tail.size(), static_cast<off_t>(size - tail.size()));
-    tail.resize(std::max<ssize_t>(got, 0));
+    std::string tail = log_.tail(limit);
     // Whole lines only, so that no character or secret is cut in two.
-    if (size > limit) tail.erase(0, std::min(tail.find('\n'), tail.size() - 1) + 1);
+    if (tail.size() == limit) tail.erase(0, std::min(tail.find('\n'), tail.size() - 1) + 1);
     if (tail.ends_with('\n')) tail.pop_back();
     return tail;
 }

@@ -2,8 +2,8 @@
 // process table is thus the only record that there has to be.
 #pragma once
 
-#include "process.hpp"
 #include "ray_start.hpp"
+#include "session.hpp"
 
 namespace trimtab::local {
 

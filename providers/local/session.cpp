@@ -1,7 +1,6 @@
-#include "process.hpp"
+#include "session.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,58 +42,13 @@ Status status_of(pid_t id) {
     return status;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-    std::vector<char*> pointers(texts.size() + 1);
-    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-    return pointers;
-}
-
 }  // namespace
-
-Descriptor::Descriptor(const std::filesystem::path& file, int flags)
-    : number_(open(file.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-    if (number_ < 0) throw std::system_error(errno, std::generic_category(), "cannot open " + file.string());
-}
-
-Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-}
-
-Descriptor::~Descriptor() {
-    if (number_ >= 0) close(number_);
-}
 
 Session Session::start(std::vector<std::string> command, const Labels& environment, const Descriptor& output,
                        const Descriptor& extra) {
-    std::vector<std::string> variables;
-    for (const auto& [name, value] : environment) variables.push_back(std::string(name).append("=").append(value));
-    const std::vector<char*> argv = pointers_to(command);
-    const std::vector<char*> envp = pointers_to(variables);
-
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output.number(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output.number(), STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&files, extra.number(), 3);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    // It must not keep the host's listening sockets, or the lock on its state.
-    posix_spawn_file_actions_addclosefrom_np(&files, 4);
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    pid_t id = 0;
-    const int error = posix_spawn(&id, argv[0], &files, &attributes, argv.data(), envp.data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);
+    const Descriptor nothing("/dev/null", O_RDONLY);
+    const pid_t id = cloud::spawn(std::move(command), environment,
+                                  {nothing.number(), output.number(), output.number(), extra.number()});
     return {id, status_of(id).start_time};
 }
 
@@ -130,17 +84,6 @@ std::vector<std::string> Session::command() const {
 
 std::filesystem::path Session::output() const {
     return proc(id_) / "fd/1";
-}
-
-Labels own_environment() {
-    Labels variables;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        if (const auto equals = text.find('='); equals != std::string_view::npos) {
-            variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-        }
-    }
-    return variables;
 }
 
 }  // namespace trimtab::local

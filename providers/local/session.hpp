@@ -1,29 +1,11 @@
 // Processes that lead a session of their own, and so outlive whoever started them.
 #pragma once
 
-#include <sys/types.h>
-
-#include <filesystem>
-#include <utility>
-
-#include "trimtab/model.hpp"
+#include "providers/common/process.hpp"
 
 namespace trimtab::local {
 
-class Descriptor {
-public:
-    Descriptor() = default;
-    /// A file that it creates is for this user alone. Throws std::system_error.
-    Descriptor(const std::filesystem::path& file, int flags);
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Descriptor& operator=(Descriptor&& other) noexcept;
-    ~Descriptor();
-
-    int number() const { return number_; }
-
-private:
-    int number_ = -1;
-};
+using cloud::Descriptor;
 
 /// The start time tells it from a later process that is given the same id.
 class Session {
@@ -48,7 +30,5 @@ private:
     pid_t id_;
     std::uint64_t start_time_;
 };
-
-Labels own_environment();
 
 }  // namespace trimtab::local
