@@ -102,12 +102,12 @@ Seconds Inventory::interval(bool others_throttled) const {
     return news_expected ? std::min(eager, usual) : usual;
 }
 
-void Inventory::act(bool others_throttled) {
+void Inventory::act(bool others_throttled, const Join& join) {
     if (call_ || !retry_.due(ledger_.now)) return;
     const bool settles = !settled() && ledger_.now >= journal_begun_ + ledger_.settings.list_settle;
     if (readable_ && !settles && ledger_.now - *asked_at_ < interval(others_throttled)) return;
     asked_at_ = ledger_.now;
-    call_ = calls_.submit({.kind = Operation::Kind::list});
+    call_ = calls_.submit({.kind = Operation::Kind::list, .join = join});
 }
 
 }  // namespace trimtab::host

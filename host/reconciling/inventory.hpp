@@ -19,7 +19,7 @@ public:
     Worker* see(const Machine& machine, const std::string& launch_key = {});
     /// Lists when it is time to, which is sooner while a worker waits on a list, and later while other calls are
     /// throttled: they may share one allowance, which lists would otherwise use up.
-    void act(bool others_throttled);
+    void act(bool others_throttled, const Join& join);
 
     /// The latest list succeeded.
     bool readable() const { return readable_; }

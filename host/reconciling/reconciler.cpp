@@ -353,7 +353,7 @@ Reconciler::Actions Reconciler::act() {
             supplier.terminator.act(in_charge_ ? Terminator::Scope::all : Terminator::Scope::forced_only);
         }
         if (may_launch && supplier.usable()) supplier.launcher.act(join_.secret_environment);
-        supplier.inventory.act(supplier.launcher.throttled() || supplier.terminator.throttled());
+        supplier.inventory.act(supplier.launcher.throttled() || supplier.terminator.throttled(), join_);
         actions.providers[name] = supplier.calls.take_actions();
     }
     return actions;

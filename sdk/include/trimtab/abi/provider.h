@@ -47,8 +47,8 @@ typedef struct trimtab_operation {
      * and gives the same machines. */
     trimtab_str launch_key;
     const trimtab_node_type* node_type;
-    int64_t count; /* hosts, in whole slices */
-    const trimtab_join* join;
+    int64_t count;            /* hosts, in whole slices */
+    const trimtab_join* join; /* with a list too, for set-up that is still under way; no address while none is known */
     /* For a termination: every host of any slice among them. */
     trimtab_strs machine_ids;
 } trimtab_operation;
