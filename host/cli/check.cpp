@@ -2,11 +2,34 @@
 
 #include "host/cli/command.hpp"
 #include "host/config/blueprints.hpp"
+#include "host/conformance/provider_suite.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/table.hpp"
 
 namespace trimtab::host {
 namespace {
+
+int print_verdicts(const std::vector<Verdict>& verdicts, bool json) {
+    const bool passed = std::ranges::all_of(verdicts, &std::string::empty, &Verdict::fault);
+    Table table({"RESULT", "RULE", "FAULT"});
+    std::vector<Value> rows;
+    for (const auto& [rule, fault] : verdicts) {
+        table.add({fault.empty() ? "passed" : "FAILED", rule, fault});
+        rows.push_back(Value::table({{"rule", rule}, {"passed", fault.empty()}, {"fault", fault}}));
+    }
+    fmt::print("{}", json ? to_json(Value::table({{"passed", passed}, {"rules", list_of(rows)}})) : table.text());
+    return passed ? 0 : 1;
+}
+
+/// A type that is not declared may still be one that the only provider supplies.
+const Blueprint& provider_of(const Config& config, const Blueprints& blueprints, const std::string& type_name) {
+    const NodeType* type = config.rules.find_type(type_name);
+    if (type == nullptr && blueprints.providers.size() == 1) return blueprints.providers.front();
+    for (const Blueprint& provider : blueprints.providers) {
+        if (type != nullptr && provider.instance_name == type->provider) return provider;
+    }
+    config.source.fail(fmt::format("no provider has the node type \"{}\"", type_name));
+}
 
 int check(const Arguments& arguments) {
     const Config config = read_config(arguments.text("config"));
@@ -14,6 +37,10 @@ int check(const Arguments& arguments) {
     const Blueprints blueprints = blueprints_of(config, catalog);
     const Rules rules = predicted_rules(config, blueprints.cluster);
     for (const Blueprint& provider : blueprints.providers) configure_provider(config, provider, {});
+    if (arguments.has("launch")) {
+        const std::string type = arguments.text("launch");
+        return print_verdicts(examine_provider(config, provider_of(config, blueprints, type), type), arguments.json());
+    }
 
     Table table({"KIND", "NAME", "PLUGIN", "FILE"});
     std::vector<Value> rows;
@@ -43,7 +70,11 @@ int check(const Arguments& arguments) {
 
 Command check_command() {
     return {
-        "check", "Validate a configuration and its plugins' settings, contacting nothing", {config_option()}, check};
+        "check",
+        "Validate a configuration and its plugins' settings, contacting nothing",
+        {config_option(),
+         {"launch", "TYPE", "Do contact the cloud: launch and remove two machines of this type, to test its provider"}},
+        check};
 }
 
 }  // namespace trimtab::host

@@ -1,5 +1,6 @@
 // A cloud that exists only in memory, on the host's clock. Under `trimtab simulate` its machines join the cluster.
 #include <deque>
+#include <mutex>
 
 #include "preemption.hpp"
 #include "trimtab/draft/simulator.h"
@@ -14,6 +15,28 @@ constexpr Seconds a_day = 86'400;
 std::string serial_text(std::int64_t serial) {
     const std::string digits = std::to_string(serial);
     return std::string(6 - std::min<std::size_t>(6, digits.size()), '0') + digits;
+}
+
+struct Launched {
+    Machine machine;
+    Seconds ready = 0;
+    double vcpus = 0;
+};
+
+struct Estate {
+    std::int64_t serial = 0;
+    std::map<std::string, Launched> machines;
+    UseByType in_use;
+    std::map<std::string, Result> grants;  ///< by launch key
+};
+
+/// As in a real cloud, machines outlive the instance that launched them, though not the process.
+std::shared_ptr<Estate> estate_at(const std::string& state_dir) {
+    if (state_dir.empty()) return std::make_shared<Estate>();
+    static std::mutex mutex;
+    static std::map<std::string, std::shared_ptr<Estate>> estates;
+    const std::scoped_lock lock(mutex);
+    return estates.try_emplace(state_dir, std::make_shared<Estate>()).first->second;
 }
 
 class SimProvider : public Provider {
@@ -45,7 +68,8 @@ public:
           call_rate_(context.settings["calls_per_s"].number()),
           call_burst_(context.settings["call_burst"].number()),
           tokens_(call_burst_),
-          tokens_at_(start_) {
+          tokens_at_(start_),
+          estate_(estate_at(simulator_ != nullptr ? "" : context.state_dir)) {
         for (const PreemptionRule& rule : preemptions_) {
             if (rule.at) expect(*rule.at, {&rule, ""});
         }
@@ -88,12 +112,6 @@ private:
         Seconds jitter = 0;
     };
 
-    struct Launched {
-        Machine machine;
-        Seconds ready = 0;
-        double vcpus = 0;
-    };
-
     struct Notice {
         const PreemptionRule* rule = nullptr;
         std::string machine_id;  ///< empty for the oldest that the rule covers
@@ -119,11 +137,11 @@ private:
         for (; !notices_.empty() && notices_.begin()->first <= host_.now(); notices_.erase(notices_.begin())) {
             const auto& [time, notice] = *notices_.begin();
             const Seconds deadline = time + notice.rule->notice;
-            if (const auto named = machines_.find(notice.machine_id); named != machines_.end()) {
+            if (const auto named = estate_->machines.find(notice.machine_id); named != estate_->machines.end()) {
                 interrupt(named->second.machine, deadline);
             }
             std::int64_t left = notice.machine_id.empty() ? notice.rule->hosts : 0;
-            for (auto host = machines_.begin(); host != machines_.end() && left > 0; ++host) {
+            for (auto host = estate_->machines.begin(); host != estate_->machines.end() && left > 0; ++host) {
                 if (notice.rule->covers(host->second.machine.node_type))
                     left -= interrupt(host->second.machine, deadline);
             }
@@ -136,7 +154,7 @@ private:
     /// A slice goes whole. Returns how many hosts had no notice before.
     std::int64_t interrupt(const Machine& chosen, Seconds deadline) {
         std::int64_t hosts = 0;
-        for (auto& [id, host] : machines_) {
+        for (auto& [id, host] : estate_->machines) {
             const bool goes = id == chosen.id || (!chosen.group.empty() && host.machine.group == chosen.group);
             if (!goes || host.machine.state == Machine::State::interrupted) continue;
             host.machine.state = Machine::State::interrupted;
@@ -161,8 +179,8 @@ private:
             case Operation::Kind::list: break;
         }
         Result result;
-        result.machines.reserve(machines_.size());
-        for (const auto& [id, host] : machines_) {
+        result.machines.reserve(estate_->machines.size());
+        for (const auto& [id, host] : estate_->machines) {
             result.machines.push_back(host.machine);
             if (host.machine.state == Machine::State::pending && host.ready <= host_.now())
                 result.machines.back().state = Machine::State::running;
@@ -171,10 +189,11 @@ private:
     }
 
     Result launch(const Operation& operation) {
-        if (const auto seen = grants_.find(operation.launch_key); seen != grants_.end()) return seen->second;
+        if (const auto seen = estate_->grants.find(operation.launch_key); seen != estate_->grants.end())
+            return seen->second;
 
         const NodeType& type = operation.node_type;
-        const Allowance allowed = allowance_for(rules_, type, host_.now() - start_, in_use_);
+        const Allowance allowed = allowance_for(rules_, type, host_.now() - start_, estate_->in_use);
         Result result;
         if (allowed.hosts < operation.count) result.failure = allowed.beyond;
         const std::int64_t slices = std::min(allowed.hosts, operation.count) / type.hosts;
@@ -183,24 +202,24 @@ private:
             return result;
         }
         for (std::int64_t slice = 0; slice < slices; ++slice) start_slice(operation, result.machines);
-        return grants_[operation.launch_key] = result;
+        return estate_->grants[operation.launch_key] = result;
     }
 
     void start_slice(const Operation& operation, std::vector<Machine>& started) {
         const NodeType& type = operation.node_type;
         const Boot boot = boot_of(type);
-        const std::string group = type.hosts > 1 ? name_ + "-slice-" + serial_text(serial_ + 1) : "";
+        const std::string group = type.hosts > 1 ? name_ + "-slice-" + serial_text(estate_->serial + 1) : "";
         for (std::int64_t index = 0; index < type.hosts; ++index) {
-            const Machine machine{.id = name_ + "-" + serial_text(++serial_),
+            const Machine machine{.id = name_ + "-" + serial_text(++estate_->serial),
                                   .node_type = type.name,
                                   .launch_key = operation.launch_key,
                                   .group = group,
                                   .leader = type.hosts > 1 && index == 0};
             const Seconds ready = host_.now() + boot.time + boot.jitter * luck();
             const double vcpus = to_units(amount_of(type.resources, "CPU"));
-            machines_[machine.id] = {machine, ready, vcpus};
-            ++in_use_[type.name].hosts;
-            in_use_[type.name].vcpus += vcpus;
+            estate_->machines[machine.id] = {machine, ready, vcpus};
+            ++estate_->in_use[type.name].hosts;
+            estate_->in_use[type.name].vcpus += vcpus;
             for (const PreemptionRule& rule : preemptions_) {
                 if (rule.at || !rule.covers(type.name)) continue;
                 if (const auto time = rule.draw(host_.now() - start_, luck())) expect(*time, {&rule, machine.id});
@@ -214,9 +233,9 @@ private:
 
     Result terminate(const std::vector<std::string>& ids) {
         for (const std::string& id : ids) {
-            const auto gone = machines_.extract(id);
+            const auto gone = estate_->machines.extract(id);
             if (gone.empty()) continue;
-            InUse& use = in_use_[gone.mapped().machine.node_type];
+            InUse& use = estate_->in_use[gone.mapped().machine.node_type];
             use = {use.hosts - 1, use.vcpus - gone.mapped().vcpus};
             if (simulator_ != nullptr) simulator_->machine_down(simulator_->context, detail::lend(id), host_.now());
         }
@@ -237,12 +256,9 @@ private:
     double tokens_;
     Seconds tokens_at_;
 
-    std::int64_t serial_ = 0;
-    std::map<std::string, Launched> machines_;
-    UseByType in_use_;
+    std::shared_ptr<Estate> estate_;
     std::multimap<Seconds, Notice> notices_;
     std::multimap<Seconds, std::string> deadlines_;  ///< of interrupted machines
-    std::map<std::string, Result> grants_;           ///< by launch key
     std::deque<std::pair<Seconds, Result>> answers_;
 };
 

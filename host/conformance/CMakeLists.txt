@@ -1,0 +1,1 @@
+trimtab_host_library(conformance host_config host_daemon)

@@ -1,0 +1,211 @@
+#include "host/conformance/provider_suite.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <set>
+
+#include "host/config/node_types.hpp"
+#include "host/conformance/provider_client.hpp"
+
+namespace trimtab::host {
+namespace {
+
+using Machines = std::vector<Machine>;
+
+std::string new_key() {
+    return to_string(boost::uuids::random_generator()());
+}
+
+std::vector<std::string> ids_of(const Machines& machines) {
+    std::set<std::string> ids;
+    for (const Machine& machine : machines) ids.insert(machine.id);
+    return {ids.begin(), ids.end()};
+}
+
+class Examination {
+public:
+    Examination(const Config& config, Blueprint blueprint, std::string type_name)
+        : config_(config), blueprint_(std::move(blueprint)), type_name_(std::move(type_name)) {
+        client_.emplace(config_, blueprint_);
+    }
+
+    std::vector<Rule> rules() {
+        return {{"it lists its machines and knows the node type", [this] { begin(); }},
+                {"a launch gives whole machines or slices, which are then listed", [this] { launch_first(); }},
+                {"repeating a launch starts nothing more", [this] { repeat_launch(); }},
+                {"a cancelled call holds up no other", [this] { cancel_a_list(); }},
+                {"after a restart it has the same machines, and still starts no more", [this] { restart(); }},
+                {"another cluster neither sees nor terminates them", [this] { try_from_another_cluster(); }},
+                {"another key starts other machines", [this] { launch_second(); }},
+                {"a termination removes just the machines named", [this] { terminate_first(); }},
+                {"terminating what is gone counts as done, and spares no other", [this] { terminate_again(); }}};
+    }
+
+    void clean_up() {
+        if (!launched_) return;
+        client_.emplace(config_, blueprint_);
+        if (!client_->traits().consistent_list) Bell().wait(config_.reconciler.list_settle);
+        if (const Machines left = list(); !left.empty()) terminate(*client_, left);
+        await(0);
+    }
+
+private:
+    void begin() {
+        const Result listed = client_->perform({.kind = Operation::Kind::list});
+        for (const Machine& machine : listed.machines) bystanders_.insert(machine.id);
+        require(listed.node_types || !client_->traits().supplies_types,
+                "it says that it supplies types, and gave none");
+        const auto types =
+            merge(config_, blueprint_.instance_name, listed.node_types.value_or(std::vector<NodeType>()));
+        const auto type = std::ranges::find(types, type_name_, &NodeType::name);
+        require(type != types.end(), fmt::format("the resources of \"{}\" are not known", type_name_));
+        // Nothing listens at the discard port, so the machines join no cluster.
+        launch_ = {.kind = Operation::Kind::launch,
+                   .launch_key = new_key(),
+                   .node_type = *type,
+                   .count = type->hosts,
+                   .join = {"127.0.0.1:9"}};
+    }
+
+    void launch_first() {
+        const Result result = launch(launch_);
+        if (client_->traits().consistent_list && result.promised == 0) {
+            require(std::ssize(list()) == hosts(), "its list is declared consistent, yet lags");
+        }
+        first_ = await(hosts());
+        require(std::ranges::includes(ids_of(first_), ids_of(result.machines)),
+                "the list has other ids than the launch");
+        for (const Machine& machine : first_) {
+            require(machine.node_type == type_name_, "a machine is listed with another type");
+            require(machine.launch_key.empty() || machine.launch_key == launch_.launch_key, "a launch key is wrong");
+            require(machine.group == first_.front().group && machine.group.empty() == (hosts() == 1),
+                    "the hosts of a slice, and only they, must share a group");
+        }
+        require(hosts() == 1 || std::ranges::count(first_, true, &Machine::leader) == 1, "a slice needs one leader");
+    }
+
+    void repeat_launch() {
+        require(std::ranges::includes(ids_of(first_), ids_of(launch(launch_).machines)), "it gave other machines");
+        require(ids_of(await(hosts())) == ids_of(first_), "the list has changed");
+    }
+
+    void cancel_a_list() {
+        client_->submit_and_cancel({.kind = Operation::Kind::list});
+        await(hosts());
+    }
+
+    void restart() {
+        client_.emplace(config_, blueprint_);
+        await(hosts());
+        repeat_launch();
+    }
+
+    void try_from_another_cluster() {
+        // Such a provider may know its machines by a setting instead.
+        if (client_->traits().name_optional) return;
+        Blueprint neighbour = blueprint_;
+        neighbour.cluster_name += "x";
+        neighbour.state_dir += "x";
+        ProviderClient other(config_, neighbour);
+        require(other.perform({.kind = Operation::Kind::list}).machines.empty(), "it listed them");
+        terminate(other, first_);
+        require(std::ranges::none_of(await(hosts()), is_terminating), "it terminated them");
+    }
+
+    void launch_second() {
+        Operation second = launch_;
+        second.launch_key = new_key();
+        launch(second);
+        await(2 * hosts());
+    }
+
+    void terminate_first() {
+        terminate(*client_, first_);
+        const std::vector<std::string> gone = ids_of(first_);
+        second_ = await(hosts());
+        for (const Machine& machine : second_) {
+            require(!std::ranges::binary_search(gone, machine.id) && !is_terminating(machine), "the wrong one went");
+        }
+    }
+
+    void terminate_again() {
+        Machines both = first_;
+        both.insert(both.end(), second_.begin(), second_.end());
+        terminate(*client_, both);
+        await(0);
+    }
+
+    Result launch(const Operation& operation) {
+        launched_ = true;
+        Result result = client_->perform(operation);
+        const std::int64_t granted = std::ssize(result.machines) + result.promised;
+        require(granted == operation.count, fmt::format("it granted {} hosts of {}. {}", granted, operation.count,
+                                                        result.failure ? result.failure->message : ""));
+        return result;
+    }
+
+    static void terminate(ProviderClient& client, const Machines& machines) {
+        client.perform({.kind = Operation::Kind::terminate, .machine_ids = ids_of(machines)});
+    }
+
+    static bool is_terminating(const Machine& machine) { return machine.state == Machine::State::terminating; }
+
+    /// Without the machines that were there before.
+    Machines list() {
+        Machines machines = client_->perform({.kind = Operation::Kind::list}).machines;
+        require(ids_of(machines).size() == machines.size(), "it listed one id twice");
+        std::erase_if(machines, [&](const Machine& machine) { return bystanders_.contains(machine.id); });
+        return machines;
+    }
+
+    Machines await(std::int64_t count) {
+        const Seconds deadline = clock_now() + config_.reconciler.launch_timeout;
+        for (;; Bell().wait(std::min(1.0, config_.reconciler.list_interval))) {
+            Machines machines = list();
+            if (std::ssize(machines) == count) {
+                established_ = count;
+                return machines;
+            }
+            // Machines that were listed do not come back once they have gone.
+            const bool lost = client_->traits().consistent_list && std::ssize(machines) < std::min(count, established_);
+            require(!lost && clock_now() < deadline, fmt::format("it lists {} hosts, not {}", machines.size(), count));
+        }
+    }
+
+    std::int64_t hosts() const { return launch_.count; }
+
+    const Config& config_;
+    Blueprint blueprint_;
+    std::string type_name_;
+    std::optional<ProviderClient> client_;
+    std::set<std::string> bystanders_;
+    Operation launch_;
+    bool launched_ = false;
+    std::int64_t established_ = 0;  ///< how many hosts the last wait ended with
+    Machines first_;
+    Machines second_;
+};
+
+}  // namespace
+
+std::vector<Verdict> examine_provider(const Config& config, Blueprint blueprint, const std::string& node_type) {
+    // A daemon that runs on the same configuration must not take these machines for its own.
+    blueprint.cluster_name = "check-" + new_key().substr(0, 8);
+    const std::filesystem::path scratch = config.state_dir / blueprint.cluster_name;
+    blueprint.state_dir = scratch / "provider";
+
+    Examination examination(config, blueprint, node_type);
+    std::vector<Verdict> verdicts;
+    for (const Rule& rule : examination.rules()) {
+        verdicts.push_back(judge(rule));
+        if (!verdicts.back().fault.empty()) break;
+    }
+    verdicts.push_back(
+        judge({"no machine of cluster " + blueprint.cluster_name + " is left", [&] { examination.clean_up(); }}));
+    std::filesystem::remove_all(scratch);
+    return verdicts;
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace trimtab::host {
+
+/// How a plugin did on one rule of its kind.
+struct Verdict {
+    std::string rule;
+    std::string fault;  ///< empty if it kept the rule
+};
+
+struct Rule {
+    std::string name;
+    std::function<void()> check;  ///< throws if the rule is broken
+};
+
+inline void require(bool holds, const std::string& fault) {
+    if (!holds) throw std::runtime_error(fault);
+}
+
+inline Verdict judge(const Rule& rule) {
+    try {
+        rule.check();
+        return {rule.name};
+    } catch (const std::exception& error) {
+        return {rule.name, error.what()};
+    }
+}
+
+}  // namespace trimtab::host
