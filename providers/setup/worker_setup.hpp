@@ -1,0 +1,47 @@
+// How a cloud's new machine becomes a Ray worker: by a start-up script, or over SSH.
+#pragma once
+
+#include <memory>
+
+#include "trimtab/plugin.hpp"
+#include "trimtab/provider_model.hpp"
+
+namespace trimtab::setup {
+
+/// What differs from cloud to cloud.
+struct Platform {
+    /// Bash that runs on the machine and asks its metadata server who it is. It sets `machine_id`, as the provider
+    /// lists it, and `zone`; on a slice also `slice` and `rank`, the host's place in it. It may call
+    /// `fetch URL [CURL_OPTION...]`, which retries and prints the reply.
+    std::string identify;
+};
+
+/// Any thread may use it.
+class WorkerSetup {
+public:
+    /// The provider adds these to its own.
+    static std::vector<Setting> settings();
+    /// The key of a type's `launch` table that is meant for this class, and not for the cloud.
+    static constexpr const char* launch_key = "setup";
+
+    /// Throws Invalid.
+    WorkerSetup(const Context& context, Platform platform);
+    ~WorkerSetup();
+
+    /// Throws Invalid. The provider calls it with the types that it is given.
+    void configure(const std::vector<NodeType>& node_types);
+
+    /// The script for every machine of this launch, or nothing if they are to be set up over SSH. It holds no secret,
+    /// and a repeat of the launch gets the same text. Call it before asking the cloud. `environment` is added to Ray's.
+    std::optional<std::string> prepare(const Operation& launch, const Labels& environment = {});
+
+    /// Give it every whole list, with the hosts of a slice in order. It starts SSH set-ups in the background, and
+    /// turns each machine whose set-up has failed into a stopped one with a failure.
+    void tend(const Operation& list, std::vector<Machine>& machines);
+
+private:
+    class Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace trimtab::setup
