@@ -1,6 +1,7 @@
 // The provider `local`: Ray workers as processes on this machine.
 #include <set>
 
+#include "providers/common/ray_node.hpp"
 #include "trimtab/provider.hpp"
 #include "worker.hpp"
 
@@ -41,7 +42,7 @@ public:
         : host_(context.host), settings_(context.settings), owner_(owner_of(context)), logs_(context.state_dir) {}
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
-        for (const NodeType& type : node_types) check(type);
+        for (const NodeType& type : node_types) cloud::check_ray_node(type);
         return {.consistent_list = true, .name_optional = true};
     }
 
@@ -149,11 +150,7 @@ private:
     Machine without_secrets(Machine machine) const {
         if (!machine.failure) return machine;
         std::string& message = machine.failure->message;
-        for (const std::string& secret : secrets_) {
-            for (auto at = message.find(secret); at != std::string::npos; at = message.find(secret, at + 3)) {
-                message.replace(at, secret.size(), "***");
-            }
-        }
+        for (const std::string& secret : secrets_) message = cloud::without_secret(message, secret);
         return machine;
     }
 

@@ -10,9 +10,6 @@ struct RayStart {
     Labels environment;
 };
 
-/// Throws Invalid if Ray would refuse to be a node of this type.
-void check(const NodeType& type);
-
 /// `rank` is the host's place in its slice.
 RayStart ray_start(const std::string& program, const Operation& launch, const Machine& machine, std::int64_t rank);
 
