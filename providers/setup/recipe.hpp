@@ -1,0 +1,52 @@
+// The set-up settings of one node type: the provider's, with the type's `launch.setup` laid over them.
+#pragma once
+
+#include <filesystem>
+
+#include "trimtab/model.hpp"
+
+namespace trimtab::setup {
+
+using Texts = std::vector<std::string>;
+
+struct Mount {
+    std::string remote;  ///< begins with "/" or "~/"
+    std::filesystem::path local;
+};
+
+struct Container {
+    std::string program;
+    std::string image;
+    std::string name;
+    Texts run_options;  ///< shell text, as in Ray's files
+    bool always_pull = true;
+    bool detect_runtime = true;
+    bool size_shm = true;
+};
+
+struct Recipe {
+    enum class Method { automatic, script, ssh };
+
+    Method method = Method::automatic;
+    std::string user;
+    std::filesystem::path key;
+    std::int64_t port = 0;
+    std::string proxy_command;
+    Texts ssh_options;
+    Seconds ssh_timeout = 0;
+    Texts initialization_commands;
+    Texts setup_commands;
+    Texts start_commands;
+    std::vector<Mount> mounts;
+    Texts rsync_exclude;
+    Texts rsync_filter;
+    std::optional<Container> container;
+};
+
+/// Checks what the host leaves to the plugin. Throws Invalid.
+void check_settings(const Value& settings);
+
+/// Throws Invalid.
+Recipe recipe_of(const Value& settings, const NodeType& type);
+
+}  // namespace trimtab::setup

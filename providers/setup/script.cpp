@@ -1,0 +1,125 @@
+#include "providers/setup/script.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/common/ray_node.hpp"
+
+namespace trimtab::setup {
+namespace {
+
+constexpr std::string_view worker_functions =
+#include "worker.sh.inc"
+    ;
+constexpr std::string_view container_functions =
+#include "container.sh.inc"
+    ;
+
+std::string give(const Labels& variables) {
+    std::string lines;
+    for (const auto& [name, value] : variables) {
+        lines += fmt::format("give {}\n", shell_word(fmt::format("{}={}", name, value)));
+    }
+    return lines;
+}
+
+Labels head_variables(const std::string& address) {
+    const std::size_t colon = address.rfind(':');
+    std::string host = address.substr(0, colon);
+    if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
+    return {{"RAY_HEAD_ADDRESS", address}, {"RAY_HEAD_IP", host}, {"RAY_HEAD_PORT", address.substr(colon + 1)}};
+}
+
+std::string start_container(const Recipe& recipe) {
+    const Container& container = *recipe.container;
+    std::string text =
+        fmt::format("docker={} image={}{}", container.program, shell_word(container.image), container_functions);
+    if (!container.always_pull) text += R"("$docker" image inspect "$image" &>/dev/null || )";
+    text += "\"$docker\" pull \"$image\" || exit\n";
+    for (const Mount& mount : recipe.mounts) {
+        text += fmt::format("mount_in {} {}\n", shell_word(destination_of(mount, recipe)), shell_word(mount.remote));
+    }
+    if (container.detect_runtime) text += "use_gpus\n";
+    if (container.size_shm) text += "size_shm\n";
+    return text + fmt::format(R"("$docker" rm --force {0} &>/dev/null
+"$docker" run --rm --name {0} --detach --interactive --tty "${{options[@]}}" {1} --net=host "$image" bash)",
+                              shell_word(container.name), fmt::join(container.run_options, " "));
+}
+
+std::string steps_of(std::string_view key, const Texts& commands, const std::optional<Container>& container) {
+    std::string lines;
+    for (std::size_t at = 0; at < commands.size(); ++at) {
+        // Ray too keeps Docker's own commands outside.
+        const bool inside = container && !commands[at].starts_with(container->program);
+        lines += fmt::format("step '{}[{}]' {} {}\n", key, at, inside ? "in_container" : "on_host",
+                             shell_word(commands[at]));
+    }
+    return lines;
+}
+
+std::string steps_of(const Recipe& recipe, const Labels& secrets) {
+    std::string lines = steps_of("initialization_commands", recipe.initialization_commands, std::nullopt);
+    if (recipe.container) {
+        // A reboot takes the container, and with it whatever the setup commands did.
+        lines += fmt::format("each_boot\ndocker={} container={}\nstep docker on_host \"store=$store \"{}\n",
+                             recipe.container->program, shell_word(recipe.container->name),
+                             shell_word(start_container(recipe)));
+    }
+    lines += steps_of("setup_commands", recipe.setup_commands, recipe.container);
+    return lines + "each_boot\n" + give(secrets) + steps_of("start_commands", recipe.start_commands, recipe.container);
+}
+
+std::string script_of(const Recipe& recipe, const Join& join, const std::string& node, const std::string& identify,
+                      const std::string& variables) {
+    // Ray sets these two for every command.
+    const std::string common = give({{"OMP_NUM_THREADS", "1"}, {"PYTHONWARNINGS", "ignore"}}) +
+                               give(head_variables(join.address)) + give(join.environment);
+    // Nothing happens before the last line, so a script that is cut short does nothing.
+    return fmt::format("#!/bin/bash{}identify() {{\n{}\n{}\n}}\nsteps() {{\n{}{}{}}}\nmain </dev/null\n",
+                       worker_functions, identify, variables, common, node, steps_of(recipe, join.secret_environment));
+}
+
+}  // namespace
+
+std::string shell_word(std::string_view text) {
+    std::string word = "'";
+    for (const char letter : text) word += letter == '\'' ? std::string_view(R"('\'')") : std::string_view(&letter, 1);
+    return word + "'";
+}
+
+std::string destination_of(const Mount& mount, const Recipe& recipe) {
+    const bool in_home = mount.remote.starts_with('~');
+    std::string rest = mount.remote.substr(in_home ? 1 : 0);
+    if (recipe.container) return fmt::format(".trimtab/mounts/{}{}", in_home ? "home" : "root", rest);
+    return in_home ? "." + rest : rest;
+}
+
+std::string describe_node(const NodeType& type, const Labels& environment) {
+    const auto resources = [&](bool leader) {
+        return give({{cloud::resources_variable, cloud::ray_resources(type, leader)}});
+    };
+    std::string lines =
+        fmt::format("give {}=\"$machine_id\" ${{zone:+RAY_NODE_ZONE=\"$zone\"}}\n", cloud::machine_id_variable);
+    lines += give(cloud::ray_environment(type)) + resources(false);
+    if (!type.leader_resources.empty()) lines += "((rank == 0)) && " + resources(true);
+    if (cloud::has_tpu(type)) {
+        lines += fmt::format("give {}=\"${{slice##*/}}\" {}=\"$rank\"\n", cloud::slice_variable, cloud::rank_variable);
+    }
+    lines += fmt::format("store={}\n", amount_of(type.resources, "object_store_memory") / one);
+    return lines + give(environment);
+}
+
+std::string boot_script(const Recipe& recipe, const Operation& launch, const std::string& node,
+                        const std::string& identify) {
+    const std::string user = recipe.user.empty() ? "$(id -un)" : shell_word(recipe.user);
+    return script_of(recipe, {launch.join.address, launch.join.environment}, node, identify,
+                     fmt::format("user={} hosts={} over_ssh=", user, launch.node_type.hosts));
+}
+
+std::string ssh_script(const Recipe& recipe, const Join& join, const std::string& node, const Machine& machine,
+                       std::int64_t rank) {
+    const std::string identify = fmt::format("machine_id={} zone={} slice={} rank={}", shell_word(machine.id),
+                                             shell_word(machine.zone), shell_word(machine.group), rank);
+    return script_of(recipe, join, node, identify, "over_ssh=yes");
+}
+
+}  // namespace trimtab::setup

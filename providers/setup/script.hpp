@@ -1,0 +1,26 @@
+// Writes the Bash that turns a machine into a worker. Both methods run the same script.
+#pragma once
+
+#include "providers/setup/recipe.hpp"
+#include "trimtab/provider_model.hpp"
+
+namespace trimtab::setup {
+
+/// One word of shell that stands for exactly this text.
+std::string shell_word(std::string_view text);
+
+/// Where rsync puts a mount: an absolute path, or one that starts at the home folder.
+std::string destination_of(const Mount& mount, const Recipe& recipe);
+
+/// The lines of a script that its launch decides: the node's identity, resources and labels.
+std::string describe_node(const NodeType& type, const Labels& environment);
+
+/// For a cloud to run as root at boot. It leaves out the secrets.
+std::string boot_script(const Recipe& recipe, const Operation& launch, const std::string& node,
+                        const std::string& identify);
+
+/// For the standard input of a shell on that machine. It holds the secrets.
+std::string ssh_script(const Recipe& recipe, const Join& join, const std::string& node, const Machine& machine,
+                       std::int64_t rank);
+
+}  // namespace trimtab::setup

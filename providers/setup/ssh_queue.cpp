@@ -1,0 +1,90 @@
+#include "providers/setup/ssh_queue.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::setup {
+
+SshQueue::~SshQueue() {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+    pursue({});
+}
+
+void SshQueue::pursue(std::vector<Errand> errands) {
+    std::map<std::string, std::shared_ptr<Job>> wanted;
+    for (Errand& errand : errands) {
+        std::shared_ptr<Job>& job = wanted[errand.machine.id];
+        const auto known = jobs_.extract(errand.machine.id);
+        job = known ? known.mapped() : std::make_shared<Job>();
+        job->errand = std::move(errand);
+    }
+    for (const auto& [id, job] : jobs_) job->stop.request_stop();
+    jobs_ = std::move(wanted);
+    while (threads_.size() < std::min(concurrency_, jobs_.size())) threads_.emplace_back([this] { work(); });
+    changed_.notify_all();
+}
+
+std::optional<std::string> SshQueue::failure_of(const std::string& machine) const {
+    const auto found = jobs_.find(machine);
+    return found == jobs_.end() ? std::nullopt : found->second->failure;
+}
+
+void SshQueue::work() {
+    std::unique_lock lock(mutex_);
+    while (!closing_) {
+        std::shared_ptr<Job> job;
+        for (const auto& [id, other] : jobs_) {
+            if (other->due && (!job || *other->due < *job->due)) job = other;
+        }
+        const Seconds wait = job ? *job->due - cloud::steady_now() : 3600;
+        if (wait > 0) {
+            changed_.wait_for(lock, std::chrono::duration<double>(wait));
+            continue;
+        }
+        job->due.reset();
+        const Errand errand = job->errand;
+        try {
+            lock.unlock();
+            const Verdict verdict = job->setup.visit(errand, job->stop.get_token());
+            lock.lock();
+            conclude(*job, verdict);
+        } catch (const std::exception& error) {
+            if (!lock) lock.lock();
+            if (job->stop.stop_requested()) continue;
+            constexpr Seconds pause = 10;
+            host_.log(Level::warning, fmt::format("The set-up of {} is held up: {}", errand.machine.id, error.what()));
+            job->due = cloud::steady_now() + pause;
+        }
+    }
+}
+
+void SshQueue::conclude(Job& job, const Verdict& verdict) {
+    const Machine& machine = job.errand.machine;
+    switch (verdict.kind) {
+        case Verdict::Kind::copied:
+            records_.note(machine.launch_key, machine.id, Progress::begun);
+            job.errand.begun = true;
+            job.due = 0;
+            break;
+        case Verdict::Kind::again:
+            if (!verdict.message.empty() && std::exchange(job.trouble, verdict.message) != verdict.message) {
+                host_.log(Level::info, fmt::format("Waiting for SSH on {}: {}", machine.id, verdict.message));
+            }
+            job.due = cloud::steady_now() + verdict.pause;
+            break;
+        case Verdict::Kind::done:
+            records_.note(machine.launch_key, machine.id, Progress::done);
+            host_.log(Level::info, fmt::format("{} is set up.", machine.id));
+            break;
+        case Verdict::Kind::failed:
+            job.failure = verdict.message;
+            host_.log(Level::warning, fmt::format("The set-up of {} failed: {}", machine.id, verdict.message));
+            break;
+        case Verdict::Kind::lost:
+            host_.log(Level::warning,
+                      fmt::format("{} is left to finish its set-up alone: {}", machine.id, verdict.message));
+            break;
+    }
+}
+
+}  // namespace trimtab::setup

@@ -1,0 +1,49 @@
+// Runs SSH set-ups in the background. Machines take turns on a bounded number of threads.
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "providers/setup/launch_records.hpp"
+#include "providers/setup/ssh.hpp"
+#include "trimtab/plugin.hpp"
+
+namespace trimtab::setup {
+
+class SshQueue {
+public:
+    /// `mutex` guards the records and this queue: hold it for every call but the destructor.
+    SshQueue(Host host, std::size_t concurrency, LaunchRecords& records, std::mutex& mutex)
+        : host_(host), concurrency_(concurrency), records_(records), mutex_(mutex) {}
+    /// Hangs up. Commands that have begun go on.
+    ~SshQueue();
+
+    /// Starts the errands that are new, brings the others up to date, and cancels any that is not among them.
+    void pursue(std::vector<Errand> errands);
+    /// Why that machine's set-up has failed, if it has.
+    std::optional<std::string> failure_of(const std::string& machine) const;
+
+private:
+    struct Job {
+        Errand errand;
+        SshSetup setup;                  ///< for the thread that has taken the job
+        std::optional<Seconds> due = 0;  ///< nothing while it is taken, or once it has ended
+        std::optional<std::string> failure;
+        std::string trouble;  ///< the last that was logged
+        std::stop_source stop;
+    };
+
+    void work();
+    void conclude(Job& job, const Verdict& verdict);
+
+    Host host_;
+    std::size_t concurrency_;
+    LaunchRecords& records_;
+    std::mutex& mutex_;
+    std::condition_variable changed_;
+    bool closing_ = false;
+    std::map<std::string, std::shared_ptr<Job>> jobs_;
+    std::vector<std::jthread> threads_;
+};
+
+}  // namespace trimtab::setup

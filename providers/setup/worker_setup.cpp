@@ -1,0 +1,141 @@
+#include "providers/setup/worker_setup.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/common/error.hpp"
+#include "providers/common/ray_node.hpp"
+#include "providers/setup/script.hpp"
+#include "providers/setup/ssh_queue.hpp"
+
+namespace trimtab::setup {
+namespace {
+
+bool needs_ssh(const Recipe& recipe, const Join& join) {
+    if (recipe.method != Recipe::Method::automatic) return recipe.method == Recipe::Method::ssh;
+    return !recipe.mounts.empty() || (!join.secret_environment.empty() && !recipe.key.empty());
+}
+
+}  // namespace
+
+class WorkerSetup::Parts {
+public:
+    Parts(const Context& context, Platform platform)
+        : host_(context.host),
+          settings_(context.settings),
+          platform_(std::move(platform)),
+          records_(std::filesystem::path(context.state_dir) / "setup"),
+          queue_(host_, settings_["ssh_concurrency"].integer(), records_, mutex_) {
+        check_settings(settings_);
+    }
+
+    void configure(const std::vector<NodeType>& node_types) {
+        const std::scoped_lock lock(mutex_);
+        // A type that has left the configuration may still have machines to set up, so its recipe stays.
+        decltype(recipes_) recipes = recipes_;
+        for (const NodeType& type : node_types) {
+            cloud::check_ray_node(type);
+            recipes[type.name] = std::make_shared<Recipe>(recipe_of(settings_, type));
+        }
+        recipes_ = std::move(recipes);
+    }
+
+    std::optional<std::string> prepare(const Operation& launch, const Labels& environment) {
+        const std::scoped_lock lock(mutex_);
+        try {
+            const LaunchRecord* known = records_.find(launch.launch_key);
+            const LaunchRecord& record =
+                known != nullptr ? *known : records_.add(launch.launch_key, decide(launch, environment));
+            return record.over_ssh ? std::nullopt : std::optional(record.text);
+        } catch (const std::system_error& error) {
+            throw cloud::CloudError(FailureKind::other, error.what());
+        }
+    }
+
+    void tend(const Operation& list, std::vector<Machine>& machines) {
+        const std::scoped_lock lock(mutex_);
+        if (!list.join.address.empty()) join_ = list.join;
+        std::set<std::string> keys;
+        std::map<std::string, std::int64_t> hosts_seen;
+        std::vector<Errand> errands;
+        for (Machine& machine : machines) {
+            keys.insert(machine.launch_key);
+            const std::int64_t rank = machine.group.empty() ? 0 : hosts_seen[machine.group]++;
+            std::optional<Errand> errand = errand_for(machine, rank);
+            if (!errand) continue;
+            errands.push_back(std::move(*errand));
+            if (const auto failure = queue_.failure_of(machine.id)) {
+                machine.state = Machine::State::stopped;
+                machine.failure = Failure{FailureKind::boot, "set-up failed: " + *failure, machine.zone};
+            }
+        }
+        queue_.pursue(std::move(errands));
+        records_.sweep(keys);
+    }
+
+private:
+    LaunchRecord decide(const Operation& launch, const Labels& environment) {
+        const NodeType& type = launch.node_type;
+        const auto recipe = std::make_shared<const Recipe>(recipe_of(settings_, type));
+        recipes_.try_emplace(type.name, recipe);
+        const std::string node = describe_node(type, environment);
+        if (needs_ssh(*recipe, launch.join)) {
+            check_local_files(*recipe);
+            if (join_.address.empty()) join_ = launch.join;
+            return {.over_ssh = true, .text = node};
+        }
+        if (recipe->method == Recipe::Method::automatic) warn_of_secrets(launch);
+        return {.text = boot_script(*recipe, launch, node, platform_.identify)};
+    }
+
+    void warn_of_secrets(const Operation& launch) {
+        for (const auto& [name, secret] : launch.join.secret_environment) {
+            host_.log(
+                Level::warning,
+                fmt::format("Workers of type {} will not be able to join: they need {}, and a secret never goes "
+                            "into a start-up script. Set `ssh_user` and `ssh_key` to send it over SSH or, if they "
+                            "get it in another way, set `setup_method = \"script\"`.",
+                            launch.node_type.name, name));
+        }
+    }
+
+    /// Only a machine that is known to need it is set up: start commands often begin by stopping Ray.
+    std::optional<Errand> errand_for(const Machine& machine, std::int64_t rank) {
+        if (machine.head || machine.state != Machine::State::running || machine.address.empty()) return std::nullopt;
+        const LaunchRecord* record = records_.find(machine.launch_key);
+        const auto recipe = recipes_.find(machine.node_type);
+        if (record == nullptr || !record->over_ssh || recipe == recipes_.end() || join_.address.empty())
+            return std::nullopt;
+        const auto noted = record->machines.find(machine.id);
+        const Progress progress = noted == record->machines.end() ? Progress::none : noted->second;
+        if (progress == Progress::done) return std::nullopt;
+        return Errand{recipe->second, join_, record->text, machine, rank, progress != Progress::none};
+    }
+
+    Host host_;
+    Value settings_;
+    Platform platform_;
+    std::mutex mutex_;
+    std::map<std::string, std::shared_ptr<const Recipe>> recipes_;
+    Join join_;
+    LaunchRecords records_;
+    SshQueue queue_;
+};
+
+WorkerSetup::WorkerSetup(const Context& context, Platform platform)
+    : parts_(std::make_unique<Parts>(context, std::move(platform))) {}
+
+WorkerSetup::~WorkerSetup() = default;
+
+void WorkerSetup::configure(const std::vector<NodeType>& node_types) {
+    parts_->configure(node_types);
+}
+
+std::optional<std::string> WorkerSetup::prepare(const Operation& launch, const Labels& environment) {
+    return parts_->prepare(launch, environment);
+}
+
+void WorkerSetup::tend(const Operation& list, std::vector<Machine>& machines) {
+    parts_->tend(list, machines);
+}
+
+}  // namespace trimtab::setup

@@ -1,0 +1,62 @@
+// A cloud on paper, with the real worker set-up. A launch leaves its script, if it has one, in the file named by its
+// key. The test lists the machines in the file "machines", one a line: id, type, launch key, group, address and state.
+#include <fstream>
+#include <sstream>
+
+#include "providers/common/background.hpp"
+#include "providers/setup/worker_setup.hpp"
+
+namespace trimtab {
+namespace {
+
+class Paper : public cloud::Cloud {
+public:
+    static std::vector<Setting> settings() {
+        std::vector<Setting> all = setup::WorkerSetup::settings();
+        all.push_back({"folder", Setting::Type::path, "."});
+        all.push_back({"identify", Setting::Type::text, "machine_id=$ID zone=$ZONE slice=$SLICE rank=$RANK"});
+        return all;
+    }
+
+    explicit Paper(const Context& context)
+        : folder_(context.settings["folder"].text()), setup_(context, {context.settings["identify"].text()}) {}
+
+    ProviderTraits configure(const std::vector<NodeType>& node_types) override {
+        setup_.configure(node_types);
+        return {.name_optional = true};
+    }
+
+    Result list(const Operation& operation, const cloud::Stop& /*stop*/) override {
+        Result result;
+        std::ifstream lines(folder_ + "/machines");
+        for (std::string line; std::getline(lines, line);) {
+            Machine& machine = result.machines.emplace_back(Machine{.zone = "zone-b"});
+            std::istringstream fields(line);
+            std::string state;
+            for (auto* field :
+                 {&machine.id, &machine.node_type, &machine.launch_key, &machine.group, &machine.address, &state}) {
+                std::getline(fields, *field, '\t');
+            }
+            machine.state = state == "running" ? Machine::State::running : Machine::State::pending;
+        }
+        setup_.tend(operation, result.machines);
+        return result;
+    }
+
+    Result launch(const Operation& operation, const cloud::Stop& /*stop*/) override {
+        const auto script = setup_.prepare(operation, {{"RAY_NODE_REGION", "paper-1"}});
+        if (script) std::ofstream(folder_ + "/" + operation.launch_key) << *script;
+        return {.promised = operation.count};
+    }
+
+    Result terminate(const Operation& /*operation*/, const cloud::Stop& /*stop*/) override { return {}; }
+
+private:
+    std::string folder_;
+    setup::WorkerSetup setup_;
+};
+
+}  // namespace
+}  // namespace trimtab
+
+TRIMTAB_PROVIDER(trimtab::cloud::Background<trimtab::Paper>, "paper", "A cloud that the test writes down.");
