@@ -57,11 +57,17 @@ Value show(const NodeType& type) {
                          {"hosts", type.hosts}});
 }
 
+std::vector<std::filesystem::path> plugin_path(const Config& config, const char* last) {
+    std::vector<std::filesystem::path> folders = config.plugin_dirs;
+    folders.emplace_back(last);
+    return folders;
+}
+
 class Driver {
 public:
     Driver(const char* file, const char* plugin_dir)
         : config_(read_config(file)),
-          catalog_({plugin_dir}),
+          catalog_(plugin_path(config_, plugin_dir)),
           provider_(configure_provider(config_, blueprints_of(config_, catalog_).providers.at(0),
                                        {.now = clock_now, .wake = [this] { bell_.ring(); }})),
           types_(declared_types(config_, provider_.name)) {}
