@@ -21,15 +21,16 @@ template <class Handle, auto release>
 using Owned = std::unique_ptr<Handle, Release<release>>;
 using HeaderList = Owned<curl_slist, curl_slist_free_all>;
 
-HeaderList header_list(const Pairs& headers) {
-    // Without this, a large body waits a second for a go-ahead that not every server sends.
-    HeaderList list(curl_slist_append(nullptr, "Expect:"));
-    for (const auto& [name, value] : headers) {
+HeaderList header_list(const HttpRequest& request) {
+    // Without "Expect:", a large body waits a second for a go-ahead that not every server sends. But libcurl 7.88 would
+    // sign that header, although it does not send it.
+    HeaderList list(request.signing ? nullptr : curl_slist_append(nullptr, "Expect:"));
+    for (const auto& [name, value] : request.headers) {
         const std::string line = fmt::format("{}: {}", name, value);
         if (line.find_first_of("\r\n") != std::string::npos) {
             throw std::invalid_argument(fmt::format("the {} header holds a line break", name));
         }
-        curl_slist_append(list.get(), line.c_str());
+        list.reset(curl_slist_append(list.release(), line.c_str()));
     }
     return list;
 }
@@ -80,7 +81,7 @@ bool is_loopback(const std::string& host) {
 class Http::Connection {
 public:
     HttpReply send(const HttpRequest& request, const std::string& ca_file, const Stop& stop) {
-        const HeaderList headers = header_list(request.headers);
+        const HeaderList headers = header_list(request);
         Transfer transfer{easy_.get(), request};
         std::array<char, CURL_ERROR_SIZE> error{};
         prepare(request);
