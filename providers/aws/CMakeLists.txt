@@ -1,0 +1,6 @@
+find_package(OpenSSL REQUIRED)
+find_package(pugixml REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+trimtab_default_plugin(aws ${sources})
+target_link_libraries(aws PRIVATE provider_common provider_setup OpenSSL::Crypto pugixml::pugixml)

@@ -1,0 +1,64 @@
+// EC2's query API: signed forms out, XML back, within the account's rates.
+#pragma once
+
+#include <pugixml.hpp>
+
+#include "credentials.hpp"
+#include "errors.hpp"
+#include "trimtab/plugin.hpp"
+
+namespace trimtab::aws {
+
+using cloud::Pairs;
+using Xml = pugi::xml_node;
+using Texts = std::vector<std::string>;
+
+/// A thing has to match every filter, and a filter any of its values.
+struct Filter {
+    std::string name;
+    Texts values;
+};
+
+/// `PREFIX.1`, `PREFIX.2` and so on.
+Pairs numbered(const std::string& prefix, const Texts& values);
+
+Texts texts_of(const Value& list);
+
+/// Any thread may use it. Calls throw CloudError.
+class Ec2 {
+public:
+    /// Throws Invalid.
+    explicit Ec2(const Context& context);
+
+    /// A call that goes unanswered is repeated unchanged, so it has to be idempotent.
+    pugi::xml_document call(const std::string& action, const Pairs& parameters, const Stop& stop);
+
+    /// Gives `take` each item of the reply's element `set`, on every page.
+    void describe(const std::string& action, const std::vector<Filter>& filters, const char* set, const Stop& stop,
+                  const std::function<void(Xml)>& take);
+
+    /// EC2 counts instances as well as calls.
+    cloud::RateLimit& instances_launched() { return instances_launched_; }
+    cloud::RateLimit& instances_terminated() { return instances_terminated_; }
+
+private:
+    Fetched fetch(const Stop& stop);
+    cloud::RateLimit& limit_of(const std::string& action);
+    cloud::HttpReply post(const std::string& form, const Credentials& credentials, const Stop& stop);
+
+    Host host_;
+    std::string name_;
+    std::string region_;
+    std::string endpoint_;
+    Texts credential_command_;
+    std::string credential_source_;  // used only within `credentials_`, which has a lock
+    cloud::Http http_;
+    cloud::Refreshing<Credentials> credentials_;
+    cloud::RateLimit reads_;
+    cloud::RateLimit launches_;
+    cloud::RateLimit terminations_;
+    cloud::RateLimit instances_launched_;
+    cloud::RateLimit instances_terminated_;
+};
+
+}  // namespace trimtab::aws

@@ -1,0 +1,37 @@
+// Instances as EC2 describes them.
+#pragma once
+
+#include "ec2.hpp"
+#include "trimtab/provider_model.hpp"
+
+namespace trimtab::aws {
+
+/// The provider that launched an instance, by its name in the configuration.
+inline constexpr const char* provider_tag = "trimtab-provider";
+
+struct Instance {
+    Machine machine;
+    std::string cluster;
+    std::string provider;
+    bool worker = false;
+    bool spot = false;
+    bool gone = false;
+    std::string state_reason;
+    std::string image;
+    std::string key_name;
+    std::string vpc;
+    std::string subnet;
+    Texts security_groups;
+};
+
+/// Those of a reservation, which is also what a launch replies with.
+std::vector<Instance> instances_in(Xml reservation);
+
+/// Each once, by id.
+std::map<std::string, Instance> describe_instances(Ec2& ec2, const std::vector<Filter>& filters, const Stop& stop);
+/// An id that EC2 does not know is left out.
+std::map<std::string, Instance> instances_with_ids(Ec2& ec2, const Texts& ids, const Stop& stop);
+
+Filter tagged(const char* key, const std::string& value);
+
+}  // namespace trimtab::aws

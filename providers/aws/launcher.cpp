@@ -1,0 +1,137 @@
+#include "launcher.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/common/tags.hpp"
+
+namespace trimtab::aws {
+namespace {
+
+using cloud::CloudError;
+
+/// How long a subnet that had no room is tried after the others.
+constexpr double sold_out_memory = 300;
+
+void check_zones(const Value& settings) {
+    const std::string& region = settings["region"].text();
+    const Texts zones = texts_of(settings["zones"]);
+    for (std::size_t index = 0; index < zones.size(); ++index) {
+        const std::string& zone = zones[index];
+        const bool plain = zone.find_first_of(", ") == std::string::npos;
+        if (plain && zone.size() > region.size() && zone.starts_with(region)) continue;
+        throw Invalid(fmt::format("zones[{}]", index),
+                      fmt::format("must be one zone of {0}, such as \"{0}a\"", region));
+    }
+}
+
+/// EC2 has acted on this client token before.
+bool is_token_used(const Ec2Error& error) {
+    return error.code().starts_with("Idempotent");
+}
+
+}  // namespace
+
+Launcher::Launcher(const Context& context, Ec2& ec2)
+    : context_(context), ec2_(ec2), attempts_(std::filesystem::path(context.state_dir) / "launches") {
+    check_zones(context.settings);
+}
+
+std::vector<Machine> Launcher::launched_by(const Operation& operation, const Stop& stop) {
+    const std::vector filters{tagged(cloud::tag::cluster, context_.cluster_name),
+                              tagged(cloud::tag::launch_key, operation.launch_key)};
+    std::vector<Machine> machines;
+    for (const auto& [id, instance] : describe_instances(ec2_, filters, stop)) machines.push_back(instance.machine);
+    return machines;
+}
+
+std::vector<Machine> Launcher::send(const RunRequest& request, const Attempt& attempt, const Stop& stop) {
+    const pugi::xml_document reply = ec2_.call("RunInstances", request.parameters(attempt.subnet, attempt.count), stop);
+    std::vector<Machine> machines;
+    for (const Instance& instance : instances_in(reply.document_element())) machines.push_back(instance.machine);
+    return machines;
+}
+
+std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& request, const Operation& operation,
+                                      const Stop& stop) {
+    // To wait for a whole batch could take minutes. The host asks again for the rest.
+    cloud::RateLimit& allowance = ec2_.instances_launched();
+    const Attempt attempt{subnet.id, allowance.take_up_to(operation.count)};
+    if (attempt.count == 0) throw CloudError(FailureKind::throttled, "waiting for EC2's rate of new instances");
+    try {
+        attempts_.record(operation.launch_key, attempt);
+        std::vector<Machine> machines = send(request, attempt, stop);
+        allowance.give_back(static_cast<double>(attempt.count - std::ssize(machines)));
+        return machines;
+    } catch (const std::system_error& error) {
+        allowance.give_back(static_cast<double>(attempt.count));
+        throw CloudError(FailureKind::other, error.what());
+    } catch (const Ec2Error& error) {
+        if (is_token_used(error)) throw CloudError(FailureKind::other, error.what(), Outcome::unknown);
+        // A stock-out in answer to the same token shows that no earlier try went through.
+        if (error.outcome() == Outcome::failed || error.kind() == FailureKind::capacity) {
+            attempts_.forget(operation.launch_key);
+            allowance.give_back(static_cast<double>(attempt.count));
+        }
+        throw;
+    }
+}
+
+void Launcher::note_sold_out(const std::string& node_type, const std::string& subnet) {
+    const std::scoped_lock lock(mutex_);
+    sold_out_at_[{node_type, subnet}] = cloud::steady_now();
+}
+
+std::vector<Subnet> Launcher::in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(sold_out_at_, [](const auto& entry) { return cloud::steady_now() - entry.second > sold_out_memory; });
+    std::ranges::stable_partition(subnets, [&](const Subnet& subnet) {
+        return !sold_out_at_.contains({node_type, subnet.id});
+    });
+    return subnets;
+}
+
+Result Launcher::try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop) {
+    const std::string& node_type = operation.node_type.name;
+    const std::vector<Subnet> subnets = in_order_of_hope(request.subnets(), node_type);
+    Failure failure;
+    for (const Subnet& subnet : subnets) {
+        try {
+            return {.machines = try_in(subnet, request, operation, stop)};
+        } catch (const Ec2Error& error) {
+            if (error.kind() != FailureKind::capacity) throw;
+            // That one zone never offers the type says less than what another zone has said.
+            if (failure.message.empty() || error.code() != "Unsupported") failure = error.failure(subnet.zone);
+            note_sold_out(node_type, subnet.id);
+        }
+    }
+    if (subnets.size() > 1) failure.message += fmt::format("; all {} subnets were tried", subnets.size());
+    return {.outcome = Outcome::failed, .failure = failure};
+}
+
+Result Launcher::launch(const Operation& operation, const std::optional<std::string>& script, const Stop& stop) {
+    const std::optional<Attempt> earlier = attempts_.find(operation.launch_key);
+    if (!earlier) {
+        if (std::vector<Machine> found = launched_by(operation, stop); !found.empty()) return {.machines = found};
+        return try_subnets(RunRequest(context_, ec2_, operation, script, stop), operation, stop);
+    }
+
+    // A lagging list may show none or only some of what was granted. The same request gets the whole answer.
+    std::vector<Machine> found;
+    std::optional<RunRequest> request;
+    try {
+        found = launched_by(operation, stop);
+        if (std::ssize(found) >= earlier->count) return {.machines = found};
+        request.emplace(context_, ec2_, operation, script, stop);
+        return {.machines = send(*request, *earlier, stop)};
+    } catch (const Ec2Error& error) {
+        const bool passing = error.kind() == FailureKind::other || error.kind() == FailureKind::throttled;
+        if (!found.empty() && !passing) return {.machines = found};
+        if (passing || is_token_used(error)) throw CloudError(error.kind(), error.what(), Outcome::unknown);
+        if (error.kind() != FailureKind::capacity || !request) throw;
+    }
+    attempts_.forget(operation.launch_key);
+    note_sold_out(operation.node_type.name, earlier->subnet);
+    return try_subnets(*request, operation, stop);
+}
+
+}  // namespace trimtab::aws

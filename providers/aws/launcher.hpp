@@ -1,0 +1,35 @@
+// Launching: subnet after subnet until one has room, and never twice for one key.
+#pragma once
+
+#include "attempts.hpp"
+#include "request.hpp"
+
+namespace trimtab::aws {
+
+/// Threads may use it for different launch keys.
+class Launcher {
+public:
+    /// Throws Invalid.
+    Launcher(const Context& context, Ec2& ec2);
+
+    /// It ends with the first subnet that grants anything. Throws CloudError or Invalid.
+    Result launch(const Operation& operation, const std::optional<std::string>& script, const Stop& stop);
+
+private:
+    std::vector<Machine> launched_by(const Operation& operation, const Stop& stop);
+    std::vector<Machine> send(const RunRequest& request, const Attempt& attempt, const Stop& stop);
+    std::vector<Machine> try_in(const Subnet& subnet, const RunRequest& request, const Operation& operation,
+                                const Stop& stop);
+    Result try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop);
+    void note_sold_out(const std::string& node_type, const std::string& subnet);
+    std::vector<Subnet> in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type);
+
+    Context context_;
+    Ec2& ec2_;
+    Attempts attempts_;
+
+    std::mutex mutex_;
+    std::map<std::pair<std::string, std::string>, double> sold_out_at_;  // by node type and subnet
+};
+
+}  // namespace trimtab::aws

@@ -1,0 +1,90 @@
+#include "network.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::aws {
+namespace {
+
+struct Described : Subnet {
+    std::string zone_id;
+    bool is_public = false;
+};
+
+std::vector<Described> describe(Ec2& ec2, const Filter& filter, const Stop& stop) {
+    std::vector<Described> subnets;
+    ec2.describe("DescribeSubnets", {filter}, "subnetSet", stop, [&](Xml item) {
+        if (std::string_view(item.child_value("state")) != "available") return;
+        subnets.push_back(
+            {{item.child_value("subnetId"), item.child_value("availabilityZone"), item.child_value("vpcId")},
+             item.child_value("availabilityZoneId"),
+             item.child("mapPublicIpOnLaunch").text().as_bool()});
+    });
+    std::ranges::sort(subnets, {}, [](const Described& subnet) { return std::tie(subnet.zone, subnet.id); });
+    return subnets;
+}
+
+std::vector<Described> with_ids(Ec2& ec2, const Texts& ids, const Stop& stop) {
+    const std::vector<Described> known = describe(ec2, {"subnet-id", ids}, stop);
+    std::vector<Described> subnets;
+    for (const std::string& id : ids) {
+        const auto found = std::ranges::find(known, id, &Subnet::id);
+        if (found == known.end()) throw cloud::CloudError(FailureKind::config, "the region has no subnet " + id);
+        subnets.push_back(*found);
+    }
+    return subnets;
+}
+
+/// Those of its VPC that are public or private as its own is. Its own zone leads: traffic between zones costs money.
+std::vector<Described> like_those_of(const Instance& head, Ec2& ec2, const Stop& stop) {
+    std::vector<Described> subnets = describe(ec2, {"vpc-id", {head.vpc}}, stop);
+    if (const auto own = std::ranges::find(subnets, head.subnet, &Subnet::id); own != subnets.end()) {
+        std::erase_if(subnets,
+                      [wanted = own->is_public](const Described& subnet) { return subnet.is_public != wanted; });
+    }
+    std::ranges::stable_sort(subnets, {}, [&](const Described& subnet) {
+        return std::pair(subnet.id != head.subnet, subnet.zone != head.machine.zone);
+    });
+    return subnets;
+}
+
+}  // namespace
+
+Texts subnets_named(const Value& launch) {
+    for (const Value& interface : launch["NetworkInterfaces"].items()) {
+        if (interface["SubnetId"].present()) return {interface["SubnetId"].text()};
+    }
+    return launch["SubnetId"].present() ? Texts{launch["SubnetId"].text()} : texts_of(launch["SubnetIds"]);
+}
+
+std::vector<Subnet> choose_subnets(Ec2& ec2, const Value& launch, Texts zones, const std::optional<Instance>& head,
+                                   const Stop& stop) {
+    for (const char* key : {"AvailabilityZone", "AvailabilityZoneId"}) {
+        if (launch["Placement"][key].present()) zones = {launch["Placement"][key].text()};
+    }
+    const auto attached = [](const Value& interface) { return interface["NetworkInterfaceId"].present(); };
+    if (std::ranges::any_of(launch["NetworkInterfaces"].items(), attached)) return {Subnet{}};
+
+    std::vector<Described> subnets;
+    if (const Texts named = subnets_named(launch); !named.empty()) {
+        subnets = with_ids(ec2, named, stop);
+    } else if (head && !head->vpc.empty()) {
+        subnets = like_those_of(*head, ec2, stop);
+    } else if (!zones.empty()) {
+        subnets = describe(ec2, {"default-for-az", {"true"}}, stop);
+    }
+    if (zones.empty())
+        return subnets.empty() ? std::vector<Subnet>(1) : std::vector<Subnet>(subnets.begin(), subnets.end());
+
+    std::vector<Subnet> chosen;
+    for (const std::string& zone : zones) {
+        std::ranges::copy_if(subnets, std::back_inserter(chosen),
+                             [&](const Described& subnet) { return subnet.zone == zone || subnet.zone_id == zone; });
+    }
+    if (chosen.empty()) {
+        throw cloud::CloudError(FailureKind::config, fmt::format("no subnet to launch in is in {}; see SubnetIds",
+                                                                 fmt::join(zones, " or ")));
+    }
+    return chosen;
+}
+
+}  // namespace trimtab::aws

@@ -1,0 +1,15 @@
+// The parameters of RunInstances: from boto3's spelling, which is Ray's, to EC2's own.
+#pragma once
+
+#include "providers/common/http.hpp"
+#include "trimtab/value.hpp"
+
+namespace trimtab::aws {
+
+/// Leaves out Ray's `SubnetIds` and our `setup`. Throws Invalid for a key under `place`.
+cloud::Pairs encode_parameters(const Value& launch, const std::string& place);
+
+/// A single value as it travels.
+std::string spelt(const Value& value);
+
+}  // namespace trimtab::aws

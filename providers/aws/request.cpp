@@ -1,0 +1,197 @@
+#include "request.hpp"
+
+#include <fmt/core.h>
+
+#include "launch_template.hpp"
+#include "parameters.hpp"
+#include "providers/common/tags.hpp"
+#include "user_data.hpp"
+
+namespace trimtab::aws {
+namespace {
+
+namespace tag = cloud::tag;
+
+std::string place_of(const NodeType& type) {
+    return fmt::format("node_types.{}.launch", type.name);
+}
+
+Value without(const Value& table, std::initializer_list<std::string_view> keys) {
+    Value rest = Value::table();
+    for (const std::string& key : table.keys()) {
+        if (std::ranges::find(keys, key) == keys.end()) rest.set(key, table[key]);
+    }
+    return rest;
+}
+
+Value list_of(const Texts& texts) {
+    return Value::list({texts.begin(), texts.end()});
+}
+
+bool is_for_instance(const Value& specification) {
+    return specification["ResourceType"].text() == "instance";
+}
+
+Labels instance_tags(const Value& launch) {
+    Labels tags;
+    for (const Value& specification : launch["TagSpecifications"].items()) {
+        if (!is_for_instance(specification)) continue;
+        for (const Value& entry : specification["Tags"].items()) tags[spelt(entry["Key"])] = spelt(entry["Value"]);
+    }
+    return tags;
+}
+
+/// These would leave an instance running, and billed, after its worker has been removed.
+void check_removable(const Value& launch, const std::string& place) {
+    if (spelt(launch["DisableApiTermination"]) == "true") {
+        throw Invalid(place + ".DisableApiTermination", "with DisableApiTermination a worker could never be removed");
+    }
+    if (launch["InstanceMarketOptions"]["SpotOptions"]["SpotInstanceType"].text() == "persistent") {
+        throw Invalid(place + ".InstanceMarketOptions.SpotOptions.SpotInstanceType",
+                      "a persistent spot request would start a new instance for each one that is removed");
+    }
+}
+
+/// The user's and the template's tags, with ours. Only `Name` is the user's to change.
+Value tag_specifications(const Context& context, const Operation& launch, const Value& from_template) {
+    const Value& written = launch.node_type.launch;
+    Labels tags{{tag::cluster, context.cluster_name},    {tag::kind, "worker"},
+                {tag::node_type, launch.node_type.name}, {tag::status, "up-to-date"},
+                {tag::launch_key, launch.launch_key},    {provider_tag, context.instance_name}};
+    tags.merge(instance_tags(written));
+    tags.merge(instance_tags(from_template));
+    tags.emplace("Name", fmt::format("ray-{}-worker", context.cluster_name));
+
+    std::vector<Value> entries;
+    entries.reserve(tags.size());
+    for (const auto& [key, value] : tags) entries.push_back(Value::table({{"Key", key}, {"Value", value}}));
+    std::vector specifications{Value::table({{"ResourceType", "instance"}, {"Tags", Value::list(entries)}})};
+    std::ranges::remove_copy_if(written["TagSpecifications"].items(), std::back_inserter(specifications),
+                                is_for_instance);
+    return Value::list(specifications);
+}
+
+std::string encoded_user_data(const Value& launch, const std::optional<std::string>& script) {
+    const std::string& own = launch["UserData"].text();
+    const std::string data = combine_user_data(own, script);
+    if (data.size() <= max_user_data) return to_base64(data);
+    throw cloud::CloudError(FailureKind::config,
+                            fmt::format("the user data is {} bytes, of which UserData is {}, and EC2 takes {}; shorten "
+                                        "the set-up commands, or set workers up over SSH",
+                                        data.size(), own.size(), max_user_data));
+}
+
+/// Ray takes "latest_dlami" as no choice of image.
+bool names_image(const Value& launch) {
+    return !launch["ImageId"].text().empty() && launch["ImageId"].text() != "latest_dlami";
+}
+
+bool names_groups(const Value& launch) {
+    return launch["SecurityGroupIds"].present() || launch["SecurityGroups"].present() ||
+           std::ranges::any_of(launch["NetworkInterfaces"].items(), [](const Value& interface) {
+               return interface["Groups"].present() || interface["NetworkInterfaceId"].present();
+           });
+}
+
+std::optional<Instance> find_head(const Context& context, Ec2& ec2, const Stop& stop) {
+    const auto heads = describe_instances(
+        ec2,
+        {tagged(tag::cluster, context.cluster_name), tagged(tag::kind, "head"), {"instance-state-name", {"running"}}},
+        stop);
+    if (heads.empty()) return std::nullopt;
+    return heads.begin()->second;
+}
+
+/// EC2 takes a subnet and groups either for the instance or for its interfaces. `ray up` writes them in both places.
+Value placed(const Value& table, const std::string& subnet) {
+    Value result = without(table, {"SubnetId"});
+    std::vector<Value> interfaces = table["NetworkInterfaces"].items();
+    if (interfaces.empty()) {
+        if (!subnet.empty()) result.set("SubnetId", subnet);
+        return result;
+    }
+    for (Value& interface : interfaces) {
+        if (interface["NetworkInterfaceId"].present()) continue;
+        if (!interface["SubnetId"].present() && !subnet.empty()) interface.set("SubnetId", subnet);
+        if (!interface["Groups"].present() && table["SecurityGroupIds"].present()) {
+            interface.set("Groups", table["SecurityGroupIds"]);
+        }
+    }
+    result.set("NetworkInterfaces", Value::list(interfaces));
+    return without(result, {"SecurityGroupIds"});
+}
+
+}  // namespace
+
+void check(const NodeType& type) {
+    const Value& launch = type.launch;
+    const std::string place = place_of(type);
+    encode_parameters(launch, place);
+    check_removable(launch, place);
+    const auto refuse_if = [&](bool wrong, std::string_view key, const std::string& why) {
+        if (wrong) throw Invalid(fmt::format("{}.{}", place, key), why);
+    };
+    const Value& named = launch["InstanceType"];
+    refuse_if(!named.present() && type.instance_type.empty() && !launch["LaunchTemplate"].present(), "InstanceType",
+              "is required, unless a LaunchTemplate has it");
+    refuse_if(named.present() && !type.instance_type.empty() && named.text() != type.instance_type, "InstanceType",
+              "differs from the type's instance_type");
+    refuse_if(launch["ClientToken"].present(), "ClientToken", "each launch gets a token of its own");
+    refuse_if(launch["SubnetId"].present() && launch["SubnetIds"].present() &&
+                  std::ranges::count(launch["SubnetIds"].items(), launch["SubnetId"]) == 0,
+              "SubnetId", "is not among the SubnetIds; give one or the other");
+    refuse_if(launch["UserData"].text().size() > max_user_data, "UserData",
+              fmt::format("is over EC2's limit of {} bytes", max_user_data));
+    const Labels tags = instance_tags(launch);
+    for (const char* own : {tag::cluster, tag::kind, tag::node_type, tag::launch_key, provider_tag}) {
+        refuse_if(tags.contains(own), "TagSpecifications", fmt::format("Trimtab sets the tag \"{}\" itself", own));
+    }
+    if (type.hosts > 1) throw Invalid(fmt::format("node_types.{}.hosts", type.name), "EC2 has no multi-host slices");
+}
+
+RunRequest::RunRequest(const Context& context, Ec2& ec2, const Operation& launch,
+                       const std::optional<std::string>& script, const Stop& stop)
+    : key_(launch.launch_key), place_(place_of(launch.node_type)), table_(launch.node_type.launch) {
+    const Value from_template = read_template(ec2, table_, stop);
+    if (!names_image(table_)) table_ = without(table_, {"ImageId"});
+    const Value whole = overlaid(from_template, table_);
+    check_removable(whole, place_);
+
+    if (from_template["LaunchTemplate"].present()) table_.set("LaunchTemplate", from_template["LaunchTemplate"]);
+    // The size that was planned for, even if the template has changed since.
+    if (!launch.node_type.instance_type.empty()) table_.set("InstanceType", launch.node_type.instance_type);
+    table_.set("MinCount", 1);
+    table_.set("TagSpecifications", tag_specifications(context, launch, from_template));
+    if (const std::string data = encoded_user_data(whole, script); !data.empty()) table_.set("UserData", data);
+
+    const bool complete =
+        names_image(whole) && whole["KeyName"].present() && names_groups(whole) && !subnets_named(whole).empty();
+    const std::optional<Instance> head = complete ? std::nullopt : find_head(context, ec2, stop);
+    // A template's interfaces cannot be added to from here, so they decide.
+    const bool fixed = from_template["NetworkInterfaces"].present() && !table_["NetworkInterfaces"].present() &&
+                       (subnets_named(table_).empty() || !subnets_named(from_template).empty());
+    subnets_ =
+        fixed ? std::vector<Subnet>(1) : choose_subnets(ec2, whole, texts_of(context.settings["zones"]), head, stop);
+    take_after(head, whole);
+}
+
+void RunRequest::take_after(const std::optional<Instance>& head, const Value& whole) {
+    if (!head) {
+        if (names_image(whole)) return;
+        throw cloud::CloudError(FailureKind::config, "ImageId is required: this region has no head to take it from");
+    }
+    if (!names_image(whole)) table_.set("ImageId", head->image);
+    if (!whole["KeyName"].present() && !head->key_name.empty()) table_.set("KeyName", head->key_name);
+    const bool same_vpc = std::ranges::count(subnets_, head->vpc, &Subnet::vpc) == std::ssize(subnets_);
+    if (!names_groups(whole) && same_vpc) table_.set("SecurityGroupIds", list_of(head->security_groups));
+}
+
+Pairs RunRequest::parameters(const std::string& subnet, std::int64_t count) const {
+    Value table = placed(table_, subnet);
+    table.set("MaxCount", count);
+    // One for each subnet, since EC2 refuses a token that comes again with other parameters.
+    table.set("ClientToken", subnet.empty() ? key_ : fmt::format("{}-{}", key_, subnet));
+    return encode_parameters(table, place_);
+}
+
+}  // namespace trimtab::aws

@@ -1,0 +1,32 @@
+// From a node type's `launch` table to the request that EC2 gets.
+#pragma once
+
+#include "network.hpp"
+
+namespace trimtab::aws {
+
+/// Contacts nothing. Throws Invalid.
+void check(const NodeType& type);
+
+/// One launch's RunInstances, with its tags, its user data and whatever the node type leaves out.
+class RunRequest {
+public:
+    /// Reads the launch template, the head and the subnets. Throws CloudError or Invalid.
+    RunRequest(const Context& context, Ec2& ec2, const Operation& launch, const std::optional<std::string>& script,
+               const Stop& stop);
+
+    /// Best first, and never none.
+    const std::vector<Subnet>& subnets() const { return subnets_; }
+
+    Pairs parameters(const std::string& subnet, std::int64_t count) const;
+
+private:
+    void take_after(const std::optional<Instance>& head, const Value& whole);
+
+    std::string key_;
+    std::string place_;
+    Value table_;
+    std::vector<Subnet> subnets_;
+};
+
+}  // namespace trimtab::aws

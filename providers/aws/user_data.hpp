@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace trimtab::aws {
+
+/// Before base64.
+inline constexpr std::size_t max_user_data = 16384;
+
+/// What cloud-init needs to act on the user's own data, if any, and then to run `script`, if any.
+std::string combine_user_data(const std::string& own, const std::optional<std::string>& script);
+
+std::string to_base64(const std::string& bytes);
+std::string from_base64(const std::string& text);
+
+}  // namespace trimtab::aws

@@ -1,0 +1,45 @@
+"""Configurations for the tests of the `aws` provider."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+MACHINE = {"InstanceType": "m5.large", "ImageId": "ami-1"}
+SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
+EVERY_SUBNET = {"SubnetIds": ["subnet-a", "subnet-b", "subnet-c"]}
+
+
+def inline(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{inline(key)} = {inline(item)}" for key, item in value.items()) + "}"
+    return "[" + ", ".join(map(inline, value)) + "]" if isinstance(value, list) else json.dumps(value)
+
+
+def table(header: str, entries: Mapping[str, Any]) -> str:
+    return f"[{header}]\n" + "".join(f"{key} = {inline(value)}\n" for key, value in entries.items())
+
+
+def provider(endpoint: str, name: str = "east", **settings: object) -> str:
+    usual = {"plugin": "aws", "region": "us-east-1", "endpoint": endpoint, "rate_scale": 100}
+    return table(f"providers.{name}", usual | settings)
+
+
+def node_type(name: str, launch: Mapping[str, Any], **keys: object) -> str:
+    return table(f'node_types."{name}"', keys) + table(f'node_types."{name}".launch', launch)
+
+
+def ray_tags(kind: str, type_name: str = "cpu", cluster: str = "prod") -> dict[str, str]:
+    """As Ray's own autoscaler writes them."""
+    return {
+        "ray-cluster-name": cluster,
+        "ray-node-type": kind,
+        "ray-user-node-type": type_name,
+        "ray-node-status": "up-to-date",
+        "ray-launch-config": "0123",
+        "Name": f"ray-{cluster}-{kind}",
+    }
+
+
+def ids(result: Mapping[str, Any]) -> list[str]:
+    assert result["outcome"] == "done", result["failure"]
+    return sorted(machine["id"] for machine in result["machines"])
