@@ -51,14 +51,14 @@ std::vector<Machine> Launcher::send(const RunRequest& request, const Attempt& at
     return machines;
 }
 
-std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& request, const Operation& operation,
-                                      const Stop& stop) {
+std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& request, const std::string& key,
+                                      std::int64_t count, const Stop& stop) {
     // To wait for a whole batch could take minutes. The host asks again for the rest.
     cloud::RateLimit& allowance = ec2_.instances_launched();
-    const Attempt attempt{subnet.id, allowance.take_up_to(operation.count)};
+    const Attempt attempt{subnet.id, allowance.take_up_to(count)};
     if (attempt.count == 0) throw CloudError(FailureKind::throttled, "waiting for EC2's rate of new instances");
     try {
-        attempts_.record(operation.launch_key, attempt);
+        attempts_.record(key, attempt);
         std::vector<Machine> machines = send(request, attempt, stop);
         allowance.give_back(static_cast<double>(attempt.count - std::ssize(machines)));
         return machines;
@@ -68,12 +68,13 @@ std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& re
     } catch (const Ec2Error& error) {
         if (is_token_used(error)) throw CloudError(FailureKind::other, error.what(), Outcome::unknown);
         // A stock-out in answer to the same token shows that no earlier try went through.
-        if (error.outcome() == Outcome::failed || error.kind() == FailureKind::capacity) {
-            attempts_.forget(operation.launch_key);
-            allowance.give_back(static_cast<double>(attempt.count));
-        }
-        throw;
+        if (error.outcome() != Outcome::failed && error.kind() != FailureKind::capacity) throw;
+        attempts_.forget(key);
+        allowance.give_back(static_cast<double>(attempt.count));
+        if (error.kind() != FailureKind::quota || attempt.count == 1) throw;
     }
+    // EC2 promises to cut a launch down to its capacity, but not to what is left of a quota.
+    return try_in(subnet, request, key, 1, stop);
 }
 
 void Launcher::note_sold_out(const std::string& node_type, const std::string& subnet) {
@@ -96,7 +97,7 @@ Result Launcher::try_subnets(const RunRequest& request, const Operation& operati
     Failure failure;
     for (const Subnet& subnet : subnets) {
         try {
-            return {.machines = try_in(subnet, request, operation, stop)};
+            return {.machines = try_in(subnet, request, operation.launch_key, operation.count, stop)};
         } catch (const Ec2Error& error) {
             if (error.kind() != FailureKind::capacity) throw;
             // That one zone never offers the type says less than what another zone has said.

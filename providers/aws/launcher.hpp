@@ -18,8 +18,8 @@ public:
 private:
     std::vector<Machine> launched_by(const Operation& operation, const Stop& stop);
     std::vector<Machine> send(const RunRequest& request, const Attempt& attempt, const Stop& stop);
-    std::vector<Machine> try_in(const Subnet& subnet, const RunRequest& request, const Operation& operation,
-                                const Stop& stop);
+    std::vector<Machine> try_in(const Subnet& subnet, const RunRequest& request, const std::string& key,
+                                std::int64_t count, const Stop& stop);
     Result try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop);
     void note_sold_out(const std::string& node_type, const std::string& subnet);
     std::vector<Subnet> in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type);

@@ -53,7 +53,9 @@ Texts subnets_named(const Value& launch) {
     for (const Value& interface : launch["NetworkInterfaces"].items()) {
         if (interface["SubnetId"].present()) return {interface["SubnetId"].text()};
     }
-    return launch["SubnetId"].present() ? Texts{launch["SubnetId"].text()} : texts_of(launch["SubnetIds"]);
+    // As in Ray, the list wins.
+    const Texts listed = texts_of(launch["SubnetIds"]);
+    return listed.empty() && launch["SubnetId"].present() ? Texts{launch["SubnetId"].text()} : listed;
 }
 
 std::vector<Subnet> choose_subnets(Ec2& ec2, const Value& launch, Texts zones, const std::optional<Instance>& head,

@@ -11,7 +11,7 @@ struct Subnet {
     std::string vpc;
 };
 
-/// The subnets that a `launch` table names, in its network interfaces or else by SubnetId or SubnetIds.
+/// The subnets that a `launch` table names, in its network interfaces or else by SubnetIds or SubnetId.
 Texts subnets_named(const Value& launch);
 
 /// Best first, and never none. `launch` includes what its template sets. Throws CloudError.

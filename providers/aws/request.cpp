@@ -137,9 +137,6 @@ void check(const NodeType& type) {
     refuse_if(named.present() && !type.instance_type.empty() && named.text() != type.instance_type, "InstanceType",
               "differs from the type's instance_type");
     refuse_if(launch["ClientToken"].present(), "ClientToken", "each launch gets a token of its own");
-    refuse_if(launch["SubnetId"].present() && launch["SubnetIds"].present() &&
-                  std::ranges::count(launch["SubnetIds"].items(), launch["SubnetId"]) == 0,
-              "SubnetId", "is not among the SubnetIds; give one or the other");
     refuse_if(launch["UserData"].text().size() > max_user_data, "UserData",
               fmt::format("is over EC2's limit of {} bytes", max_user_data));
     const Labels tags = instance_tags(launch);
@@ -183,14 +180,16 @@ void RunRequest::take_after(const std::optional<Instance>& head, const Value& wh
     if (!names_image(whole)) table_.set("ImageId", head->image);
     if (!whole["KeyName"].present() && !head->key_name.empty()) table_.set("KeyName", head->key_name);
     const bool same_vpc = std::ranges::count(subnets_, head->vpc, &Subnet::vpc) == std::ssize(subnets_);
-    if (!names_groups(whole) && same_vpc) table_.set("SecurityGroupIds", list_of(head->security_groups));
+    const bool interfaces_out_of_reach = whole["NetworkInterfaces"] != table_["NetworkInterfaces"];
+    if (!names_groups(whole) && same_vpc && !interfaces_out_of_reach)
+        table_.set("SecurityGroupIds", list_of(head->security_groups));
 }
 
 Pairs RunRequest::parameters(const std::string& subnet, std::int64_t count) const {
     Value table = placed(table_, subnet);
     table.set("MaxCount", count);
-    // One for each subnet, since EC2 refuses a token that comes again with other parameters.
-    table.set("ClientToken", subnet.empty() ? key_ : fmt::format("{}-{}", key_, subnet));
+    // EC2 refuses a token that comes again with other parameters, or is over 64 characters long.
+    table.set("ClientToken", fmt::format("{}-{}-{}", key_, subnet.substr(subnet.find('-') + 1), count));
     return encode_parameters(table, place_);
 }
 

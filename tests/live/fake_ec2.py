@@ -1,4 +1,4 @@
-"""An EC2 with what moto lacks: client tokens, partial launches, stock-outs, rate limits, stale reads and lost replies."""
+"""An EC2 with what moto lacks: client tokens, partial launches, stock-outs, limits, stale reads and lost replies."""
 
 import base64
 import itertools
@@ -18,7 +18,7 @@ import ec2_wire
 Table = dict[str, Any]
 Reply = tuple[int, str] | None  # None hangs up
 
-# Burst and refill per second, as AWS gives them for a new account.
+# Burst and refill per second, as we understand an account's defaults.
 CALL_RATES = {"RunInstances": (5, 2), "TerminateInstances": (100, 5), "Describe": (100, 20)}
 INSTANCE_RATES = {"RunInstances": (1000, 2), "TerminateInstances": (1000, 20)}
 
@@ -184,7 +184,7 @@ class FakeEc2(Server):
         self.subnets: dict[str, Table] = {}
         self.templates: dict[str, list[Table]] = {}
         self.stock: dict[str, int] = {}  # by zone; without an entry there is no end to it
-        self.over_quota: set[str] = set()  # instance types
+        self.quota: dict[str, int] = {}  # instances left by type; a request that might exceed it is refused whole
         self.tokens: dict[tuple[str, str], tuple[Table, list[Instance]]] = {}  # by zone and token
         self.page_size = 1000
         self.stale = False  # whether new instances are hidden from every other call
@@ -265,8 +265,8 @@ class FakeEc2(Server):
         return {"Instances": [instance.described() | {"Tags": []} for instance in self.tokens[token][1]]}
 
     def start(self, request: Table, subnet: str, zone: str) -> list[Instance]:
-        kind = request.get("InstanceType")
-        if kind in self.over_quota:
+        kind = request.get("InstanceType", "")
+        if kind in self.quota and request["MaxCount"] > self.quota[kind]:
             raise Refusal("VcpuLimitExceeded", 400, f"No more vCPUs for {kind}.")
         count = min(request["MaxCount"], self.stock.get(zone, request["MaxCount"]))
         if count < request["MinCount"]:
@@ -275,6 +275,8 @@ class FakeEc2(Server):
             self.instance_buckets["RunInstances"].take(count)
         if zone in self.stock:
             self.stock[zone] -= count
+        if kind in self.quota:
+            self.quota[kind] -= count
         (tags,) = (entry["Tags"] for entry in request["TagSpecifications"] if entry["ResourceType"] == "instance")
         pairs = {tag["Key"]: tag["Value"] for tag in tags}
         return [self.add(pairs, subnet, request=request, visible=not self.stale) for _ in range(count)]

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import threading
@@ -154,8 +155,13 @@ class TestRequests:
         assert not ec2.asked("RunInstances")
 
     def test_secrets_stay_out_of_the_user_data(self, ec2, drive):
-        drive().launch("cpu", secrets={"RAY_AUTH_TOKEN": "hush-hush"})
-        assert not any(b"hush-hush" in instance.user_data for instance in ec2.running())
+        drive().launch("cpu", secrets={"RAY_AUTH_TOKEN": "hush-hush"}, environment={"PLAIN": "in-sight"})
+        (instance,) = ec2.running()
+        assert b"in-sight" in instance.user_data and b"hush-hush" not in instance.user_data
+
+    def test_with_file_mounts_only_the_users_own_data_is_sent(self, ec2, drive):
+        drive({"UserData": "#!/own", "setup": {"file_mounts": {"/data": __file__}}}).launch("cpu")
+        assert ec2.running()[0].user_data == b"#!/own"
 
     def test_a_template_gives_the_size_and_keeps_its_user_data_and_tags(self, ec2, drive):
         packed = gzip.compress(b"#!/bin/sh\ntrue\n")
@@ -180,6 +186,24 @@ class TestRequests:
         assert instance.tags["team"] == "ml"
         own = email.message_from_bytes(instance.user_data).get_payload(0)
         assert (own.get_content_type(), own.get_payload(decode=True)) == ("application/gzip", packed)
+
+    def test_a_templates_interfaces_are_left_to_it(self, ec2, drive):
+        ec2.templates["wired"] = [{"NetworkInterfaces": [{"DeviceIndex": 0, "SubnetId": "subnet-c"}]}]
+        ec2.add(ray_tags("head"), request={"SecurityGroupIds": ["sg-head"]})
+        ids(drive({"LaunchTemplate": {"LaunchTemplateName": "wired"}}, zones=["us-east-1a"]).launch("cpu"))
+        assert not ec2.asked("RunInstances")[0].keys() & {"SubnetId", "SecurityGroupIds", "NetworkInterfaces"}
+
+    def test_the_endpoints_certificate_is_verified(self, ec2, drive, tmp_path):
+        key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+        make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=ec2 -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        ec2.listener.socket = tls.wrap_socket(ec2.listener.socket, server_side=True)
+        ec2.url = ec2.url.replace("http:", "https:")
+        assert "certificate" in failure(drive().launch("cpu"))[1]
+        assert not ec2.calls
+        assert ids(drive(ca_file=str(certificate)).launch("cpu"))
 
     def test_a_template_that_would_outlive_its_worker_is_refused(self, ec2, drive):
         ec2.templates["kept"] = [{"DisableApiTermination": True}]
@@ -339,6 +363,14 @@ class TestLaunches:
         result = drive(zones=["us-east-1c", "us-east-1a"]).launch("cpu")
         assert subnets_tried(ec2) == ["subnet-c", "subnet-a"]
         assert result["failure"]["zone"] == "us-east-1a"
+
+    def test_what_is_left_of_a_quota_is_used(self, ec2, drive):
+        ec2.add_subnet("subnet-0123456789abcdef0", "a")
+        ec2.quota["m5.large"] = 2
+        driver = drive({"SubnetIds": ["subnet-0123456789abcdef0", "subnet-b"], "SubnetId": "subnet-c"})
+        assert [len(ids(driver.launch("cpu", count))) for count in (50, 49)] == [1, 1]
+        assert failure(driver.launch("cpu", 48))[0] == "quota"
+        assert subnets_tried(ec2) == ["subnet-0123456789abcdef0"] * 6
 
     def test_errors_are_classified(self, ec2, drive):
         driver = drive({"SubnetIds": ["subnet-a", "subnet-b"]})
