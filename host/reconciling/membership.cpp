@@ -6,9 +6,53 @@ namespace trimtab::host {
 
 using enum WorkerState;
 
+namespace {
+
+std::vector<const Worker*> hosts_numbered_after(const std::string& slice, Fleet& fleet) {
+    std::vector<const Worker*> hosts;
+    while (const Worker* host = fleet.with_machine(fmt::format("{}/{}", slice, hosts.size()))) hosts.push_back(host);
+    return hosts;
+}
+
+/// Each node keeps the host that it had, and a new one takes a host that has no live node.
+void share_out(const std::vector<Member*>& nodes, const std::vector<const Worker*>& hosts) {
+    std::unordered_map<std::string_view, const Worker*> by_node;
+    for (const Worker* host : hosts) by_node[host->node_id] = host;
+    std::unordered_set<const Worker*> taken;
+    std::vector<Member*> newcomers;
+    for (Member* node : nodes) {
+        const bool alive = node->state != Member::State::dead;
+        if (const auto known = by_node.find(node->id); known != by_node.end()) {
+            node->machine_id = known->second->machine_id;
+            if (alive) taken.insert(known->second);
+        } else if (alive) {
+            newcomers.push_back(node);
+        }
+    }
+    auto next = hosts.begin();
+    for (Member* node : newcomers) {
+        next = std::find_if(next, hosts.end(), [&](const Worker* host) { return !taken.contains(host); });
+        node->machine_id = (next == hosts.end() ? hosts.front() : *next++)->machine_id;
+    }
+}
+
+/// Under another autoscaler, all hosts of a slice may give the slice's id. Which is which does not matter, since they
+/// come and go together.
+void identify_by_slice(std::vector<Member>& members, Fleet& fleet) {
+    std::unordered_map<std::string, std::vector<Member*>> by_slice;
+    for (Member& member : members) {
+        if (member.head || member.machine_id.empty() || fleet.with_machine(member.machine_id) != nullptr) continue;
+        if (fleet.with_machine(member.machine_id + "/0") != nullptr) by_slice[member.machine_id].push_back(&member);
+    }
+    for (const auto& [slice, nodes] : by_slice) share_out(nodes, hosts_numbered_after(slice, fleet));
+}
+
+}  // namespace
+
 void Membership::match(Observation& observation) {
     take_replies(observation.drain_replies);
     identify_by_address(observation.members);
+    identify_by_slice(observation.members, fleet_);
     for (Member& member : observation.members) {
         if (member.head) fleet_.disown(member.machine_id);
         Worker* worker = fleet_.with_machine(member.machine_id);

@@ -119,6 +119,54 @@ TEST_F(Restarts, AnAddressThatSeveralNodesShareTellsNothing) {
     EXPECT_EQ(count(starting), 1);
 }
 
+class AdoptedSlice : public World {
+public:
+    /// Both of its nodes give the slice's id, and the second is busy.
+    AdoptedSlice() {
+        settings.boot_timeout = 20;
+        rules.node_types[0].hosts = 2;
+        for (const std::string rank : {"0", "1"}) {
+            const Machine host{.id = "pod/" + rank,
+                               .node_type = rules.node_types[0].name,
+                               .state = Machine::State::running,
+                               .group = "pod",
+                               .leader = rank == "0"};
+            cloud.vms[host.id] = {host};
+            joined.insert(host.id);
+            cluster.state.members.push_back({.id = "node-of-" + rank,
+                                             .machine_id = "pod",
+                                             .total = cpus(4),
+                                             .available = rank == "0" ? cpus(4) : Resources()});
+        }
+    }
+};
+
+TEST_F(AdoptedSlice, IsKeptWhileAnyHostWorksAndThenLeavesWhole) {
+    run(200);
+    restart();
+    run(200);
+    EXPECT_EQ(count(running), 2);
+    EXPECT_THAT(cluster.drains, IsEmpty());
+    ASSERT_THAT(terminations(), IsEmpty());
+    finish_tasks();
+    run_until([&] { return cloud.vms.empty(); }, 200);
+    EXPECT_THAT(cluster.drains, SizeIs(2));
+    EXPECT_THAT(terminations(), ElementsAre(Field(&Operation::machine_ids, SizeIs(2))));
+    EXPECT_THAT(launches(), IsEmpty());
+}
+
+TEST_F(AdoptedSlice, OutlivesARestartOfOneNodeButNotItsDeath) {
+    run_until(running, 2);
+    Member again = cluster.state.members.back();
+    again.id = "restarted";
+    cluster.state.members.back().state = Member::State::dead;
+    cluster.state.members.insert(cluster.state.members.begin(), again);
+    run(200);
+    EXPECT_EQ(count(running), 2);
+    cluster.state.members.front().state = Member::State::dead;
+    run_until([&] { return cloud.vms.empty(); }, 10);
+}
+
 TEST_F(Restarts, ALaunchIsInTheJournalBeforeItsCall) {
     cloud.on[Kind::launch] = [&](const Operation& launch) {
         EXPECT_EQ(journal.load().launches.at(launch.launch_key),
