@@ -1,0 +1,199 @@
+#include "providers/google/api.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/google/names.hpp"
+#include "providers/setup/worker_setup.hpp"
+
+namespace trimtab::google {
+namespace {
+
+using namespace cloud;
+
+Complaint read_complaint(const Json& error, std::int64_t http_status) {
+    Complaint complaint{.http_status = static_cast<int>(http_status)};
+    std::vector<std::string> messages;
+    const auto add = [](std::vector<std::string>& list, const std::string& text) {
+        if (!text.empty() && std::ranges::find(list, text) == list.end()) list.push_back(text);
+    };
+    add(messages, text_at(error, "message"));
+    for (const Json& entry : field(error, "errors")) {
+        add(complaint.codes, text_at(entry, "reason"));
+        add(complaint.codes, text_at(entry, "code"));
+        add(messages, text_at(entry, "message"));
+    }
+    add(complaint.codes, text_at(error, "status"));
+    if (const std::int64_t code = integer_at(error, "code"); code > 0) add(complaint.codes, status_name(code));
+    for (const Json& detail : field(error, "details")) {
+        add(complaint.codes, text_at(detail, "reason"));
+        if (text_at(detail, "@type").ends_with(".QuotaFailure")) add(complaint.codes, "QuotaFailure");
+    }
+    complaint.message = fmt::format("{}", fmt::join(messages, "; "));
+    return complaint;
+}
+
+Complaint complaint_in(const HttpReply& reply) {
+    try {
+        Complaint complaint = read_complaint(field(parse_object(reply.body, "the reply"), "error"), reply.status);
+        if (!complaint.message.empty()) return complaint;
+    } catch (const std::runtime_error&) {
+        // It is a proxy's page, or there was no reply.
+    }
+    return {.message = reply.summary(), .http_status = reply.status};
+}
+
+/// Whether nothing says what became of the request. A stock-out, which Compute Engine may send as a 503, does.
+bool is_inconclusive(const HttpReply& reply) {
+    return reply.transient() && complaint_in(reply).kind() == FailureKind::other;
+}
+
+std::string checked_zone(const std::string& zone) {
+    if (!is_name(zone) || std::ranges::count(zone, '-') < 2) {
+        throw Invalid("zone", "must be one zone, such as \"us-central1-a\"; for several, add a provider for each");
+    }
+    return zone;
+}
+
+bool is_project_id(std::string_view project) {
+    // An old one may have a domain in front: "example.com:name".
+    const bool plain = project.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.:") == std::string_view::npos;
+    return plain && is_name(project.substr(project.find(':') + 1));
+}
+
+template <class Call>
+std::optional<Json> unless_missing(const Call& call) {
+    try {
+        return call();
+    } catch (const ApiError& error) {
+        if (!error.says_missing()) throw;
+        return std::nullopt;
+    }
+}
+
+}  // namespace
+
+RateLimit per_minute(const Value& allowance) {
+    return {allowance.number() / 2, allowance.number() / 2 / 60};
+}
+
+Complaint complaint_of(const Json& error, std::int64_t http_status) {
+    Complaint complaint = read_complaint(error, http_status);
+    complaint.from_operation = true;
+    return complaint;
+}
+
+std::vector<Setting> Api::settings(const char* endpoint, int requests_per_minute) {
+    using enum Setting::Type;
+    std::vector<Setting> all{
+        {"project", text, {}, "The project's id. The default is the key file's project, or this machine's."},
+        {.name = "zone", .type = text, .description = "Such as us-central1-a.", .required = true},
+        {"endpoint", text, endpoint, "Where the API is."},
+        {"ca_file", path, {}, "Certificate authorities to trust in place of the system's."},
+        {"requests_per_minute", integer, requests_per_minute, "The most for each group of methods.", 10, 1e6}};
+    for (const auto& more : {Credentials::settings(), setup::WorkerSetup::settings()}) {
+        all.insert(all.end(), more.begin(), more.end());
+    }
+    return all;
+}
+
+Api::Api(const Value& settings, std::string_view root)
+    : root_(fmt::format("{}/{}", checked_endpoint("endpoint", settings["endpoint"].text()), root)),
+      zone_(checked_zone(settings["zone"].text())),
+      http_(settings["ca_file"].text()),
+      credentials_(settings, http_),
+      project_(settings["project"].text()),
+      reads_(per_minute(settings["requests_per_minute"])),
+      lists_(per_minute(settings["requests_per_minute"])),
+      polls_(per_minute(settings["requests_per_minute"])),
+      writes_(per_minute(settings["requests_per_minute"])) {
+    if (settings["project"].present() && !is_project_id(project_)) {
+        throw Invalid("project", "must be a project's id, such as \"my-project\", and not its name or number");
+    }
+}
+
+std::string Api::project(const Stop& stop) {
+    const std::scoped_lock lock(project_mutex_);
+    if (project_.empty()) {
+        const std::string found = credentials_.home_project(stop);
+        if (!is_project_id(found)) throw CloudError(FailureKind::config, "the default project is no id; set `project`");
+        project_ = found;
+    }
+    return project_;
+}
+
+HttpRequest Api::request_for(const char* method, const std::string& path, const Pairs& query) const {
+    return {.method = method, .url = root_ + path + (query.empty() ? "" : "?" + form_encode(query))};
+}
+
+HttpReply Api::send(HttpRequest request, const Token& token, const Stop& stop) {
+    request.headers.emplace_back("Authorization", "Bearer " + token.access);
+    if (!token.quota_project.empty()) request.headers.emplace_back("X-Goog-User-Project", token.quota_project);
+    return http_.send(request, stop);
+}
+
+Json Api::call(const HttpRequest& request, RateLimit& limit, const Stop& stop) {
+    Outcome outcome = Outcome::failed;
+    const auto attempt = [&] {
+        limit.take(stop);
+        const Token token = credentials_.token(stop);
+        HttpReply reply = send(request, token, stop);
+        if (reply.status == 401) {
+            credentials_.reject(token);
+            reply = send(request, credentials_.token(stop), stop);
+        }
+        if (request.method != "GET" && reply.delivered && is_inconclusive(reply)) outcome = Outcome::unknown;
+        return reply;
+    };
+    HttpReply reply;
+    try {
+        reply = with_retries({.first_pause = 0.25, .worth_repeating = is_inconclusive}, stop, attempt);
+    } catch (const CloudError& error) {
+        throw CloudError(error.kind(), error.what(), outcome == Outcome::unknown ? outcome : error.outcome());
+    }
+    if (!reply.ok()) throw ApiError(complaint_in(reply), outcome);
+    try {
+        return parse_object(reply.body, "Google's reply");
+    } catch (const std::runtime_error& error) {
+        throw CloudError(FailureKind::other, error.what(), request.method == "GET" ? outcome : Outcome::unknown);
+    }
+}
+
+Json Api::get(const std::string& path, const Stop& stop) {
+    return call(request_for("GET", path, {}), reads_, stop);
+}
+
+std::optional<Json> Api::find(const std::string& path, const std::string& fields, const Stop& stop) {
+    return unless_missing([&] { return call(request_for("GET", path, {{"fields", fields}}), reads_, stop); });
+}
+
+std::optional<Json> Api::find_operation(const std::string& path, const Stop& stop) {
+    return unless_missing([&] { return call(request_for("GET", path, {}), polls_, stop); });
+}
+
+std::vector<Json> Api::list(const std::string& path, const Pairs& query, std::string_view key, const Stop& stop) {
+    std::vector<Json> entries;
+    each_page([&](const std::string& token) {
+        Pairs paged = query;
+        if (!token.empty()) paged.emplace_back("pageToken", token);
+        const Json page = call(request_for("GET", path, paged), lists_, stop);
+        if (!field(page, "unreachable").empty()) {
+            throw CloudError(FailureKind::other, fmt::format("Google cannot reach {} at present", zone_));
+        }
+        for (const Json& entry : field(page, key)) entries.push_back(entry);
+        return text_at(page, "nextPageToken");
+    });
+    return entries;
+}
+
+Json Api::post(const std::string& path, const Pairs& query, const Json& body, const Stop& stop) {
+    HttpRequest request = request_for("POST", path, query);
+    request.headers.emplace_back("Content-Type", "application/json");
+    request.body = body.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return call(request, writes_, stop);
+}
+
+Json Api::remove(const std::string& path, const Pairs& query, const Stop& stop) {
+    return call(request_for("DELETE", path, query), writes_, stop);
+}
+
+}  // namespace trimtab::google

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "providers/google/credentials.hpp"
+#include "providers/google/errors.hpp"
+#include "providers/google/reading.hpp"
+
+namespace trimtab::google {
+
+using cloud::Pairs;
+using cloud::Stop;
+
+/// One of Google's REST APIs, for one project and zone. Any thread may use it. Every request has to be safe to repeat.
+/// Calls throw ApiError if Google refused, and otherwise CloudError.
+class Api {
+public:
+    /// All that the two providers share, the workers' set-up included.
+    static std::vector<Setting> settings(const char* endpoint, int requests_per_minute);
+
+    /// Paths start at `root`, such as "compute/v1/". Throws Invalid.
+    Api(const Value& settings, std::string_view root);
+
+    std::string project(const Stop& stop);
+    const std::string& zone() const { return zone_; }
+
+    Json get(const std::string& path, const Stop& stop);
+    /// Nothing if it does not exist.
+    std::optional<Json> find(const std::string& path, const std::string& fields, const Stop& stop);
+    std::optional<Json> find_operation(const std::string& path, const Stop& stop);
+    /// Every entry under `key`, from all pages.
+    std::vector<Json> list(const std::string& path, const Pairs& query, std::string_view key, const Stop& stop);
+    Json post(const std::string& path, const Pairs& query, const Json& body, const Stop& stop);
+    Json remove(const std::string& path, const Pairs& query, const Stop& stop);
+
+private:
+    cloud::HttpRequest request_for(const char* method, const std::string& path, const Pairs& query) const;
+    cloud::HttpReply send(cloud::HttpRequest request, const Token& token, const Stop& stop);
+    Json call(const cloud::HttpRequest& request, cloud::RateLimit& limit, const Stop& stop);
+
+    std::string root_;
+    std::string zone_;
+    cloud::Http http_;
+    Credentials credentials_;
+    std::mutex project_mutex_;
+    std::string project_;
+    // Google counts these groups of methods apart.
+    cloud::RateLimit reads_;
+    cloud::RateLimit lists_;
+    cloud::RateLimit polls_;
+    cloud::RateLimit writes_;
+};
+
+/// Half of the allowance at once and half spread over the minute, so that no minute holds more than all of it.
+cloud::RateLimit per_minute(const Value& allowance);
+
+/// `error` is that field of an operation or a queued resource.
+Complaint complaint_of(const Json& error, std::int64_t http_status = 0);
+
+}  // namespace trimtab::google

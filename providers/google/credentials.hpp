@@ -1,0 +1,45 @@
+#pragma once
+
+#include "providers/common/http.hpp"
+#include "providers/common/refreshing.hpp"
+#include "trimtab/plugin.hpp"
+
+namespace trimtab::google {
+
+struct Token {
+    std::string access;
+    std::string quota_project;
+
+    bool operator==(const Token&) const = default;
+};
+
+/// Access tokens from a key file, else a command, else the metadata server. Any thread may use it. Failures are
+/// CloudErrors that quote no secret.
+class Credentials {
+public:
+    static std::vector<Setting> settings();
+
+    Credentials(const Value& settings, cloud::Http& http);
+
+    Token token(const cloud::Stop& stop) { return tokens_.get(stop); }
+    void reject(const Token& token) { tokens_.reject(token); }
+
+    /// The project of the key file, or else of this machine.
+    std::string home_project(const cloud::Stop& stop);
+
+private:
+    using Fetched = cloud::Refreshing<Token>::Fetched;
+
+    Fetched fetch(const cloud::Stop& stop);
+    Fetched from_file(const cloud::Stop& stop);
+    Fetched from_command(const cloud::Stop& stop);
+    cloud::HttpReply ask_metadata_server(const std::string& path, const cloud::Stop& stop);
+
+    cloud::Http& http_;
+    std::string file_;
+    std::vector<std::string> command_;
+    std::string metadata_host_;
+    cloud::Refreshing<Token> tokens_;
+};
+
+}  // namespace trimtab::google

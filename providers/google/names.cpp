@@ -1,0 +1,105 @@
+#include "providers/google/names.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+
+#include "providers/common/tags.hpp"
+
+namespace trimtab::google {
+namespace {
+
+namespace tag = cloud::tag;
+
+constexpr std::size_t longest = 63;
+constexpr std::size_t digest_length = 12;
+
+bool is_name_letter(char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '-';
+}
+
+std::string likeness(std::string_view text, std::size_t length) {
+    std::string like(text.substr(0, length));
+    for (char& letter : like) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+        if (!is_name_letter(letter)) letter = '-';
+    }
+    return like;
+}
+
+std::string digest(const std::string& text) {
+    const std::string uuid = request_id(text);
+    return uuid.substr(uuid.size() - digest_length);
+}
+
+std::string value_of(const Labels& labels, std::string_view key) {
+    const auto found = labels.find(key);
+    return found == labels.end() ? "" : found->second;
+}
+
+}  // namespace
+
+bool is_name(std::string_view text) {
+    return !text.empty() && text.size() <= longest && text.front() >= 'a' && text.back() != '-' &&
+           std::ranges::all_of(text, is_name_letter);
+}
+
+std::string last_segment(std::string_view path) {
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string region_of(std::string_view zone) {
+    return std::string(zone.substr(0, zone.rfind('-')));
+}
+
+std::string label_value(std::string_view text) {
+    const auto legal = [](char letter) { return is_name_letter(letter) || letter == '_'; };
+    if (text.size() <= longest && std::ranges::all_of(text, legal)) return std::string(text);
+    return likeness(text, longest - digest_length - 1) + "-" + digest(std::string(text));
+}
+
+std::string request_id(const std::string& seed) {
+    return to_string(boost::uuids::name_generator_sha1(boost::uuids::ns::url())(seed));
+}
+
+void Ownership::remember(const std::vector<NodeType>& node_types) {
+    const std::scoped_lock lock(mutex_);
+    for (const NodeType& type : node_types) type_by_label_[label_value(type.name)] = type.name;
+}
+
+Labels Ownership::labels_for(const Operation& launch) const {
+    return {{tag::cluster, cluster_label()},
+            {tag::kind, "worker"},
+            {tag::node_type, label_value(launch.node_type.name)},
+            {tag::node_name, label_value("ray-" + cluster_ + "-worker")},
+            {tag::status, "up-to-date"},
+            {tag::launch_key, launch.launch_key}};
+}
+
+std::string Ownership::name_for(const Operation& launch, std::int64_t index, std::string_view suffix) const {
+    constexpr std::size_t room_for_cluster = 30;
+    return fmt::format("ray-{}-worker-{}-{}", likeness(cluster_, room_for_cluster),
+                       digest(fmt::format("{}/{}/{}", cluster_, launch.launch_key, index)), suffix);
+}
+
+std::optional<Machine> Ownership::recognise(const Labels& labels) const {
+    const std::string kind = value_of(labels, tag::kind);
+    if (value_of(labels, tag::cluster) != cluster_label() || (kind != "worker" && kind != "head")) return std::nullopt;
+    Machine machine{.node_type = value_of(labels, tag::node_type),
+                    .launch_key = value_of(labels, tag::launch_key),
+                    .head = kind == "head",
+                    .zone = zone_};
+    const std::scoped_lock lock(mutex_);
+    if (const auto type = type_by_label_.find(machine.node_type); type != type_by_label_.end()) {
+        machine.node_type = type->second;
+    }
+    return machine;
+}
+
+bool Ownership::may_delete(const Labels& labels) const {
+    const std::optional<Machine> machine = recognise(labels);
+    return machine && !machine->head;
+}
+
+}  // namespace trimtab::google

@@ -1,0 +1,44 @@
+// The names and labels that tie a machine to its cluster, its type and its launch.
+#pragma once
+
+#include <mutex>
+
+#include "trimtab/provider_model.hpp"
+
+namespace trimtab::google {
+
+/// Whether Compute Engine takes it as the name of a resource.
+bool is_name(std::string_view text);
+/// What follows the last slash of a resource's path or URL.
+std::string last_segment(std::string_view path);
+std::string region_of(std::string_view zone);
+
+/// The text itself if it is a legal label value, or else a legal likeness of it with a digest.
+std::string label_value(std::string_view text);
+/// A UUID that depends on nothing but `seed`.
+std::string request_id(const std::string& seed);
+
+/// Any thread may use it.
+class Ownership {
+public:
+    Ownership(std::string cluster, std::string zone) : cluster_(std::move(cluster)), zone_(std::move(zone)) {}
+
+    void remember(const std::vector<NodeType>& node_types);
+
+    std::string cluster_label() const { return label_value(cluster_); }
+    Labels labels_for(const Operation& launch) const;
+    /// The same for a repeat of the launch. Ray tells what a name stands for by `suffix`: "compute" or "tpu".
+    std::string name_for(const Operation& launch, std::int64_t index, std::string_view suffix) const;
+
+    /// What the labels say, if they are those of this cluster's head or of one of its workers.
+    std::optional<Machine> recognise(const Labels& labels) const;
+    bool may_delete(const Labels& labels) const;
+
+private:
+    std::string cluster_;
+    std::string zone_;
+    mutable std::mutex mutex_;
+    Labels type_by_label_;
+};
+
+}  // namespace trimtab::google
