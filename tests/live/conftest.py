@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from fake_google import Google
 from harness import Lab, on_loopback
 
 
@@ -22,6 +23,12 @@ def open_lab() -> Iterator[Lab]:
 lab = pytest.fixture(open_lab, name="lab")
 # For a head that the tests of one file share.
 module_lab = pytest.fixture(open_lab, name="module_lab", scope="module")
+
+
+@pytest.fixture
+def google(lab: Lab) -> Iterator[Google]:
+    with Google() as emulator:
+        yield emulator
 
 
 @pytest.hookimpl(wrapper=True)

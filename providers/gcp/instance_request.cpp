@@ -1,0 +1,222 @@
+#include "providers/gcp/instance_request.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/google/launch_table.hpp"
+#include "providers/google/names.hpp"
+#include "providers/google/workers.hpp"
+#include "providers/setup/worker_setup.hpp"
+
+namespace trimtab::gcp {
+namespace {
+
+using namespace google;
+using Kind = Value::Kind;
+
+constexpr auto bulk_fields = std::to_array<std::string_view>({"advancedMachineFeatures",
+                                                              "canIpForward",
+                                                              "confidentialInstanceConfig",
+                                                              "description",
+                                                              "disks",
+                                                              "guestAccelerators",
+                                                              "keyRevocationActionType",
+                                                              "labels",
+                                                              "machineType",
+                                                              "metadata",
+                                                              "minCpuPlatform",
+                                                              "networkInterfaces",
+                                                              "networkPerformanceConfig",
+                                                              "partnerMetadata",
+                                                              "privateIpv6GoogleAccess",
+                                                              "reservationAffinity",
+                                                              "resourcePolicies",
+                                                              "scheduling",
+                                                              "serviceAccounts",
+                                                              "shieldedInstanceConfig",
+                                                              "tags",
+                                                              "workloadIdentityConfig"});
+constexpr auto single_fields = std::to_array<std::string_view>(
+    {"deletionProtection", "displayDevice", "hostname", "instanceEncryptionKey", "params",
+     "shieldedInstanceIntegrityPolicy", "sourceMachineImage", "sourceMachineImageEncryptionKey"});
+constexpr auto scheduling_fields = std::to_array<std::string_view>(
+    {"automaticRestart", "availabilityDomain", "hostErrorTimeoutSeconds", "instanceTerminationAction",
+     "localSsdRecoveryTimeout", "locationHint", "maxRunDuration", "minNodeCpus", "nodeAffinities", "onHostMaintenance",
+     "onInstanceStopAction", "preemptible", "provisioningModel", "skipGuestOsShutdown", "terminationTime"});
+// Ray gives every type a `networkConfig`, which only TPUs use.
+constexpr auto unsent_fields =
+    std::to_array<std::string_view>({"networkConfig", "sourceInstanceTemplate", setup::WorkerSetup::launch_key});
+
+std::string template_path_of(const LaunchTable& source) {
+    if (!source.present()) return {};
+    std::string path = source.required_text();
+    path.erase(0, path.find("projects/") == std::string::npos ? 0 : path.find("projects/"));
+    if (path.find('/') == std::string::npos) path = "global/instanceTemplates/" + path;
+    const bool plain = path.find_first_not_of("abcdefghijklmnopqrstuvwxyzT0123456789-/.:") == std::string::npos;
+    if (!plain || !path.ends_with("/instanceTemplates/" + last_segment(path)) || !is_name(last_segment(path))) {
+        source.fail("must be like \"global/instanceTemplates/NAME\"");
+    }
+    return path;
+}
+
+void check_keys(const LaunchTable& launch) {
+    if (!launch["machineType"].present() && launch["runtimeVersion"].present()) {
+        launch.fail("this describes a TPU, which needs a provider with plugin = \"tpu\"");
+    }
+    std::vector<std::string_view> keys(bulk_fields.begin(), bulk_fields.end());
+    keys.insert(keys.end(), single_fields.begin(), single_fields.end());
+    keys.insert(keys.end(), unsent_fields.begin(), unsent_fields.end());
+    launch.allow_only(keys);
+}
+
+void check(const LaunchTable& launch) {
+    check_keys(launch);
+    const LaunchTable machine_type = launch["machineType"];
+    if (machine_type.present() || !launch["sourceInstanceTemplate"].present()) {
+        if (!is_name(last_segment(machine_type.required_text()))) machine_type.fail("must be like \"n2-standard-8\"");
+    }
+    if (launch["deletionProtection"].value().boolean()) {
+        launch["deletionProtection"].fail("would keep the machine from ever being removed");
+    }
+    launch["labels"].check_as_labels();
+    launch["metadata"].allow_only(std::to_array<std::string_view>({"items", "kind", "fingerprint"}));
+    for (const LaunchTable& item : launch["metadata"]["items"].tables()) {
+        item["key"].required_text();
+        if (item["key"].value().text() == startup_script_key) item["value"].expect(Kind::text);
+    }
+    for (const LaunchTable& disk : launch["disks"].tables()) {
+        disk["initializeParams"].expect(Kind::table)["diskType"].expect(Kind::text);
+    }
+    for (const LaunchTable& card : launch["guestAccelerators"].tables()) {
+        card["acceleratorType"].required_text();
+        const std::int64_t count = card["acceleratorCount"].expect(Kind::integer).value().integer();
+        if (count < 0 || count > 1024) card["acceleratorCount"].fail("must be from 0 to 1024");
+    }
+    for (const Value& policy : launch["resourcePolicies"].expect(Kind::list).value().items()) {
+        if (policy.kind() != Kind::text) launch["resourcePolicies"].fail("must be a list of names");
+    }
+}
+
+/// Ray's own examples write it as a list of tables.
+Json scheduling_of(const LaunchTable& written) {
+    const bool listed = written.value().kind() == Kind::list;
+    Json scheduling = Json::object();
+    for (const LaunchTable& part : listed ? written.tables() : std::vector{written.expect(Kind::table)}) {
+        part.allow_only(scheduling_fields);
+        part["preemptible"].expect(Kind::boolean);
+        if (part.present()) scheduling.update(cloud::to_json(part.value()));
+    }
+    return scheduling;
+}
+
+void add_defaults(Json& fields, bool has_source) {
+    // A stopped machine, or a disk that outlives its machine, is billed for nothing.
+    if (field(fields, "scheduling", "provisioningModel") == "SPOT") {
+        fields["scheduling"].emplace("instanceTerminationAction", "DELETE");
+    }
+    if (fields.contains("disks")) {
+        for (Json& disk : fields["disks"]) {
+            if (disk.contains("initializeParams")) disk.emplace("autoDelete", true);
+        }
+    }
+    // A machine with a GPU cannot migrate.
+    if (!field(fields, "guestAccelerators").empty()) fields["scheduling"].emplace("onHostMaintenance", "TERMINATE");
+    if (has_source || fields.contains("networkInterfaces")) return;
+    const Json external{{"name", "External NAT"}, {"type", "ONE_TO_ONE_NAT"}};
+    fields["networkInterfaces"].push_back(
+        {{"network", "global/networks/default"}, {"accessConfigs", Json::array({external})}});
+}
+
+/// Calls `rewrite` on each field that is a path in an insert, but a bare name in a bulk insert.
+template <class Rewrite>
+Json with_references(Json fields, const Rewrite& rewrite) {
+    const auto visit = [&](Json& owner, const char* key, const char* collection) {
+        if (owner.contains(key)) owner[key] = rewrite(text_at(owner, key), collection);
+    };
+    visit(fields, "machineType", "machineTypes");
+    for (const auto& [key, entries] : fields.items()) {
+        if (!entries.is_array()) continue;
+        for (Json& entry : entries) {
+            if (key == "guestAccelerators") visit(entry, "acceleratorType", "acceleratorTypes");
+            if (key == "disks" && entry.contains("initializeParams")) {
+                visit(entry["initializeParams"], "diskType", "diskTypes");
+            }
+            if (key == "resourcePolicies") entry = rewrite(entry.get<std::string>(), "resourcePolicies");
+        }
+    }
+    return fields;
+}
+
+}  // namespace
+
+bool is_spot(const Json& properties) {
+    return field(properties, "scheduling", "provisioningModel") == "SPOT" ||
+           field(properties, "scheduling", "preemptible") == true;
+}
+
+InstanceRequest::InstanceRequest(const NodeType& type) {
+    const LaunchTable launch(type);
+    check(launch);
+    template_path_ = template_path_of(launch["sourceInstanceTemplate"]);
+    fields_ = cloud::to_json(type.launch);
+    for (const std::string_view key : unsent_fields) fields_.erase(std::string(key));
+    if (fields_.contains("scheduling")) fields_["scheduling"] = scheduling_of(launch["scheduling"]);
+    add_defaults(fields_, !template_path_.empty() || fields_.contains("sourceMachineImage"));
+}
+
+void InstanceRequest::inherit(const Json& template_properties) {
+    inherited_ = template_properties;
+    for (const auto& [key, value] : labels_of(inherited_)) fields_["labels"].emplace(key, value);
+    for (const Json& item : field(inherited_, "metadata", "items")) {
+        Json& items = fields_["metadata"]["items"];
+        const auto same = [&](const Json& own) { return field(own, "key") == field(item, "key"); };
+        if (std::none_of(items.begin(), items.end(), same)) items.push_back(item);
+    }
+}
+
+Json InstanceRequest::properties() const {
+    Json all = inherited_;
+    all.merge_patch(fields_);
+    return all;
+}
+
+void InstanceRequest::add(const Labels& labels, const std::optional<std::string>& startup_script) {
+    for (const auto& [key, value] : labels) fields_["labels"][key] = value;
+    if (!startup_script) return;
+    Json& items = fields_["metadata"]["items"];
+    for (Json& item : items) {
+        if (field(item, "key") != startup_script_key) continue;
+        item["value"] = both_scripts(text_at(item, "value"), *startup_script);
+        return;
+    }
+    items.push_back({{"key", startup_script_key}, {"value", *startup_script}});
+}
+
+bool InstanceRequest::allows_bulk() const {
+    const Json& disks = field(fields_, "disks");
+    const auto names_a_disk = [](const Json& disk) {
+        return disk.contains("source") || !field(disk, "initializeParams", "diskName").is_null();
+    };
+    return std::ranges::none_of(single_fields, [&](std::string_view key) { return fields_.contains(key); }) &&
+           std::none_of(disks.begin(), disks.end(), names_a_disk);
+}
+
+Json InstanceRequest::bulk_insert(const std::vector<std::string>& names) const {
+    const auto bare = [](const std::string& reference, const char* /*collection*/) { return last_segment(reference); };
+    Json body{{"count", std::to_string(names.size())},
+              {"minCount", "1"},
+              {"instanceProperties", with_references(fields_, bare)}};
+    for (const std::string& name : names) body["perInstanceProperties"][name] = Json::object();
+    if (!template_path_.empty()) body["sourceInstanceTemplate"] = template_path_;
+    return body;
+}
+
+Json InstanceRequest::insert(const std::string& name, const std::string& zone) const {
+    Json body = with_references(fields_, [&](const std::string& reference, std::string_view collection) {
+        const std::string place = collection == "resourcePolicies" ? "regions/" + region_of(zone) : "zones/" + zone;
+        return fmt::format("{}/{}/{}", place, collection, last_segment(reference));
+    });
+    body["name"] = name;
+    return body;
+}
+
+}  // namespace trimtab::gcp

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "providers/google/api.hpp"
+
+namespace trimtab::gcp {
+
+using google::Json;
+
+/// A node type's `launch` table, as requests to Compute Engine.
+class InstanceRequest {
+public:
+    /// Throws Invalid.
+    explicit InstanceRequest(const NodeType& type);
+
+    /// From the API's root, or from the project's if it does not name one. Empty if there is no template.
+    const std::string& template_path() const { return template_path_; }
+    /// Our labels and metadata replace a template's, so this keeps the template's beside them.
+    void inherit(const Json& template_properties);
+    /// What the machines will have, the template's part included.
+    Json properties() const;
+
+    void add(const Labels& labels, const std::optional<std::string>& startup_script);
+
+    /// Some fields exist only for a single instance.
+    bool allows_bulk() const;
+    Json bulk_insert(const std::vector<std::string>& names) const;
+    Json insert(const std::string& name, const std::string& zone) const;
+
+private:
+    Json fields_;
+    Json inherited_ = Json::object();
+    std::string template_path_;
+};
+
+bool is_spot(const Json& properties);
+
+}  // namespace trimtab::gcp

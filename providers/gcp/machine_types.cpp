@@ -1,0 +1,104 @@
+#include "providers/gcp/machine_types.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/google/names.hpp"
+#include "providers/google/workers.hpp"
+
+namespace trimtab::gcp {
+namespace {
+
+using namespace google;
+
+/// "nvidia-tesla-t4" is "T4" to Ray, and "nvidia-h100-80gb" is "H100".
+std::string gpu_model(std::string_view card) {
+    for (const std::string_view brand : {"nvidia-", "tesla-"}) {
+        if (card.starts_with(brand)) card.remove_prefix(brand.size());
+    }
+    std::string model(card.substr(0, card.find('-')));
+    for (char& letter : model) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    return model;
+}
+
+/// These series all count against the quota called CPUS. The others each have their own.
+std::string cpu_quota_of(const std::string& machine_type) {
+    const std::string series = machine_type.substr(0, machine_type.find('-'));
+    constexpr std::array shared{"custom", "e2", "f1", "g1", "n1"};
+    return std::ranges::find(shared, series) != shared.end() ? "cpus" : series;
+}
+
+}  // namespace
+
+void MachineTypes::configure(const std::vector<NodeType>& node_types) {
+    for (const NodeType& type : node_types) {
+        const InstanceRequest checked(type);
+        if (type.hosts > 1) throw Invalid("node_types." + type.name + ".hosts", "must be 1 on Compute Engine");
+    }
+    const std::scoped_lock lock(mutex_);
+    configured_ = node_types;
+    found_.clear();
+}
+
+Json MachineTypes::look_up(const std::string& path, const Stop& stop) {
+    std::unique_lock lock(mutex_);
+    if (found_.contains(path)) return found_[path];
+    lock.unlock();
+    Json resource =
+        api_.get(path.starts_with("projects/") ? path : "projects/" + api_.project(stop) + "/" + path, stop);
+    lock.lock();
+    return found_[path] = std::move(resource);
+}
+
+InstanceRequest MachineTypes::request_for(const NodeType& type, const Stop& stop) {
+    InstanceRequest request(type);
+    if (!request.template_path().empty()) request.inherit(look_up(request.template_path(), stop).at("properties"));
+    return request;
+}
+
+NodeType MachineTypes::describe(const NodeType& type, const Stop& stop) {
+    const Json properties = request_for(type, stop).properties();
+    const std::string name = last_segment(text_at(properties, "machineType"));
+    const Json size = look_up(fmt::format("zones/{}/machineTypes/{}", api_.zone(), cloud::url_escape(name)), stop);
+
+    // GPUs come with the machine type, or are attached to it.
+    const Json& fitted = first_of(field(size, "accelerators"));
+    const Json& attached = first_of(field(properties, "guestAccelerators"));
+    const std::string card =
+        fitted.is_null() ? last_segment(text_at(attached, "acceleratorType")) : text_at(fitted, "guestAcceleratorType");
+    const std::int64_t cards =
+        fitted.is_null() ? integer_at(attached, "acceleratorCount") : integer_at(fitted, "guestAcceleratorCount");
+    const Hardware hardware{.cpus = integer_at(size, "guestCpus"),
+                            .memory_mebibytes = integer_at(size, "memoryMb"),
+                            .accelerator_resource = "GPU",
+                            .accelerators = card.starts_with("nvidia-") ? cards : 0,
+                            .accelerator_model = gpu_model(card),
+                            .spot = is_spot(properties)};
+
+    NodeType described = node_type_for(type.name, hardware, api_.zone());
+    described.instance_type = name;
+    described.quota_group = fmt::format("{}/{}/{}{}", api_.project(stop), region_of(api_.zone()),
+                                        cards > 0 ? card : cpu_quota_of(name), hardware.spot ? "/spot" : "");
+    return described;
+}
+
+std::vector<NodeType> MachineTypes::describe(const Stop& stop) {
+    std::unique_lock lock(mutex_);
+    const std::vector<NodeType> types = configured_;
+    lock.unlock();
+    std::vector<NodeType> described;
+    for (const NodeType& type : types) {
+        try {
+            described.push_back(describe(type, stop));
+        } catch (const ApiError& error) {
+            const std::string message = fmt::format("Cannot look up node type {}: {}", type.name, error.what());
+            // A type that was left out would count as removed, and its idle machines with it.
+            const bool lasting = error.kind() == FailureKind::config || error.kind() == FailureKind::auth;
+            if (!lasting || type.resources.empty()) throw cloud::CloudError(error.kind(), message);
+            const std::scoped_lock again(mutex_);
+            if (std::exchange(warned_[type.name], message) != message) host_.log(Level::warning, message);
+        }
+    }
+    return described;
+}
+
+}  // namespace trimtab::gcp

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "providers/google/reading.hpp"
+#include "providers/tpu/shape.hpp"
+
+namespace trimtab::tpu {
+
+using google::Json;
+
+/// A node type's `launch` table, as requests to the TPU API.
+class NodeRequest {
+public:
+    /// Throws Invalid.
+    explicit NodeRequest(const NodeType& type);
+
+    const Shape& shape() const { return shape_; }
+    bool spot() const { return spot_; }
+    bool queued() const { return !queueing_.is_null(); }
+
+    void add(const Labels& labels, const std::optional<std::string>& startup_script);
+
+    Json node(const Labels& metadata) const;
+    Json queued_resource(const std::string& parent, const std::string& name, const Labels& metadata) const;
+
+private:
+    Shape shape_;
+    Json fields_;
+    Json queueing_;
+    bool spot_ = false;
+};
+
+}  // namespace trimtab::tpu

@@ -1,0 +1,291 @@
+// The provider `tpu`: Cloud TPU slices in one zone, as nodes or as queued resources.
+#include <fmt/format.h>
+
+#include "providers/common/background.hpp"
+#include "providers/google/api.hpp"
+#include "providers/google/names.hpp"
+#include "providers/google/operations.hpp"
+#include "providers/setup/worker_setup.hpp"
+#include "providers/tpu/node_request.hpp"
+
+namespace trimtab::tpu {
+namespace {
+
+using namespace google;
+using State = Machine::State;
+
+constexpr const char* worker_id_label = "ray.io/tpu-worker-id";
+
+// Every host of a slice runs the same script, and has the same metadata but for its number.
+constexpr const char* identify = R"(machine_id=$(metadata attributes/trimtab-node)
+slice=${machine_id##*/}
+rank=$(metadata attributes/agent-worker-number)
+slice_hosts=$(metadata attributes/trimtab-hosts)
+if [[ $slice_hosts != 1 ]]; then machine_id=$machine_id/$rank; fi
+)";
+
+State state_of_node(std::string_view state) {
+    constexpr std::array stopped{"STOPPING", "STOPPED", "PREEMPTED", "TERMINATED", "HIDING", "HIDDEN"};
+    if (std::ranges::find(stopped, state) != stopped.end()) return State::stopped;
+    if (state == "DELETING") return State::terminating;
+    return state == "READY" ? State::running : State::pending;
+}
+
+void apply_queue_state(const Json& status, Machine& slice) {
+    const std::string state = text_at(status, "state");
+    if (state == "ACTIVE") return;
+    // A request that has failed or lost its node stays in the queue until it is deleted.
+    const bool over = state == "FAILED" || state == "SUSPENDING" || state == "SUSPENDED";
+    slice.state = over ? State::stopped : state == "DELETING" ? State::terminating : State::pending;
+    if (state != "FAILED") return;
+    const Complaint complaint = complaint_of(field(status, "failedData", "error"));
+    // With no better reason, its time in the queue ran out.
+    slice.failure = Failure{complaint.kind() == FailureKind::other ? FailureKind::capacity : complaint.kind(),
+                            "the queued resource failed: " + complaint.text(), slice.zone};
+}
+
+/// The node that a queued resource asks for, if the request is as we make them: for one node, with its own name.
+const Json& node_in(const Json& queued) {
+    static const Json nothing;
+    const Json& specs = field(queued, "tpu", "nodeSpec");
+    const bool ours = specs.size() == 1 && text_at(first_of(specs), "nodeId") == last_segment(text_at(queued, "name"));
+    return ours ? field(first_of(specs), "node") : nothing;
+}
+
+std::optional<Shape> shape_of(const Json& node) {
+    if (auto shape = Shape::of_type(text_at(node, "acceleratorType"))) return shape;
+    return Shape::of_config(text_at(node, "acceleratorConfig", "type"), text_at(node, "acceleratorConfig", "topology"));
+}
+
+Progress progress_of(const Json& operation) {
+    Progress progress{.operation = last_segment(text_at(operation, "name")), .done = field(operation, "done") == true};
+    if (operation.contains("error"))
+        progress.error = ApiError(complaint_of(field(operation, "error")), Outcome::failed);
+    return progress;
+}
+
+struct Slice {
+    Machine each;  ///< what its hosts have in common
+    std::int64_t hosts = 1;
+    std::vector<std::string> addresses;
+};
+
+/// A lone host has its node's full name as its id, as under Ray. The hosts of a larger slice add their numbers.
+void add_hosts(const std::string& node, const Slice& slice, std::vector<Machine>& machines) {
+    for (std::int64_t rank = 0; rank < slice.hosts; ++rank) {
+        Machine& host = machines.emplace_back(slice.each);
+        host.id = slice.hosts > 1 ? fmt::format("{}/{}", node, rank) : node;
+        host.group = slice.hosts > 1 ? last_segment(node) : "";
+        host.leader = slice.hosts > 1 && rank == 0;
+        if (rank < std::ssize(slice.addresses)) host.address = slice.addresses[rank];
+    }
+}
+
+class Tpu : public cloud::Cloud {
+public:
+    static std::vector<Setting> settings() {
+        std::vector<Setting> all = Api::settings("https://tpu.googleapis.com", 600);
+        all.push_back({"creates_per_minute", Setting::Type::integer, 90, "The most slices to ask for.", 2, 1e6});
+        return all;
+    }
+
+    explicit Tpu(const Context& context)
+        : api_(context.settings, "v2/"),
+          creates_(per_minute(context.settings["creates_per_minute"])),
+          ownership_(context.cluster_name, api_.zone()),
+          operations_(context.host, api_.zone(), std::bind_front(&Tpu::check, this)),
+          setup_(context, {metadata_preamble() + identify}) {}
+
+    ProviderTraits configure(const std::vector<NodeType>& node_types) override {
+        for (const NodeType& type : node_types) {
+            const NodeRequest request(type);
+            // 1 is also what the host gives for a type that does not say.
+            if (type.hosts != 1) check_hosts(type, request.shape());
+        }
+        setup_.configure(node_types);
+        ownership_.remember(node_types);
+        const std::scoped_lock lock(mutex_);
+        configured_ = node_types;
+        return {.supplies_types = true};
+    }
+
+    Result list(const Operation& operation, const Stop& stop) override {
+        const double asked_at = cloud::steady_now();
+        Result result;
+        for (const auto& [name, slice] : slices(stop))
+            add_hosts(path_of("nodes/" + name, stop), slice, result.machines);
+        operations_.complete(result.machines, asked_at, stop);
+        setup_.tend(operation, result.machines);
+
+        std::unique_lock lock(mutex_);
+        result.node_types = configured_;
+        lock.unlock();
+        for (NodeType& type : *result.node_types) type = describe(type, stop);
+        return result;
+    }
+
+    Result launch(const Operation& operation, const Stop& stop) override {
+        NodeRequest request(operation.node_type);
+        check_hosts(operation.node_type, request.shape());
+        request.add(ownership_.labels_for(operation), prepare(operation, request.shape()));
+
+        // A node's name is all that makes its creation safe to repeat, and a full quota could hide that it is taken.
+        const std::map<std::string, Slice> existing = slices(stop);
+        const Slice slice{
+            {.node_type = operation.node_type.name, .launch_key = operation.launch_key, .zone = api_.zone()},
+            operation.node_type.hosts};
+        const auto submit = [&](std::int64_t index) {
+            const std::string name = ownership_.name_for(operation, index, "tpu");
+            Creation creation{existing.contains(name) ? Progress::finished()
+                                                      : create(request, name, slice.hosts, stop)};
+            add_hosts(path_of("nodes/" + name, stop), slice, creation.machines);
+            return creation;
+        };
+        return operations_.launch(operation, {operation.count / slice.hosts, submit}, stop);
+    }
+
+    Result terminate(const Operation& operation, const Stop& stop) override {
+        const std::string nodes = path_of("nodes/", stop);
+        std::map<std::string, std::vector<std::string>> hosts;
+        for (const std::string& id : operation.machine_ids) {
+            if (!id.starts_with(nodes)) continue;
+            const std::string name = id.substr(nodes.size(), id.find('/', nodes.size()) - nodes.size());
+            if (name.find_first_not_of('.') != std::string::npos) hosts[name].push_back(id);
+        }
+        const auto remove = [&](const std::string& name) -> std::optional<Progress> {
+            // Deleting only its node would leave a queued resource behind, and still counted against the quota.
+            const std::string queued = path_of("queuedResources/" + cloud::url_escape(name), stop);
+            const Json request = api_.find(queued, "name,tpu(nodeSpec(nodeId,node(labels)))", stop).value_or(Json());
+            if (ownership_.may_delete(labels_of(node_in(request)))) {
+                return progress_of(api_.remove(queued, {{"force", "true"}}, stop));
+            }
+            const std::string node = nodes + cloud::url_escape(name);
+            if (!ownership_.may_delete(labels_of(api_.find(node, "labels", stop).value_or(Json()))))
+                return std::nullopt;
+            return progress_of(api_.remove(node, {}, stop));
+        };
+        return operations_.terminate(operation, hosts, remove, stop);
+    }
+
+private:
+    std::string parent(const Stop& stop) {
+        return fmt::format("projects/{}/locations/{}", api_.project(stop), api_.zone());
+    }
+
+    std::string path_of(const std::string& resource, const Stop& stop) { return parent(stop) + "/" + resource; }
+
+    /// What ready nodes have shown outranks the table.
+    Shape as_seen(Shape shape) {
+        const std::scoped_lock lock(mutex_);
+        if (hosts_seen_.contains(shape.pod_type)) shape.hosts = hosts_seen_[shape.pod_type];
+        return shape;
+    }
+
+    void check_hosts(const NodeType& type, const Shape& shape) {
+        const std::int64_t hosts = as_seen(shape).hosts;
+        if (type.hosts == hosts) return;
+        throw Invalid("node_types." + type.name + ".hosts",
+                      fmt::format("a {} has {} host(s), so leave `hosts` out", shape.pod_type, hosts));
+    }
+
+    NodeType describe(const NodeType& declared, const Stop& stop) {
+        const NodeRequest request(declared);
+        const Shape shape = as_seen(request.shape());
+        Hardware hardware = shape.host();
+        hardware.spot = request.spot();
+        NodeType type = node_type_for(declared.name, hardware, api_.zone());
+        type.instance_type = shape.pod_type;
+        type.hosts = shape.hosts;
+        type.quota_group = fmt::format("{}/{}/tpu-{}{}", api_.project(stop), api_.zone(), shape.generation,
+                                       request.spot() ? "/spot" : "");
+        if (amount_of(declared.resources, shape.head_resource()) == 0)
+            type.leader_resources[shape.head_resource()] = one;
+        type.labels["ray.io/tpu-pod-type"] = shape.pod_type;
+        if (!shape.topology.empty()) type.labels["ray.io/tpu-topology"] = shape.topology;
+        // Ray reserves a slice by asking for its head resource on a node with this label.
+        type.labels[worker_id_label] = "0";
+        return type;
+    }
+
+    std::optional<std::string> prepare(Operation launch, const Shape& shape) {
+        // Ray gives each host its real number.
+        launch.node_type.labels.erase(worker_id_label);
+        Labels environment{{"TPU_ACCELERATOR_TYPE", shape.pod_type}};
+        if (!shape.topology.empty()) environment["TPU_TOPOLOGY"] = shape.topology;
+        return setup_.prepare(launch, environment);
+    }
+
+    std::optional<Slice> slice_of(const Json& node) {
+        const std::optional<Machine> each = ownership_.recognise(labels_of(node));
+        if (!each) return std::nullopt;
+        Slice slice{*each};
+        slice.each.state = state_of_node(text_at(node, "state"));
+        for (const Json& host : field(node, "networkEndpoints")) slice.addresses.push_back(text_at(host, "ipAddress"));
+        const std::int64_t endpoints = std::ssize(slice.addresses);
+        const std::optional<Shape> shape = shape_of(node);
+        if (shape && slice.each.state == State::running && endpoints > 0 && shape->chips % endpoints == 0) {
+            const std::scoped_lock lock(mutex_);
+            hosts_seen_[shape->pod_type] = endpoints;
+        }
+        slice.hosts = shape ? as_seen(*shape).hosts : std::max<std::int64_t>(endpoints, 1);
+        return slice;
+    }
+
+    /// This cluster's, by name. The API has no filter.
+    std::map<std::string, Slice> slices(const Stop& stop) {
+        const auto all = [&](const std::string& kind, const std::string& fields) {
+            const Pairs query{{"pageSize", "500"},
+                              {"fields", fmt::format("{}({}),nextPageToken,unreachable", kind, fields)}};
+            return api_.list(path_of(kind, stop), query, kind, stop);
+        };
+        const std::string common = "labels,acceleratorType,acceleratorConfig";
+        std::map<std::string, Slice> found;
+        for (const Json& node : all("nodes", "name,state,networkEndpoints(ipAddress)," + common)) {
+            if (auto slice = slice_of(node)) found[last_segment(text_at(node, "name"))] = std::move(*slice);
+        }
+        for (const Json& queued : all("queuedResources", "name,state,tpu(nodeSpec(nodeId,node(" + common + ")))")) {
+            const std::optional<Slice> asked = slice_of(node_in(queued));
+            if (!asked) continue;
+            Slice& slice = found.try_emplace(last_segment(text_at(queued, "name")), *asked).first->second;
+            apply_queue_state(field(queued, "state"), slice.each);
+        }
+        return found;
+    }
+
+    Progress create(const NodeRequest& request, const std::string& name, std::int64_t hosts, const Stop& stop) {
+        const Labels metadata{{"trimtab-node", path_of("nodes/" + name, stop)},
+                              {"trimtab-hosts", std::to_string(hosts)}};
+        if (creates_.take_up_to(1) == 0)
+            throw cloud::CloudError(FailureKind::throttled, "`creates_per_minute` is used up");
+        try {
+            if (!request.queued()) {
+                return progress_of(api_.post(path_of("nodes", stop), {{"nodeId", name}}, request.node(metadata), stop));
+            }
+            const Pairs query{{"queuedResourceId", name}, {"requestId", request_id(name)}};
+            const Json body = request.queued_resource(parent(stop), name, metadata);
+            return progress_of(api_.post(path_of("queuedResources", stop), query, body, stop));
+        } catch (const ApiError& error) {
+            if (!error.says_taken()) throw;
+            return Progress::finished();
+        }
+    }
+
+    Progress check(const std::string& name, const Stop& stop) {
+        const auto operation = api_.find_operation(path_of("operations/" + cloud::url_escape(name), stop), stop);
+        return operation ? progress_of(*operation) : Progress::finished();
+    }
+
+    Api api_;
+    cloud::RateLimit creates_;
+    Ownership ownership_;
+    Operations operations_;
+    setup::WorkerSetup setup_;
+    std::mutex mutex_;
+    std::vector<NodeType> configured_;
+    std::map<std::string, std::int64_t> hosts_seen_;
+};
+
+}  // namespace
+}  // namespace trimtab::tpu
+
+TRIMTAB_PROVIDER(trimtab::cloud::Background<trimtab::tpu::Tpu>, "tpu", "Launches Cloud TPU slices.");

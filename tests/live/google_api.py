@@ -1,0 +1,81 @@
+"""What the emulated Compute Engine and Cloud TPU APIs have in common."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from google_discovery import Json, require
+
+PROJECT = "test-project"
+ZONE = "us-central2-b"
+NAME = r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
+
+
+class Refusal(Exception):
+    """An error reply. Compute Engine gives a `reason`; the TPU API only a `status`."""
+
+    def __init__(self, code: int, message: str, reason: str = "", status: str = "", details: Json = None) -> None:
+        self.code = code
+        error = {"code": code, "message": message, "status": status, "details": details}
+        error["errors"] = reason and [{"message": message, "domain": "global", "reason": reason}]
+        self.body = {"error": {key: value for key, value in error.items() if value}}
+
+
+@dataclass
+class Call:
+    method: str
+    path: Mapping[str, str]
+    query: Mapping[str, str]
+    body: Json
+    headers: Mapping[str, str]
+
+
+@dataclass
+class Host:
+    """A machine, as its own programs see it."""
+
+    owner: str
+    metadata: dict[str, str] = field(default_factory=dict)
+
+
+class Service:
+    """A subclass has a function such as `instances_insert` for each method that it serves."""
+
+    document: str
+    served: frozenset[str]
+
+    def __init__(self) -> None:
+        self.operations: dict[str, Json] = {}
+        self.unfinished: list[Callable[[], None]] = []
+        self.hold = False  # while it is set, no operation ends
+        self.page_size = 500
+        self.on_boot: Callable[[Host], None] = lambda host: None
+        self.on_halt: Callable[[str], None] = lambda owner: None
+
+    def advance(self) -> None:
+        while self.unfinished and not self.hold:
+            self.unfinished.pop(0)()
+
+    def page(self, key: str, entries: Sequence[Json], call: Call) -> Json:
+        start = int(call.query.get("pageToken", "at/0").removeprefix("at/"))
+        end = start + min(self.page_size, int(call.query.get("maxResults", call.query.get("pageSize", 500))))
+        reply = {key: entries[start:end], "nextPageToken": end < len(entries) and f"at/{end}"}
+        return {name: value for name, value in reply.items() if value}
+
+
+def check_labels(labels: Mapping[str, str]) -> None:
+    require(len(labels) <= 64, "too many labels")
+    for key, value in labels.items():
+        require(re.fullmatch(r"[a-z][-_a-z0-9]{0,62}", key), f"illegal label key {key!r}")
+        require(re.fullmatch(r"[-_a-z0-9]{0,63}", value), f"illegal label value {value!r}")
+
+
+def ray_labels(node_type: str, kind: str = "worker", cluster: str = "prod") -> dict[str, str]:
+    """As on a machine that Ray launched."""
+    return {
+        "ray-cluster-name": cluster,
+        "ray-node-type": kind,
+        "ray-user-node-type": node_type,
+        "ray-node-name": f"ray-{cluster}-{kind}",
+        "ray-node-status": "up-to-date",
+    }

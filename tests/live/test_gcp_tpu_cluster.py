@@ -1,0 +1,202 @@
+"""The daemon with both Google providers, a real Ray head, and real workers that their start-up scripts bring up."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from fake_google import config_text
+from fake_tpu import PARENT
+from google_api import ZONE, ray_labels
+from harness import PATIENCE_S, RAY, SMALL_NODE, Head, Trimtab, wait_until
+
+STORE = {"object_store_memory": "100MiB"}
+VM = {"provider": "vms", "resources": {"CPU": 1, "vm": 1, **STORE}, "launch": {"machineType": "n2-standard-8"}}
+POD = {
+    "provider": "tpus",
+    "resources": {"CPU": 1, **STORE},
+    "launch": {"acceleratorType": "v4-16", "runtimeVersion": "r"},
+}
+QUICK = {"list_interval_s": 0.3, "list_settle_s": 0.3, "min_age_s": 1}
+
+# As Ray Train reserves one.
+USE_A_SLICE = """
+from ray._private.accelerators.tpu import reserve_tpu_slice
+
+while True:
+    try:
+        name, group = reserve_tpu_slice("2x2x2", "TPU-V4")
+        break
+    except TimeoutError:
+        print("the machine is too busy for Ray's own time limit")
+print("reserved", name)
+"""
+
+
+class Cluster:
+    """Starts Trimtab on the emulator, and runs each new host's start-up script on this machine."""
+
+    def __init__(self, head, google, name):
+        self.head, self.google, self.name = head, google, name
+        self.folder = head.lab.folder / name
+        self.folder.mkdir()
+        self.trimtab = None
+
+    def run(self, types, boot=True, **top):
+        if self.trimtab:
+            assert self.trimtab.process.stop() == 0
+        for service in (self.google.compute, self.google.tpu) if boot else ():
+            service.on_boot, service.on_halt = self.boot, self.halt
+        # Ray nodes that start together on one machine choose the same socket names.
+        ray = f"flock -o {self.folder}/turn {sys.executable} {RAY} start --address=$RAY_HEAD_ADDRESS"
+        setup = {"start_commands": [" ".join([ray, *SMALL_NODE[1:]])]}
+        providers = {"vms": self.google.provider("gcp", **setup), "tpus": self.google.provider("tpu", **setup)}
+        text = config_text({"reconciler": QUICK, **top}, providers, types)
+        self.trimtab = Trimtab(self.head.lab, self.head.address, text, self.head.env | self.google.env, self.name)
+        self.trimtab.preamble = f'name = "prod"\nstate_dir = "{self.trimtab.state_dir}"\n'
+        self.trimtab.configure(text)
+        self.trimtab.start()
+
+    def mark(self, owner):
+        return {"EMULATED_HOST": f"{self.folder}/{owner}"}
+
+    def boot(self, host):
+        env = {"HOME": str(self.folder), "GCE_METADATA_HOST": self.google.metadata_host(host), **self.mark(host.owner)}
+        self.head.lab.start("boot", ["bash", "-c", host.metadata["attributes/startup-script"]], self.head.env | env)
+
+    def halt(self, owner=""):
+        """Ends the processes that were started for this machine, or for any."""
+        mark = f"EMULATED_HOST={self.folder}/{owner}".encode()
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if mark in (entry / "environ").read_bytes():
+                    os.kill(int(entry.name), signal.SIGTERM)
+
+    def metric(self, name):
+        with suppress(OSError):
+            return sum(map(float, re.findall(rf"^{re.escape(name)}\S* (\S+)$", self.trimtab.get("/metrics"), re.M)))
+
+    def await_ticks(self, count):
+        first = wait_until(lambda: self.metric("trimtab_ticks_total"), "a tick")
+        wait_until(lambda: self.metric("trimtab_ticks_total") >= first + count, f"{count} ticks")
+
+
+@pytest.fixture(scope="module")
+def head(module_lab):
+    return Head(module_lab)
+
+
+@pytest.fixture
+def cluster(module_lab, head, google, request):
+    earlier = len(module_lab.processes)
+    cluster = Cluster(head, google, f"c{earlier}")
+    yield cluster
+    for process in module_lab.processes[earlier:]:
+        process.stop()
+    cluster.halt()
+    wait_until(lambda: not head.live_workers(), "Ray to miss the workers")
+
+
+def test_demand_launches_an_instance_and_a_whole_slice_and_a_preempted_slice_is_replaced(head, google, cluster):
+    types = {"ray.worker.default": VM | {"labels": {"team": "ml"}}, "pod": POD}
+    cluster.run(types)
+    head.run_driver("ray.get(ray.remote(label_selector={'team': 'ml'})(lambda: 1).remote())")
+    output = head.run_driver(USE_A_SLICE)
+    (instance,), (slice_name,) = google.compute.instances, google.tpu.nodes
+    assert f"reserved {slice_name}" in output
+
+    def hosts_of(name):
+        return [f"{PARENT}/nodes/{name}/{rank}" for rank in (0, 1)]
+
+    wait_until(lambda: head.live_workers().keys() == {instance, *hosts_of(slice_name)}, "all hosts to join")
+    workers = head.live_workers()
+    vm = workers[instance]
+    assert (vm.ray_node_type_name, vm.instance_type_name) == ("ray.worker.default", "n2-standard-8")
+    assert (vm.total_resources["CPU"], vm.total_resources["memory"]) == (1, 22937 * 2**20)
+    assert (vm.labels["team"], vm.labels["ray.io/availability-zone"]) == ("ml", ZONE)
+    for rank, host in enumerate(workers[host] for host in hosts_of(slice_name)):
+        assert (host.ray_node_type_name, host.total_resources["TPU"], host.total_resources[slice_name]) == ("pod", 4, 1)
+        assert host.total_resources.get("TPU-v4-16-head") == (1 if rank == 0 else None)
+        assert {key.removeprefix("ray.io/tpu-"): value for key, value in host.labels.items() if "/tpu-" in key} == {
+            "slice-name": slice_name,
+            "worker-id": str(rank),
+            "pod-type": "v4-16",
+            "topology": "2x2x2",
+        }
+
+    cluster.run(types | {"pod": POD | {"min_workers": 2}})
+    google.tpu.preempt(slice_name)
+    google.compute.instances[instance]["status"] = "TERMINATED"
+    cluster.halt(instance)
+    wait_until(lambda: slice_name not in google.tpu.nodes and not google.compute.instances, "both to be deleted")
+    (replacement,) = wait_until(lambda: list(google.tpu.nodes), "another slice")
+    wait_until(lambda: sorted(head.live_workers()) == hosts_of(replacement), "its hosts to join")
+    assert google.tally()["nodes.create"] == 2
+    assert not any(token in cluster.trimtab.process.output() for token in google.tokens)
+
+
+def test_what_ray_launched_is_adopted_and_a_slice_leaves_whole(head, google, cluster):
+    google.compute.add("ray-prod-head-1234abcd-compute", {"labels": ray_labels("boss", "head")})
+    google.tpu.add("rays", {"acceleratorType": "v4-16", "labels": ray_labels("pod")})
+    for rank in "01":
+        identity = {"RAY_CLOUD_INSTANCE_ID": f"{PARENT}/nodes/rays", "RAY_NODE_TYPE_NAME": "pod", "TPU_WORKER_ID": rank}
+        head.start_worker({"CPU": 1, "TPU": 4}, identity | cluster.mark("rays"))
+
+    cluster.run({"pod": POD | {"min_workers": 2}}, idle_timeout_s=1)
+    wait_until(lambda: cluster.metric('autoscaler_active_nodes{NodeType="pod"') == 2, "both hosts to count")
+    assert cluster.metric("trimtab_hosts_adopted_total") == 2
+    cluster.await_ticks(40)
+    assert [call.method for call in google.calls if call.method.endswith(("create", "delete"))] == []
+
+    cluster.run({"pod": POD}, idle_timeout_s=1)
+    wait_until(lambda: not google.tpu.nodes, "the idle slice to be deleted")
+    assert (google.tally()["nodes.create"], len(google.compute.instances)) == (0, 1)
+
+
+def test_googles_messages_reach_ray_status_and_the_work_goes_elsewhere(head, google, cluster):
+    google.compute.room = google.tpu.room = 0
+    google.tpu.hold = True
+    spot = {"price": 1, "launch": VM["launch"] | {"scheduling": {"provisioningModel": "SPOT"}}}
+    types = {"spot": VM | spot, "sure": VM | {"price": 2}, "pod": POD | {"min_workers": 2}}
+    cluster.run(types, boot=False, reconciler=QUICK | {"call_timeout_s": 8})
+    # Trimtab has counted on this slice by the time that it fails.
+    wait_until(lambda: cluster.metric("trimtab_hosts_launched_total"), "the slice to be listed")
+    head.start_driver("ray.get(ray.remote(resources={'vm': 1})(lambda: 1).remote())")
+    wait_until(lambda: len(google.sent("instances.insert")) > 1, "another type to be tried")
+    assert [call.body["labels"]["ray-user-node-type"] for call in google.sent("instances.insert")[:2]] == [
+        "spot",
+        "sure",
+    ]
+    google.tpu.hold = False
+
+    def reasons():
+        failures = head.status().autoscaling_state.failed_instance_requests
+        return {failure.ray_node_type_name for failure in failures if failure.reason.startswith("capacity")}
+
+    wait_until(lambda: reasons() == set(types), "the failures to be reported")
+    command = ["ray", "status", "--verbose", f"--address={head.address}"]
+    status = subprocess.run(command, env=os.environ | head.env, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert "does not have enough resources" in status.stdout and "no more capacity" in status.stdout, status
+
+
+def test_a_thousand_instances_come_and_go_within_the_rate_limits(google, cluster):
+    google.compute.hold = True
+    cluster.run({"vm": VM | {"min_workers": 1000}}, boot=False, reconciler=QUICK | {"list_interval_s": 2})
+    wait_until(lambda: google.compute.instances, "the first launch")
+    # Google answers nothing at all, and the loop goes on.
+    with google.lock:
+        cluster.await_ticks(10)
+        google.compute.hold = False
+    wait_until(lambda: cluster.metric("trimtab_hosts_launched_total") == 1000, "all to be launched")
+    assert (len(google.compute.instances), google.tally()["instances.bulkInsert"]) == (1000, 20)
+
+    cluster.run({"vm": VM | {"max_workers": 0}}, boot=False, reconciler=QUICK | {"list_interval_s": 2})
+    wait_until(lambda: cluster.metric("trimtab_hosts_terminated_total") == 1000, "all to be deleted")
+    wait_until(lambda: not google.compute.instances, "the last deletions to end")
+    assert (google.throttled, google.tally()["instances.delete"]) == (0, 1000)
+    assert any("pageToken" in call.query for call in google.sent("instances.list"))
