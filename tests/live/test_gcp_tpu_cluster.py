@@ -96,10 +96,13 @@ def cluster(module_lab, head, google, request):
     earlier = len(module_lab.processes)
     cluster = Cluster(head, google, f"c{earlier}")
     yield cluster
-    for process in module_lab.processes[earlier:]:
-        process.stop()
+    status = cluster.trimtab.process.stop()
     cluster.halt()
+    # Only the daemon has to end cleanly.
+    for process in module_lab.processes[earlier:]:
+        process.stop(signal.SIGKILL)
     wait_until(lambda: not head.live_workers(), "Ray to miss the workers")
+    assert status == 0
 
 
 def test_demand_launches_an_instance_and_a_whole_slice_and_a_preempted_slice_is_replaced(head, google, cluster):
