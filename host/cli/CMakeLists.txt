@@ -11,4 +11,4 @@ target_link_options(trimtab PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS trimtab RUNTIME DESTINATION bin)
 
 # What the commands need.
-target_link_libraries(host_cli PRIVATE host_conformance host_daemon host_planning host_report host_simulation)
+target_link_libraries(host_cli PRIVATE host_conformance host_daemon host_importing host_planning host_report host_simulation)

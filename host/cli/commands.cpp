@@ -4,6 +4,7 @@
 namespace trimtab::host {
 
 Command check_command();
+Command import_command();
 Command place_command();
 Command plan_command();
 Command plugins_command();
@@ -21,6 +22,7 @@ std::vector<Command> all_commands() {
     commands.push_back(simulate_command());
     commands.push_back(snapshot_command());
     commands.push_back(check_command());
+    commands.push_back(import_command());
     commands.push_back(plugins_command());
     return commands;
 }

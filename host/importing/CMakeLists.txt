@@ -1,0 +1,3 @@
+find_package(yaml-cpp REQUIRED)
+
+trimtab_host_library(importing host_formats PRIVATE host_config yaml-cpp)
