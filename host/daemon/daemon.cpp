@@ -4,16 +4,14 @@
 
 #include <random>
 
-#include "host/api/metrics.hpp"
 #include "host/api/server.hpp"
-#include "host/config/blueprints.hpp"
 #include "host/config/node_types.hpp"
+#include "host/daemon/board.hpp"
+#include "host/daemon/crew.hpp"
 #include "host/daemon/state_lock.hpp"
 #include "host/daemon/stop_signals.hpp"
-#include "host/daemon/threaded_provider.hpp"
 #include "host/journal/sqlite_journal.hpp"
 #include "host/loop/control_loop.hpp"
-#include "host/planning/planner.hpp"
 #include "host/traces/recording.hpp"
 
 namespace trimtab::host {
@@ -33,44 +31,40 @@ void log_event(const Event& event) {
     spdlog::log(levels.at(static_cast<std::size_t>(event.level)), "{}", event.message);
 }
 
-/// What other threads reach. An abandoned provider may keep it past the daemon's end.
-struct Board {
-    Bell bell;
-    Metrics metrics;
-    std::atomic<Seconds> last_tick = clock_now();
-};
+ControlLoop::Merge merger_of(const Config& config) {
+    return [config](Rules rules, const SuppliedTypes& supplied) {
+        for (const auto& [provider, types] : supplied) {
+            std::erase_if(rules.node_types, [&name = provider](const NodeType& type) { return type.provider == name; });
+            std::ranges::move(merge(config, provider, types), std::back_inserter(rules.node_types));
+        }
+        return rules;
+    };
+}
 
-using Providers = std::map<std::string, ThreadedProvider>;
-
+/// Wires the parts together, and drives the loop in real time.
 class Daemon {
 public:
     Daemon(const Config& config, const Blueprints& blueprints, std::shared_ptr<Board> board,
            const std::optional<std::filesystem::path>& recording)
         : config_(config),
           board_(std::move(board)),
-          planner_(blueprints.policy, blueprints.scorers, services("planner", 0)),
-          cluster_(configure_cluster(config, *blueprints.cluster, services(config.cluster->plugin, entropy()))),
-          providers_(open_providers(blueprints)),
+          crew_(std::make_unique<Crew>(config, blueprints, equipment())),
+          cluster_(crew_),
           lock_(lock_state_dir(config.state_dir)),
           api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), {health_route(), metrics_route()}),
           exporter_(open_exporter()),
-          recorded_(recording ? record(*cluster_, *recording, clock_now) : nullptr),
+          recorded_(recording ? record(cluster_, *recording, clock_now) : nullptr),
           journal_(open_journal(config.state_dir / "journal.sqlite")),
           loop_(parts()) {}
 
     void run_until(const StopSignals& stop) {
         spdlog::info("Started, with state in {} and the API on {}.", config_.state_dir.string(),
                      to_string(api_.address()));
-        for (Seconds published = 0; !stop.received();) {
+        while (!stop.received()) {
             const Seconds began = clock_now();
-            const Seconds next = loop_.tick(began);
-            if (began >= published + publish_interval) {
-                board_->metrics.publish(loop_.status(), loop_.rules(), loop_.snapshot());
-                published = began;
-            }
-            board_->last_tick = clock_now();
+            const Seconds next = tick(began);
             // However eager the plugins are, a large cluster's ticks leave half the time free, here and at its head.
-            const Seconds rest = std::clamp(board_->last_tick - began, shortest_rest, longest_rest);
+            const Seconds rest = std::clamp(clock_now() - began, shortest_rest, longest_rest);
             std::this_thread::sleep_for(std::chrono::duration<Seconds>(rest));
             board_->bell.wait(next - clock_now());
         }
@@ -78,33 +72,38 @@ public:
     }
 
 private:
-    Services services(const std::string& plugin, std::uint64_t seed) const {
-        return {.now = clock_now,
-                .wake = [board = board_] { board->bell.ring(); },
-                .gauge = [board = board_, plugin](std::string_view name,
-                                                  double value) { board->metrics.set_gauge(plugin, name, value); },
-                .seed = seed};
+    Seconds tick(Seconds now) {
+        expect_progress();
+        const Seconds next = loop_.tick(now);
+        if (now >= published_ + publish_interval) {
+            board_->metrics.publish(loop_.status(), loop_.rules(), loop_.snapshot());
+            published_ = now;
+        }
+        return next;
     }
 
-    Providers open_providers(const Blueprints& blueprints) const {
-        Providers providers;
-        for (const Blueprint& blueprint : blueprints.providers) {
-            Services given = services(blueprint.instance_name, entropy());
-            const auto open = [&](ThreadedProvider::Wake wake) {
-                given.wake = std::move(wake);
-                return configure_provider(config_, blueprint, given).provider;
+    Plan plan(const Rules& rules, const Snapshot& snapshot) { return crew_->planner().plan(rules, snapshot); }
+
+    void expect_progress() const {
+        const ReconcilerSettings& settings = config_.reconciler;
+        board_->healthy_until = clock_now() + 60 + 2 * settings.cluster_timeout + settings.tick_interval;
+    }
+
+    Crew::Equip equipment() const {
+        return [board = board_](const std::string& plugin) {
+            const auto gauge = [board, plugin](std::string_view name, double value) {
+                board->metrics.set_gauge(plugin, name, value);
             };
-            providers.try_emplace(blueprint.instance_name, open, [board = board_] { board->bell.ring(); });
-        }
-        return providers;
+            return Services{
+                .now = clock_now, .wake = [board] { board->bell.ring(); }, .gauge = gauge, .seed = entropy()};
+        };
     }
 
     Server::Routes::value_type health_route() const {
-        const Seconds limit = 60 + 2 * config_.reconciler.cluster_timeout + config_.reconciler.tick_interval;
-        return {
-            "/healthz", [board = board_, limit] {
-                return clock_now() - board->last_tick < limit ? Reply{200, "ok\n"} : Reply{503, "the loop is stuck\n"};
-            }};
+        expect_progress();
+        return {"/healthz", [board = board_] {
+                    return clock_now() < board->healthy_until ? Reply{200, "ok\n"} : Reply{503, "the loop is stuck\n"};
+                }};
     }
 
     Server::Routes::value_type metrics_route() const {
@@ -118,41 +117,31 @@ private:
         return std::make_unique<Server>(*config_.metrics_listen, Server::Routes{metrics_route()});
     }
 
-    Rules merged(Rules rules, const SuppliedTypes& supplied) const {
-        for (const auto& [provider, types] : supplied) {
-            std::erase_if(rules.node_types, [&name = provider](const NodeType& type) { return type.provider == name; });
-            std::ranges::move(merge(config_, provider, types), std::back_inserter(rules.node_types));
-        }
-        return rules;
-    }
-
     ControlLoop::Parts parts() {
-        ControlLoop::Parts parts{
-            .rules = config_.rules,
-            .merge = [this](const Rules& rules, const SuppliedTypes& supplied) { return merged(rules, supplied); },
-            .settings = config_.reconciler,
-            .plan = [this](const Rules& rules, const Snapshot& snapshot) { return planner_.plan(rules, snapshot); },
-            .cluster = recorded_ ? recorded_.get() : cluster_.get(),
-            .journal = journal_.get(),
-            .seed = entropy(),
-            .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
-            .log = log_event};
-        for (auto& [name, provider] : providers_) parts.providers[name] = &provider;
-        return parts;
+        return {.rules = config_.rules,
+                .merge = merger_of(config_),
+                .settings = config_.reconciler,
+                .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
+                .cluster = recorded_ ? recorded_.get() : &cluster_,
+                .providers = crew_->providers(),
+                .journal = journal_.get(),
+                .seed = entropy(),
+                .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
+                .log = log_event};
     }
 
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.
-    const Config& config_;
+    Config config_;
     std::shared_ptr<Board> board_;
-    Planner planner_;
-    std::unique_ptr<Cluster> cluster_;
-    Providers providers_;
+    std::unique_ptr<Crew> crew_;
+    CrewCluster cluster_;
     Descriptor lock_;
     Server api_;
     std::unique_ptr<Server> exporter_;
     std::unique_ptr<Cluster> recorded_;
     std::unique_ptr<Journal> journal_;
     ControlLoop loop_;
+    Seconds published_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <atomic>
+
+#include "host/api/metrics.hpp"
+#include "host/daemon/timing.hpp"
+
+namespace trimtab::host {
+
+/// What other threads reach. An abandoned provider may keep it past the daemon's end.
+struct Board {
+    Bell bell;
+    Metrics metrics;
+    /// The loop counts as stuck if it has not turned again by then.
+    std::atomic<Seconds> healthy_until = 0;
+};
+
+}  // namespace trimtab::host

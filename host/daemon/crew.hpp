@@ -1,0 +1,44 @@
+#pragma once
+
+#include "host/config/blueprints.hpp"
+#include "host/planning/planner.hpp"
+
+namespace trimtab::host {
+
+/// The daemon's instances of the plugins that one configuration selects.
+class Crew {
+public:
+    /// Gives what stands behind the host of the plugin with this name.
+    using Equip = std::function<Services(const std::string& name)>;
+
+    /// Shares with `earlier` the connector and the providers whose blueprints are unchanged, so that their work goes
+    /// on. Contacts nothing, and throws what the plugins object to.
+    Crew(const Config& config, Blueprints blueprints, const Equip& equip, const Crew* earlier = nullptr);
+
+    const Blueprints& blueprints() const { return blueprints_; }
+    Planner& planner() { return planner_; }
+    Cluster& cluster() const { return *cluster_; }
+    std::map<std::string, Provider*> providers() const;
+
+private:
+    Blueprints blueprints_;
+    Planner planner_;
+    std::shared_ptr<Cluster> cluster_;
+    std::map<std::string, std::shared_ptr<Provider>> providers_;
+};
+
+/// One connector for good: that of whichever crew is at work.
+class CrewCluster final : public Cluster {
+public:
+    explicit CrewCluster(const std::unique_ptr<Crew>& crew) : crew_(crew) {}
+
+    Observation observe(Seconds timeout) override { return crew_->cluster().observe(timeout); }
+    void drain(const Drain& drain) override { crew_->cluster().drain(drain); }
+    void report(const Report& report, Seconds timeout) override { crew_->cluster().report(report, timeout); }
+    NodeType predict(NodeType node_type) override { return crew_->cluster().predict(std::move(node_type)); }
+
+private:
+    const std::unique_ptr<Crew>& crew_;
+};
+
+}  // namespace trimtab::host
