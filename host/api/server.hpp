@@ -7,25 +7,47 @@
 
 namespace trimtab::host {
 
+/// Not plain `Request`, which is what the model calls a demand for resources.
+struct HttpRequest {
+    std::string id;  ///< what stood in place of {id}
+    std::string body;
+};
+
 struct Reply {
     int status = 200;
     std::string body;
     std::string content_type = "text/plain; charset=utf-8";
+    std::map<std::string, std::string> headers;
+};
+
+struct Route {
+    std::string method;  ///< GET also serves HEAD
+    std::string path;    ///< may end in {id}
+    /// May be called by several threads at once. An InputError becomes a 400, and any other exception a 500.
+    std::function<Reply(const HttpRequest&)> answer;
+};
+
+using Routes = std::vector<Route>;
+
+struct ServerOptions {
+    /// If there is one, everything but GET / and GET /healthz needs it.
+    std::string token;
+    /// For a listener with nothing to protect: it answers anyone, under any host name.
+    bool open_to_all = false;
 };
 
 /// Serves HTTP on threads of its own for as long as it lives.
 class Server {
 public:
-    /// By path, for GET. They may be called at the same time.
-    using Routes = std::map<std::string, std::function<Reply()>>;
-
     /// Throws if it cannot listen. Port 0 is any free one.
-    Server(const ListenAddress& address, Routes routes);
+    Server(const ListenAddress& address, Routes routes, ServerOptions options = {});
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
     ~Server();
 
     const ListenAddress& address() const;
+    /// Any thread may call it.
+    void set_token(std::string token);
 
 private:
     struct State;

@@ -33,6 +33,7 @@ const Blueprint& provider_of(const Config& config, const Blueprints& blueprints,
 
 int check(const Arguments& arguments) {
     const Config config = read_config(arguments.text("config"));
+    api_token(config);
     Catalog catalog(arguments.plugin_path(config.plugin_dirs));
     const Blueprints blueprints = blueprints_of(config, catalog);
     const Rules rules = predicted_rules(config, blueprints.cluster);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cstdlib>
 
 #include "host/config/node_types.hpp"
 #include "host/config/slips.hpp"
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::array default_scorers{"accelerators", "availability", "priority", "cost", "utilization"};
 constexpr std::size_t max_name_length = 128;
+constexpr std::size_t max_token_length = 4096;
+constexpr Seconds longest_lease = 600;
 
 /// Such a name becomes a folder, a tag and a label.
 const std::string& plain_name(const Field& field, const std::string& name) {
@@ -151,12 +154,38 @@ std::optional<ListenAddress> read_listener(const std::optional<Field>& field) {
     return listen ? std::optional(read_address(*listen)) : std::nullopt;
 }
 
-bool is_loopback(const std::string& host) {
-    in_addr v4{};
-    in6_addr v6{};
-    if (::inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (::inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
-    return host == "localhost";
+void read_api(const std::optional<Field>& field, Config& config) {
+    TableReader table(field.value_or(Field()));
+    if (const auto listen = table.find("listen")) config.api_listen = read_address(*listen);
+    if (const auto file = table.find("token_file")) config.api_token_file = file->path();
+    config.placement_lease = table.number("placement_lease_s", config.placement_lease, 0, longest_lease);
+    table.finish();
+}
+
+LogSettings read_log(const std::optional<Field>& field) {
+    constexpr std::array<std::string_view, 4> levels{"debug", "info", "warning", "error"};
+    constexpr std::array<std::string_view, 2> formats{"plain", "json"};
+    TableReader table(field.value_or(Field()));
+    LogSettings log;
+    if (const auto level = table.find("level")) log.level = static_cast<LogSettings::Level>(level->choice(levels));
+    if (const auto format = table.find("format"))
+        log.format = static_cast<LogSettings::Format>(format->choice(formats));
+    table.finish();
+    return log;
+}
+
+/// No message may quote the text.
+std::string checked_token(std::string_view text, const std::string& origin) {
+    constexpr std::string_view blank = " \t\r\n";
+    text = without_bom(text);
+    text.remove_prefix(std::min(text.find_first_not_of(blank), text.size()));
+    text = text.substr(0, text.find_last_not_of(blank) + 1);
+    const auto allowed = [](unsigned char c) { return std::isgraph(c) != 0 && c != '%'; };
+    if (text.empty() || text.size() > max_token_length || !std::ranges::all_of(text, allowed)) {
+        throw InputError(fmt::format("{}: a token is one word of 1 to {} printable ASCII characters, without \"%\"",
+                                     origin, max_token_length));
+    }
+    return std::string(text);
 }
 
 /// A configuration with no providers at all can still be planned with, whatever its types name.
@@ -202,10 +231,8 @@ Config read_keys(TableReader& table) {
     config.rules = read_rules(table);
     config.reconciler = read_reconciler(table);
     read_plugins(table, config);
-    config.api_listen = read_listener(table.find("api"));
-    if (config.api_listen && !is_loopback(config.api_listen->host)) {
-        config.source.closest("api.listen").fail("must be a loopback address, since the API has no authentication");
-    }
+    read_api(table.find("api"), config);
+    config.log = read_log(table.find("log"));
     config.metrics_listen = read_listener(table.find("metrics"));
     return config;
 }
@@ -229,6 +256,31 @@ Config parse_config(const Field& field) {
 
 Config read_config(const std::filesystem::path& file) {
     return parse_config(read_toml(file));
+}
+
+std::string api_token(const Config& config) {
+    if (!config.api_token_file.empty()) {
+        try {
+            return checked_token(read_file(config.api_token_file, 1), config.api_token_file.string());
+        } catch (const InputError& error) {
+            config.source.closest("api.token_file").fail(error.what());
+        }
+    }
+    const char* variable = std::getenv("TRIMTAB_API_TOKEN");
+    if (variable != nullptr && *variable != '\0') return checked_token(variable, "TRIMTAB_API_TOKEN");
+    if (config.api_listen && !is_loopback(config.api_listen->host)) {
+        config.source.closest("api.listen")
+            .fail("must be a loopback address, unless api.token_file or TRIMTAB_API_TOKEN gives a token");
+    }
+    return {};
+}
+
+bool is_loopback(const std::string& host) {
+    in_addr v4{};
+    in6_addr v6{};
+    if (::inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (::inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
+    return host == "localhost";
 }
 
 }  // namespace trimtab::host

@@ -21,6 +21,17 @@ struct ListenAddress {
     bool operator==(const ListenAddress&) const = default;
 };
 
+struct LogSettings {
+    enum class Level { debug, info, warning, error };
+    enum class Format { plain, json };
+
+    /// Each only if written.
+    std::optional<Level> level;
+    std::optional<Format> format;
+
+    bool operator==(const LogSettings&) const = default;
+};
+
 struct Config {
     std::string name;
     /// Absolute. Empty if none is given and the environment names no home.
@@ -34,7 +45,10 @@ struct Config {
     std::optional<PluginChoice> cluster;
     std::vector<PluginChoice> providers;
     std::optional<ListenAddress> api_listen;  ///< only if written, since the default depends on the kind of run
+    std::filesystem::path api_token_file;     ///< may be empty; see `api_token`
+    Seconds placement_lease = 5;              ///< how long a live placement may hold resources that show no use
     std::optional<ListenAddress> metrics_listen;
+    LogSettings log;
     /// What the user wrote. `source.closest("node_types.gpu").fail(...)` points to a line.
     Field source;
 };
@@ -45,5 +59,12 @@ Config read_config(const std::filesystem::path& file);
 Config parse_config(const Field& field);
 /// From a table that has other keys too. The caller finishes it.
 Config parse_config(TableReader& table);
+
+/// The API's bearer token, read now from `api_token_file` or else TRIMTAB_API_TOKEN. Empty if there is none.
+/// Throws InputError if it is unusable, or if the API's address needs one and there is none.
+std::string api_token(const Config& config);
+
+/// Whether a host name or IP address, without brackets, can only mean this machine.
+bool is_loopback(const std::string& host);
 
 }  // namespace trimtab::host

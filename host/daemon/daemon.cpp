@@ -51,7 +51,8 @@ public:
           crew_(std::make_unique<Crew>(config, blueprints, equipment())),
           cluster_(crew_),
           lock_(lock_state_dir(config.state_dir)),
-          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), {health_route(), metrics_route()}),
+          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), {health_route(), metrics_route()},
+               {.token = api_token(config)}),
           exporter_(open_exporter()),
           recorded_(recording ? record(cluster_, *recording, clock_now) : nullptr),
           journal_(open_journal(config.state_dir / "journal.sqlite")),
@@ -99,22 +100,23 @@ private:
         };
     }
 
-    Server::Routes::value_type health_route() const {
+    Route health_route() const {
         expect_progress();
-        return {"/healthz", [board = board_] {
+        return {"GET", "/healthz", [board = board_](const HttpRequest&) {
                     return clock_now() < board->healthy_until ? Reply{200, "ok\n"} : Reply{503, "the loop is stuck\n"};
                 }};
     }
 
-    Server::Routes::value_type metrics_route() const {
-        return {"/metrics", [board = board_] {
+    Route metrics_route() const {
+        return {"GET", "/metrics", [board = board_](const HttpRequest&) {
                     return Reply{200, board->metrics.text(), "text/plain; version=0.0.4"};
                 }};
     }
 
     std::unique_ptr<Server> open_exporter() const {
         if (!config_.metrics_listen) return nullptr;
-        return std::make_unique<Server>(*config_.metrics_listen, Server::Routes{metrics_route()});
+        return std::make_unique<Server>(*config_.metrics_listen, Routes{metrics_route()},
+                                        ServerOptions{.open_to_all = true});
     }
 
     ControlLoop::Parts parts() {
@@ -152,6 +154,7 @@ void run_daemon(const Config& config, const std::vector<std::filesystem::path>& 
     const StopSignals stop([board] { board->bell.ring(); });
     require_cluster_and_providers(config);
     if (config.state_dir.empty()) config.source.fail("there is no home directory, so state_dir has to be set");
+    api_token(config);
     Catalog catalog(plugin_path);
     Daemon(config, blueprints_of(config, catalog), board, recording).run_until(stop);
 }

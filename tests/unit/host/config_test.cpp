@@ -143,8 +143,6 @@ TEST(Config, EachMistakeNamesItsLineAndKey) {
         {"a = 1\na = 2", ":2: "},
         {"[api]\nlisten = 'localhost:70000'", ":2: api.listen: must be HOST:PORT"},
         {"[api]\nlisten = '8270'", ":2: api.listen: must be HOST:PORT"},
-        {"[api]\nlisten = '0.0.0.0:8270'", ":2: api.listen: must be a loopback address"},
-        {"[api]\nlisten = '127.example.invalid:8270'", ":2: api.listen: must be a loopback address"},
         {"[reconciler]\nbatch_size = 0", ":2: reconciler.batch_size: must be between 1 and"},
         {"[limits]\nresources = { GPU = -1 }", ":2: limits.resources.GPU: must not be negative"},
         {"[[headroom]]\nresource = {}",
