@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <array>
 #include <set>
@@ -47,6 +48,15 @@ struct Transfer {
         }
     }
 
+    /// When a kept connection closes without a reply, libcurl sends the request again and does not say so. A refusal of
+    /// the second would then pass for proof that nothing was done.
+    static int before_sending(void* context, char* /*peer*/, char* /*own*/, int /*port*/, int /*own_port*/) noexcept {
+        Transfer& self = *static_cast<Transfer*>(context);
+        self.resend_refused = self.sent && self.request.method != "GET";
+        self.sent = true;
+        return self.resend_refused ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+    }
+
     void take(std::string_view piece) {
         if (request.stream && info<long>(CURLINFO_RESPONSE_CODE) / 100 == 2) return request.stream(piece);
         if (body.size() + piece.size() > Http::max_reply_mebibytes << 20) {
@@ -67,6 +77,8 @@ struct Transfer {
     const HttpRequest& request;
     std::string body;
     std::exception_ptr thrown;
+    bool sent = false;
+    bool resend_refused = false;
 };
 
 bool is_loopback(const std::string& host) {
@@ -88,6 +100,8 @@ public:
         set(CURLOPT_HTTPHEADER, headers.get());
         set(CURLOPT_WRITEFUNCTION, Transfer::receive);
         set(CURLOPT_WRITEDATA, &transfer);
+        set(CURLOPT_PREREQFUNCTION, Transfer::before_sending);
+        set(CURLOPT_PREREQDATA, &transfer);
         set(CURLOPT_ERRORBUFFER, error.data());
         if (!ca_file.empty()) {
             set(CURLOPT_CAINFO, ca_file.c_str());
@@ -96,10 +110,12 @@ public:
 
         const CURLcode code = perform(stop);
         HttpReply reply{.body = std::move(transfer.body),
-                        .delivered = transfer.info<long>(CURLINFO_REQUEST_SIZE) > 0,
+                        .delivered = transfer.sent,
                         .retry_after = static_cast<double>(transfer.info<curl_off_t>(CURLINFO_RETRY_AFTER))};
         if (code == CURLE_OK) {
             reply.status = static_cast<int>(transfer.info<long>(CURLINFO_RESPONSE_CODE));
+        } else if (transfer.resend_refused) {
+            reply.trouble = "the connection closed without a reply";
         } else {
             reply.trouble = error[0] != '\0' ? error.data() : curl_easy_strerror(code);
         }
@@ -121,7 +137,8 @@ private:
         set(CURLOPT_USERAGENT, "trimtab");
         set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout * 1000));
         set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request.connect_timeout * 1000));
-        if (request.direct) set(CURLOPT_PROXY, "");
+        // Plain HTTP is for loopback and metadata servers. A proxy could not reach them, and would see the credentials.
+        if (request.direct || strncasecmp(request.url.c_str(), "http:", 5) == 0) set(CURLOPT_PROXY, "");
         if (request.method != "GET" && request.method != "DELETE") {
             set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
             set(CURLOPT_POSTFIELDS, request.body.data());
