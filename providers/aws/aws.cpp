@@ -50,6 +50,7 @@ public:
 
     Result list(const Operation& operation, const Stop& stop) override {
         Result result{.machines = roster_.list(stop), .node_types = types_.describe(stop)};
+        launcher_.learn_from(result.machines);
         setup_.tend(operation, result.machines);
         return result;
     }

@@ -25,6 +25,12 @@ FailureKind kind_of(std::string_view code, int status) {
         among(code, {"UnfulfillableCapacity", "ReservationCapacityExceeded", "SpotMaxPriceTooLow", "Unsupported"})) {
         return capacity;
     }
+    // These limit one request or one instance, so they say nothing of the type's family.
+    if (among(code,
+              {"TagLimitExceeded", "SecurityGroupsPerInstanceLimitExceeded", "SecurityGroupsPerInterfaceLimitExceeded",
+               "PrivateIpAddressLimitExceeded", "AttachmentLimitExceeded", "FilterLimitExceeded"})) {
+        return config;
+    }
     if (code.ends_with("LimitExceeded") || code.ends_with("CountExceeded") || code == "PendingVerification") {
         return quota;
     }

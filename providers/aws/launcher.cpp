@@ -67,8 +67,8 @@ std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& re
         throw CloudError(FailureKind::other, error.what());
     } catch (const Ec2Error& error) {
         if (is_token_used(error)) throw CloudError(FailureKind::other, error.what(), Outcome::unknown);
-        // A stock-out in answer to the same token shows that no earlier try went through.
-        if (error.outcome() != Outcome::failed && error.kind() != FailureKind::capacity) throw;
+        // Not even a stock-out settles an unanswered try: the repeat of the launch looks for its instances first.
+        if (error.outcome() != Outcome::failed) throw CloudError(error.kind(), error.what(), error.outcome());
         attempts_.forget(key);
         allowance.give_back(static_cast<double>(attempt.count));
         if (error.kind() != FailureKind::quota || attempt.count == 1) throw;
@@ -77,16 +77,24 @@ std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& re
     return try_in(subnet, request, key, 1, stop);
 }
 
-void Launcher::note_sold_out(const std::string& node_type, const std::string& subnet) {
+void Launcher::note_sold_out(const std::string& node_type, const std::string& place) {
     const std::scoped_lock lock(mutex_);
-    sold_out_at_[{node_type, subnet}] = cloud::steady_now();
+    sold_out_at_[{node_type, place}] = cloud::steady_now();
+}
+
+void Launcher::learn_from(const std::vector<Machine>& listed) {
+    for (const Machine& machine : listed) {
+        if (machine.failure && machine.failure->kind == FailureKind::capacity) {
+            note_sold_out(machine.node_type, machine.zone);
+        }
+    }
 }
 
 std::vector<Subnet> Launcher::in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(sold_out_at_, [](const auto& entry) { return cloud::steady_now() - entry.second > sold_out_memory; });
     std::ranges::stable_partition(subnets, [&](const Subnet& subnet) {
-        return !sold_out_at_.contains({node_type, subnet.id});
+        return !sold_out_at_.contains({node_type, subnet.id}) && !sold_out_at_.contains({node_type, subnet.zone});
     });
     return subnets;
 }

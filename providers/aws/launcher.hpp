@@ -14,6 +14,8 @@ public:
 
     /// It ends with the first subnet that grants anything. Throws CloudError or Invalid.
     Result launch(const Operation& operation, const std::optional<std::string>& script, const Stop& stop);
+    /// EC2 may accept a launch and only then find the zone sold out, which a list shows.
+    void learn_from(const std::vector<Machine>& listed);
 
 private:
     std::vector<Machine> launched_by(const Operation& operation, const Stop& stop);
@@ -21,7 +23,7 @@ private:
     std::vector<Machine> try_in(const Subnet& subnet, const RunRequest& request, const std::string& key,
                                 std::int64_t count, const Stop& stop);
     Result try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop);
-    void note_sold_out(const std::string& node_type, const std::string& subnet);
+    void note_sold_out(const std::string& node_type, const std::string& place);
     std::vector<Subnet> in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type);
 
     Context context_;
@@ -29,7 +31,7 @@ private:
     Attempts attempts_;
 
     std::mutex mutex_;
-    std::map<std::pair<std::string, std::string>, double> sold_out_at_;  // by node type and subnet
+    std::map<std::pair<std::string, std::string>, double> sold_out_at_;  // by node type, and subnet or zone
 };
 
 }  // namespace trimtab::aws
