@@ -1,9 +1,12 @@
 #include "host/conformance/provider_suite.hpp"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
+#include <csignal>
 #include <set>
 
 #include "host/config/node_types.hpp"
@@ -13,6 +16,16 @@ namespace trimtab::host {
 namespace {
 
 using Machines = std::vector<Machine>;
+
+std::atomic<bool> interrupted = false;
+
+/// The first signal ends the suite early, so that its machines are still removed. The next ends the program.
+void catch_interruptions() {
+    struct sigaction action {};
+    action.sa_handler = [](int /*number*/) { interrupted = true; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaction(number, &action, nullptr);
+}
 
 std::string new_key() {
     return to_string(boost::uuids::random_generator()());
@@ -43,12 +56,27 @@ public:
                 {"terminating what is gone counts as done, and spares no other", [this] { terminate_again(); }}};
     }
 
+    /// A cloud may be slow to list a new machine, and may refuse to terminate one that it is still making.
     void clean_up() {
-        if (!launched_) return;
+        if (keys_.empty()) return;
         client_.emplace(config_, blueprint_);
-        if (!client_->traits().consistent_list) Bell().wait(config_.reconciler.list_settle);
-        if (const Machines left = list(); !left.empty()) terminate(*client_, left);
-        await(0);
+        const ReconcilerSettings& settings = config_.reconciler;
+        const bool lags = !client_->traits().consistent_list;
+        if (lags) Bell().wait(settings.list_settle);
+        const std::vector<std::string> known = ids_of(list());
+        std::string refusal;
+        for (const Seconds began = clock_now();; Bell().wait(settings.list_interval)) {
+            Machines left = list();
+            // What turns up late in a consistent list is somebody else's.
+            std::erase_if(left,
+                          [&](const Machine& one) { return !lags && !std::ranges::binary_search(known, one.id); });
+            const Seconds waited = clock_now() - began;
+            if (left.empty() && (!lags || unlisted_.empty() || waited >= settings.unlisted_timeout)) return;
+            require(left.empty() || waited < settings.launch_timeout,
+                    fmt::format("it still lists {}. {}", fmt::join(ids_of(left), ", "), refusal));
+            std::erase_if(left, is_terminating);
+            if (!left.empty()) refusal = judge({"", [&] { terminate(*client_, left); }}).fault;
+        }
     }
 
 private:
@@ -138,8 +166,10 @@ private:
     }
 
     Result launch(const Operation& operation) {
-        launched_ = true;
+        require(!interrupted, "interrupted");
+        const bool first_try = keys_.insert(operation.launch_key).second;
         Result result = client_->perform(operation);
+        if (first_try) std::ranges::copy(ids_of(result.machines), std::inserter(unlisted_, unlisted_.end()));
         const std::int64_t granted = std::ssize(result.machines) + result.promised;
         require(granted == operation.count, fmt::format("it granted {} hosts of {}. {}", granted, operation.count,
                                                         result.failure ? result.failure->message : ""));
@@ -156,6 +186,7 @@ private:
     Machines list() {
         Machines machines = client_->perform({.kind = Operation::Kind::list}).machines;
         require(ids_of(machines).size() == machines.size(), "it listed one id twice");
+        for (const Machine& machine : machines) unlisted_.erase(machine.id);
         std::erase_if(machines, [&](const Machine& machine) { return bystanders_.contains(machine.id); });
         return machines;
     }
@@ -163,6 +194,7 @@ private:
     Machines await(std::int64_t count) {
         const Seconds deadline = clock_now() + config_.reconciler.launch_timeout;
         for (;; Bell().wait(std::min(1.0, config_.reconciler.list_interval))) {
+            require(!interrupted, "interrupted");
             Machines machines = list();
             if (std::ssize(machines) == count) {
                 established_ = count;
@@ -182,8 +214,9 @@ private:
     std::optional<ProviderClient> client_;
     std::set<std::string> bystanders_;
     Operation launch_;
-    bool launched_ = false;
-    std::int64_t established_ = 0;  ///< how many hosts the last wait ended with
+    std::set<std::string> keys_;
+    std::set<std::string> unlisted_;  ///< granted, and in no list so far
+    std::int64_t established_ = 0;    ///< how many hosts the last wait ended with
     Machines first_;
     Machines second_;
 };
@@ -196,6 +229,8 @@ std::vector<Verdict> examine_provider(const Config& config, Blueprint blueprint,
     const std::filesystem::path scratch = config.state_dir / blueprint.cluster_name;
     blueprint.state_dir = scratch / "provider";
 
+    catch_interruptions();
+    spdlog::info("The machines of this check have the cluster name {}.", blueprint.cluster_name);
     Examination examination(config, blueprint, node_type);
     std::vector<Verdict> verdicts;
     for (const Rule& rule : examination.rules()) {
