@@ -1,22 +1,25 @@
-"""Configurations for the tests of the `aws` provider."""
+"""Configurations and moto, for the tests of the `aws` provider."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
+
+from harness import Lab, free_port
+from machines import toml
 
 MACHINE = {"InstanceType": "m5.large", "ImageId": "ami-1"}
 SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
 EVERY_SUBNET = {"SubnetIds": ["subnet-a", "subnet-b", "subnet-c"]}
 
 
-def inline(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{inline(key)} = {inline(item)}" for key, item in value.items()) + "}"
-    return "[" + ", ".join(map(inline, value)) + "]" if isinstance(value, list) else json.dumps(value)
+def start_moto(lab: Lab) -> str:
+    """Gives its address."""
+    port = free_port()
+    lab.start("moto", ["moto_server", "-H", "127.0.0.1", "-p", str(port)]).wait_for("Running on")
+    return f"http://127.0.0.1:{port}"
 
 
 def table(header: str, entries: Mapping[str, Any]) -> str:
-    return f"[{header}]\n" + "".join(f"{key} = {inline(value)}\n" for key, value in entries.items())
+    return f"[{header}]\n" + "".join(f"{key} = {toml(value)}\n" for key, value in entries.items())
 
 
 def provider(endpoint: str, name: str = "east", **settings: object) -> str:

@@ -6,17 +6,15 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl
 
 import ec2_wire
+from http_server import Reply, Server
 
 Table = dict[str, Any]
-Reply = tuple[int, str] | None  # None hangs up
 
 # Burst and refill per second, as we understand an account's defaults.
 CALL_RATES = {"RunInstances": (5, 2), "TerminateInstances": (100, 5), "Describe": (100, 20)}
@@ -41,41 +39,6 @@ HARDWARE: dict[str, Table] = {
 }
 
 serial = itertools.count(1)
-
-
-class Server:
-    """Answers HTTP on a free port of loopback."""
-
-    def __init__(self, answer: Callable[[str, str, Message, bytes], Reply]) -> None:
-        class Handler(BaseHTTPRequestHandler):
-            def respond(self) -> None:
-                body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-                if reply := answer(self.command, self.path, self.headers, body):
-                    content = reply[1].encode()
-                    with suppress(ConnectionError):
-                        self.send_response(reply[0])
-                        self.send_header("Content-Length", str(len(content)))
-                        self.end_headers()
-                        self.wfile.write(content)
-
-            do_GET = do_PUT = do_POST = respond
-
-            def log_message(self, format: str, *args: Any) -> None:
-                pass
-
-        class Listener(ThreadingHTTPServer):
-            request_queue_size = 64
-
-        self.listener = Listener(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.listener.server_port}"
-        threading.Thread(target=self.listener.serve_forever, args=[0.02], daemon=True).start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.listener.shutdown()
-        self.listener.server_close()
 
 
 class Refusal(Exception):

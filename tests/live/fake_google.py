@@ -9,9 +9,8 @@ import uuid
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from email.message import Message
 from pathlib import Path
-from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from driver import Driver, Result
@@ -20,6 +19,7 @@ from fake_tpu import Tpu
 from google_api import PROJECT, ZONE, Call, Host, Refusal, Service
 from google_discovery import Json, Method, Violation, masked, methods, parse_mask, require
 from harness import PATIENCE_S, TRIMTAB, Environment
+from http_server import Server
 from machines import toml
 
 # Compute Engine's default, for each group of methods.
@@ -30,39 +30,10 @@ LOST_REPLY = None
 Reply = tuple[int, Json] | None
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: "Google"
-
-    def serve(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        reply = self.server.answer(self.command, self.path, dict(self.headers), body.decode())
-        if reply is None:
-            self.close_connection = True
-            return
-        status, content = reply
-        data = (content if isinstance(content, str) else json.dumps(content)).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    do_GET = do_POST = do_DELETE = serve
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-class Google(ThreadingHTTPServer):
+class Google(Server):
     """Closing it fails if any request or reply broke the discovery documents' rules."""
 
-    request_queue_size = 128
-
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.address = f"127.0.0.1:{self.server_port}"
-        self.env = {"GCE_METADATA_HOST": self.address}
         self.lock = threading.RLock()
         self.compute = Compute()
         self.tpu = Tpu()
@@ -76,18 +47,16 @@ class Google(ThreadingHTTPServer):
         self.token_lifetime = 3600.0
         self.grants: list[Mapping[str, str]] = []
         self.hosts: list[Host] = []
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
+        super().__init__(self.respond)
+        self.env = {"GCE_METADATA_HOST": self.address}
 
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         assert not self.violations, "\n".join(self.violations)
 
-    def handle_error(self, *_: object) -> None:
-        """A provider that is cancelled or killed hangs up."""
+    def respond(self, verb: str, target: str, headers: Message, body: bytes) -> Reply:
+        reply = self.answer(verb, target, dict(headers), body.decode())
+        return reply if reply is None or isinstance(reply[1], str) else (reply[0], json.dumps(reply[1]))
 
     def answer(self, verb: str, target: str, headers: Mapping[str, str], body: str) -> Reply:
         url = urlsplit(target)

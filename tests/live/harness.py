@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -249,3 +250,13 @@ class Trimtab:
     def get(self, path: str) -> str:
         with urllib.request.urlopen(f"http://{self.api}{path}", timeout=30) as reply:
             return str(reply.read().decode())
+
+    def metric(self, start: str) -> float:
+        """The sum of the series that begin so; 0 until the daemon answers."""
+        with suppress(OSError):
+            return sum(map(float, re.findall(rf"^{re.escape(start)}\S* (\S+)$", self.get("/metrics"), re.MULTILINE)))
+        return 0
+
+    def wait_for_ticks(self, count: int) -> None:
+        first = wait_until(lambda: self.metric("trimtab_ticks_total"), "a tick")
+        wait_until(lambda: self.metric("trimtab_ticks_total") >= first + count, f"{count} ticks")

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import ssl
 import subprocess
 import sys
@@ -21,8 +22,9 @@ from botocore.serialize import EC2Serializer
 import ec2_wire
 from aws_support import EVERY_SUBNET, MACHINE, SPOT, ids, node_type, provider, ray_tags
 from driver import Driver
-from fake_ec2 import FakeEc2, MetadataServer, Server, lose_reply, refuse
+from fake_ec2 import FakeEc2, MetadataServer, lose_reply, refuse
 from harness import ROOT, TRIMTAB, wait_until
+from http_server import Server
 
 
 @pytest.fixture
@@ -67,6 +69,25 @@ class TestRequests:
         types = node_type("cpu", MACHINE) + "[reconciler]\nlist_settle_s = 0.1\nlist_interval_s = 0.1\n"
         drive(types=types).assert_conforms("cpu")
         assert [instance.state for instance in ec2.instances.values()] == ["terminated"] * 2
+
+    def test_an_interrupted_check_removes_its_machine_however_late_it_is_listed(self, lab, ec2, drive):
+        types = node_type("cpu", MACHINE) + "[reconciler]\nlist_settle_s = 0\nlist_interval_s = 0.02\n"
+        ec2.stale = True
+        ec2.faults["TerminateInstances"] = [refuse("IncorrectInstanceState")]
+        checking = lab.start("check", [TRIMTAB, "check", "--config", drive(types=types).config, "--launch", "cpu"])
+        (instance,) = wait_until(ec2.running, "a launch")
+        assert instance.tags["ray-cluster-name"] in checking.output()
+        checking.send(signal.SIGINT)
+        calls = len(ec2.calls)
+        wait_until(lambda: len(ec2.calls) > calls + 10, "several lists")
+        instance.visible = True
+        assert checking.wait() == 1
+        assert re.search(r"FAILED .* interrupted\npassed +no machine", checking.output())
+        assert (instance.state, len(ec2.instances)) == ("terminated", 1)
+
+    def test_plain_http_goes_through_no_proxy(self, drive):
+        with Server(lambda *_: (502, "a proxy")) as proxy:
+            assert ids(drive(env={"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}).launch("cpu"))
 
     def test_every_parameter_is_encoded_as_botocore_does(self, ec2, drive, tmp_path):
         numbers = iter(range(1, 10_000))
@@ -358,6 +379,14 @@ class TestLaunches:
         kind, message = failure(driver.launch("cpu"))
         assert kind == "capacity" and "No m5.large is left" in message and "all 3 subnets" in message
 
+    def test_a_zone_that_takes_a_launch_back_is_tried_last(self, ec2, drive):
+        driver = drive()
+        instance = ec2.instances[ids(driver.launch("cpu"))[0]]
+        instance.state, instance.reason = "terminated", "Server.InsufficientInstanceCapacity"
+        driver.list()
+        driver.launch("cpu")
+        assert subnets_tried(ec2) == ["subnet-a", "subnet-b"]
+
     def test_zones_choose_and_order_the_subnets(self, ec2, drive):
         ec2.stock = {"us-east-1a": 0, "us-east-1c": 0}
         result = drive(zones=["us-east-1c", "us-east-1a"]).launch("cpu")
@@ -385,6 +414,8 @@ class TestLaunches:
             ("UnauthorizedOperation", 403, "auth", 1),
             ("AuthFailure.ServiceLinkedRoleCreationNotPermitted", 400, "auth", 1),
             ("InvalidAMIID.NotFound", 400, "config", 1),
+            ("TagLimitExceeded", 400, "config", 1),
+            ("SecurityGroupsPerInterfaceLimitExceeded", 400, "config", 1),
             ("RequestLimitExceeded", 503, "throttled", 4),
         ]:
             ec2.calls.clear()
@@ -401,8 +432,9 @@ class TestLaunches:
         first, second = ec2.asked("RunInstances")
         assert first == second
 
-    def test_a_refusal_after_a_lost_reply_settles_nothing(self, ec2, drive):
-        ec2.faults["RunInstances"] = [lose_reply, refuse("VcpuLimitExceeded")]
+    @pytest.mark.parametrize("code, status", [("VcpuLimitExceeded", 400), ("InsufficientInstanceCapacity", 500)])
+    def test_a_refusal_after_a_lost_reply_settles_nothing(self, ec2, drive, code, status):
+        ec2.faults["RunInstances"] = [lose_reply, refuse(code, status)]
         driver = drive()
         failure(driver.launch("cpu", key="k1"), "unknown")
         assert ids(driver.launch("cpu", key="k1")) == list(ec2.instances)

@@ -1,7 +1,6 @@
 """The `aws` provider under the real daemon, with one real Ray head and the fault server."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -47,17 +46,6 @@ def ec2(stack):
 def daemon(head, name):
     """Not yet configured or started. Its cluster's name comes with it."""
     return Trimtab(head.lab, head.address, "", head.env, name=name), f"{head.lab.folder.name}-{name}"
-
-
-def ticks(trimtab):
-    with suppress(OSError):
-        return float(re.search(r"^trimtab_ticks_total\S* (\S+)$", trimtab.get("/metrics"), re.MULTILINE)[1])
-    return 0
-
-
-def let_it_tick(trimtab, count=20):
-    first = wait_until(lambda: ticks(trimtab), "a tick")
-    wait_until(lambda: ticks(trimtab) >= first + count, f"{count} ticks")
 
 
 def boot(head, stack, instance):
@@ -156,8 +144,8 @@ def test_a_cluster_that_ray_launched_is_adopted_as_it_is(head, stack, ec2):
     trimtab.configure(QUICK + provider(ec2.url) + node_type("cpu", MACHINE, min_workers=1, max_workers=1))
     trimtab.start()
     head.wait_for_reports(1)
-    let_it_tick(trimtab, 40)
-    assert re.search(r"^trimtab_hosts_adopted_total\S* 1$", trimtab.get("/metrics"), re.MULTILINE)
+    trimtab.wait_for_ticks(40)
+    assert trimtab.metric("trimtab_hosts_adopted_total") == 1
     assert (ec2.running(), ec2.asked("RunInstances"), ec2.asked("TerminateInstances")) == (running, [], [])
 
     trimtab.process.stop()
@@ -185,7 +173,7 @@ def test_a_thousand_machines_come_and_go_within_the_rates(head, stack, ec2):
     # A call that hangs holds up neither the loop nor the other calls.
     run(1000)
     wait_until(lambda: len(ec2.running()) >= 300, "other launches")
-    let_it_tick(trimtab)
+    trimtab.wait_for_ticks(20)
     released.set()
     wait_until(lambda: len(ec2.running()) == 1000, "every launch")
     assert trimtab.process.stop() == 0

@@ -9,16 +9,14 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
-from aws_support import SPOT, ids, node_type, provider
+from aws_support import SPOT, ids, node_type, provider, start_moto
 from driver import Driver
-from harness import ROOT, free_port
+from harness import ROOT
 
 
 @pytest.fixture(scope="module")
 def moto(module_lab):
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    module_lab.start("moto", ["moto_server", "-H", "127.0.0.1", "-p", str(port)]).wait_for("Running on")
+    url = start_moto(module_lab)
     iam = boto3.client("iam", endpoint_url=url, region_name="us-east-1")
 
     def user(name, actions):

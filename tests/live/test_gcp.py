@@ -268,7 +268,9 @@ def test_lost_replies_start_nothing_twice(google, start, count, method):
 
 
 @pytest.mark.parametrize(
-    "faults", [[BACKEND_ERROR] * 4, [BACKEND_ERROR, RATE_LIMIT], [(200, "<html>")]], ids=["5xx", "then 403", "garbage"]
+    "faults",
+    [[BACKEND_ERROR] * 4, [BACKEND_ERROR, RATE_LIMIT], [LOST_REPLY, RATE_LIMIT], [(200, "<html>")]],
+    ids=["5xx", "then 403", "lost, then 403", "garbage"],
 )
 def test_a_launch_that_may_have_happened_is_unknown(google, start, faults):
     google.faults["instances.insert"] = list(faults)

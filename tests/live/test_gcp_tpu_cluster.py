@@ -1,7 +1,6 @@
 """The daemon with both Google providers, a real Ray head, and real workers that their start-up scripts bring up."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -77,14 +76,6 @@ class Cluster:
                 if mark in (entry / "environ").read_bytes():
                     os.kill(int(entry.name), signal.SIGTERM)
 
-    def metric(self, name):
-        with suppress(OSError):
-            return sum(map(float, re.findall(rf"^{re.escape(name)}\S* (\S+)$", self.trimtab.get("/metrics"), re.M)))
-
-    def await_ticks(self, count):
-        first = wait_until(lambda: self.metric("trimtab_ticks_total"), "a tick")
-        wait_until(lambda: self.metric("trimtab_ticks_total") >= first + count, f"{count} ticks")
-
 
 @pytest.fixture(scope="module")
 def head(module_lab):
@@ -151,9 +142,9 @@ def test_what_ray_launched_is_adopted_and_a_slice_leaves_whole(head, google, clu
         head.start_worker({"CPU": 1, "TPU": 4}, identity | cluster.mark("rays"))
 
     cluster.run({"pod": POD | {"min_workers": 2}}, idle_timeout_s=1)
-    wait_until(lambda: cluster.metric('autoscaler_active_nodes{NodeType="pod"') == 2, "both hosts to count")
-    assert cluster.metric("trimtab_hosts_adopted_total") == 2
-    cluster.await_ticks(40)
+    wait_until(lambda: cluster.trimtab.metric('autoscaler_active_nodes{NodeType="pod"') == 2, "both hosts to count")
+    assert cluster.trimtab.metric("trimtab_hosts_adopted_total") == 2
+    cluster.trimtab.wait_for_ticks(40)
     assert [call.method for call in google.calls if call.method.endswith(("create", "delete"))] == []
 
     cluster.run({"pod": POD}, idle_timeout_s=1)
@@ -168,7 +159,7 @@ def test_googles_messages_reach_ray_status_and_the_work_goes_elsewhere(head, goo
     types = {"spot": VM | spot, "sure": VM | {"price": 2}, "pod": POD | {"min_workers": 2}}
     cluster.run(types, boot=False, reconciler=QUICK | {"call_timeout_s": 8})
     # Trimtab has counted on this slice by the time that it fails.
-    wait_until(lambda: cluster.metric("trimtab_hosts_launched_total"), "the slice to be listed")
+    wait_until(lambda: cluster.trimtab.metric("trimtab_hosts_launched_total"), "the slice to be listed")
     head.start_driver("ray.get(ray.remote(resources={'vm': 1})(lambda: 1).remote())")
     wait_until(lambda: len(google.sent("instances.insert")) > 1, "another type to be tried")
     assert [call.body["labels"]["ray-user-node-type"] for call in google.sent("instances.insert")[:2]] == [
@@ -193,13 +184,13 @@ def test_a_thousand_instances_come_and_go_within_the_rate_limits(google, cluster
     wait_until(lambda: google.compute.instances, "the first launch")
     # Google answers nothing at all, and the loop goes on.
     with google.lock:
-        cluster.await_ticks(10)
+        cluster.trimtab.wait_for_ticks(10)
         google.compute.hold = False
-    wait_until(lambda: cluster.metric("trimtab_hosts_launched_total") == 1000, "all to be launched")
+    wait_until(lambda: cluster.trimtab.metric("trimtab_hosts_launched_total") == 1000, "all to be launched")
     assert (len(google.compute.instances), google.tally()["instances.bulkInsert"]) == (1000, 20)
 
     cluster.run({"vm": VM | {"max_workers": 0}}, boot=False, reconciler=QUICK | {"list_interval_s": 2})
-    wait_until(lambda: cluster.metric("trimtab_hosts_terminated_total") == 1000, "all to be deleted")
+    wait_until(lambda: cluster.trimtab.metric("trimtab_hosts_terminated_total") == 1000, "all to be deleted")
     wait_until(lambda: not google.compute.instances, "the last deletions to end")
     assert (google.throttled, google.tally()["instances.delete"]) == (0, 1000)
     assert any("pageToken" in call.query for call in google.sent("instances.list"))

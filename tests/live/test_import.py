@@ -18,6 +18,7 @@ from unittest.mock import Mock, patch
 import pytest
 import yaml
 
+from aws_support import start_moto
 from harness import PATIENCE_S, ROOT, SMALL_NODE, TRIMTAB, free_port, wait_until
 
 AWS = "cluster_name: c\nprovider: {type: aws, region: us-west-2, cache_stopped_nodes: false}\nsetup_commands: []\n"
@@ -358,9 +359,7 @@ def aws(module_lab):
     from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
     from ray.autoscaler._private.commands import _bootstrap_config
 
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    module_lab.start("moto", ["moto_server", "-H", "127.0.0.1", "-p", str(port)]).wait_for("Running on")
+    url = start_moto(module_lab)
     with patch.dict(os.environ, AWS_ENDPOINT_URL=url, AWS_DEFAULT_REGION="us-west-2", HOME=str(module_lab.folder)):
         ec2 = boto3.client("ec2")
         profile = boto3.client("iam").create_instance_profile(InstanceProfileName="head")["InstanceProfile"]
