@@ -5,6 +5,9 @@
 #include <prometheus/text_serializer.h>
 #include <spdlog/spdlog.h>
 
+#include <array>
+#include <cmath>
+
 namespace trimtab::host {
 namespace {
 
@@ -14,6 +17,8 @@ using prometheus::MetricType;
 using Values = std::map<std::string, double>;
 
 constexpr std::size_t max_plugin_gauges = 1000;
+constexpr auto tick_bounds =
+    std::to_array<Seconds>({0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10});
 
 MetricFamily single(const std::string& name, const std::string& help, double value, MetricType type) {
     return {name, help, type, {ClientMetric{.counter = {value}, .gauge = {value}}}};
@@ -22,6 +27,24 @@ MetricFamily single(const std::string& name, const std::string& help, double val
 MetricFamily gauges(const std::string& name, const std::string& help, const std::string& label, const Values& values) {
     MetricFamily family{name, help, MetricType::Gauge};
     for (const auto& [key, value] : values) family.metric.push_back({.label = {{label, key}}, .gauge = {value}});
+    return family;
+}
+
+ClientMetric buckets(const Histogram& histogram, std::vector<ClientMetric::Label> labels = {}) {
+    ClientMetric metric{.label = std::move(labels), .histogram = {.sample_sum = histogram.sum}};
+    for (std::size_t index = 0; index < histogram.counts.size(); ++index) {
+        metric.histogram.sample_count += static_cast<std::uint64_t>(histogram.counts[index]);
+        metric.histogram.bucket.push_back(
+            {metric.histogram.sample_count, index < histogram.bounds.size() ? histogram.bounds[index] : HUGE_VAL});
+    }
+    return metric;
+}
+
+MetricFamily launch_latency(const Counters& counters) {
+    MetricFamily family{"trimtab_launch_latency_seconds", "From asking for a host to its joining.",
+                        MetricType::Histogram};
+    for (const auto& [type, times] : counters.launch_latency)
+        family.metric.push_back(buckets(times, {{"NodeType", type}}));
     return family;
 }
 
@@ -99,7 +122,8 @@ std::vector<MetricFamily> own_families(const Status& status) {
             counter("hosts_terminated", "Hosts terminated.", counters.hosts_terminated),
             counter("drains", "Requests to drain a node.", counters.drains),
             counter("bad_records", "Records that had to be repaired or left out.", counters.bad_records),
-            counter("errors_in_plugins", "Plugin calls that failed.", counters.plugin_errors)};
+            counter("errors_in_plugins", "Plugin calls that failed.", counters.plugin_errors),
+            launch_latency(counters)};
 }
 
 std::string serialize(const std::vector<MetricFamily>& families) {
@@ -108,10 +132,18 @@ std::string serialize(const std::vector<MetricFamily>& families) {
 
 }  // namespace
 
+Metrics::Metrics() : tick_times_(tick_bounds) {}
+
 void Metrics::publish(const Status& status, const Rules& rules, const Snapshot& snapshot) {
-    std::string text = serialize(ray_families(status, rules, snapshot)) + serialize(own_families(status));
+    auto text = std::make_shared<std::string>(serialize(ray_families(status, rules, snapshot)) +
+                                              serialize(own_families(status)));
     const std::scoped_lock lock(mutex_);
     published_ = std::move(text);
+}
+
+void Metrics::count_tick(Seconds duration) {
+    const std::scoped_lock lock(mutex_);
+    tick_times_.add(duration);
 }
 
 void Metrics::set_gauge(std::string_view plugin, std::string_view name, double value) {
@@ -125,12 +157,16 @@ void Metrics::set_gauge(std::string_view plugin, std::string_view name, double v
 }
 
 std::string Metrics::text() const {
-    const std::scoped_lock lock(mutex_);
-    std::vector<MetricFamily> families;
-    for (const auto& [name, values] : gauges_) {
+    std::unique_lock lock(mutex_);
+    const auto [published, tick_times, plugin_gauges] = std::tuple(published_, tick_times_, gauges_);
+    lock.unlock();
+
+    std::vector<MetricFamily> families{
+        {"trimtab_tick_duration_seconds", "One pass of the loop.", MetricType::Histogram, {buckets(tick_times)}}};
+    for (const auto& [name, values] : plugin_gauges) {
         if (prometheus::CheckMetricName(name)) families.push_back(gauges(name, "Set by a plugin.", "plugin", values));
     }
-    return published_ + serialize(families);
+    return *published + serialize(families);
 }
 
 }  // namespace trimtab::host

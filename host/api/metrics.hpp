@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 
 #include "host/model/rules.hpp"
@@ -10,7 +11,10 @@ namespace trimtab::host {
 /// What /metrics shows. Any thread may call it.
 class Metrics {
 public:
+    Metrics();
+
     void publish(const Status& status, const Rules& rules, const Snapshot& snapshot);
+    void count_tick(Seconds duration);
     /// Shown as trimtab_plugin_NAME. A name that Prometheus would refuse is dropped, with one warning.
     void set_gauge(std::string_view plugin, std::string_view name, double value);
 
@@ -19,7 +23,8 @@ public:
 
 private:
     mutable std::mutex mutex_;
-    std::string published_;
+    std::shared_ptr<const std::string> published_ = std::make_shared<std::string>();
+    Histogram tick_times_;
     std::map<std::string, std::map<std::string, double>> gauges_;  ///< by name and plugin
 };
 

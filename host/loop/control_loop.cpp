@@ -268,4 +268,8 @@ const Plan& ControlLoop::plan() const {
     return driver_->reconciler() != nullptr ? driver_->reconciler()->plan() : none;
 }
 
+std::int64_t ControlLoop::plans() const {
+    return driver_->reconciler() != nullptr ? driver_->reconciler()->plans() : 0;
+}
+
 }  // namespace trimtab::host

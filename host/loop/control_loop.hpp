@@ -64,6 +64,8 @@ public:
     /// The latest plan and what it was made from, both empty before the first. Valid until the next tick.
     const Snapshot& snapshot() const;
     const Plan& plan() const;
+    /// Rises with each new plan.
+    std::int64_t plans() const;
 
 private:
     class Driver;

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "host/model/sizes.hpp"
+#include "host/reconciling/status.hpp"
 
 namespace trimtab::host {
 namespace {
 
-constexpr Seconds failure_memory = 4 * 3600;
 constexpr Seconds first_pause = 2;
 constexpr Seconds longest_pause = 60;
 
@@ -114,12 +114,16 @@ std::vector<Failure> Catalogue::failures(Seconds now) const {
     return failures;
 }
 
-std::optional<std::string> Catalogue::pause(const std::string& type, Seconds now) const {
+Seconds Catalogue::pause_left(const std::string& type, Seconds now) const {
     const auto found = failures_.find(type);
-    if (found == failures_.end()) return std::nullopt;
+    if (found == failures_.end()) return 0;
     const FailureRecord& record = found->second;
-    if (now - record.at >= back_off(record.count, first_pause, longest_pause)) return std::nullopt;
-    return fmt::format("it has just failed ({})", name_of(record.kind));
+    return std::max(0.0, back_off(record.count, first_pause, longest_pause) - (now - record.at));
+}
+
+std::optional<std::string> Catalogue::pause(const std::string& type, Seconds now) const {
+    if (pause_left(type, now) == 0) return std::nullopt;
+    return fmt::format("it has just failed ({})", name_of(failures_.at(type).kind));
 }
 
 }  // namespace trimtab::host

@@ -32,6 +32,7 @@ public:
     void succeeded(const std::string& type, Seconds begun);
     void forget_old_failures(Seconds now);
     std::vector<Failure> failures(Seconds now) const;
+    Seconds pause_left(const std::string& type, Seconds now) const;
     /// Why the type is not to be tried again yet, if so.
     std::optional<std::string> pause(const std::string& type, Seconds now) const;
 

@@ -47,6 +47,12 @@ void identify_by_slice(std::vector<Member>& members, Fleet& fleet) {
     for (const auto& [slice, nodes] : by_slice) share_out(nodes, hosts_numbered_after(slice, fleet));
 }
 
+void count_join(const Worker& worker, Ledger& ledger) {
+    static constexpr auto bounds =
+        std::to_array<Seconds>({1, 2, 5, 10, 20, 30, 60, 90, 120, 180, 300, 600, 1200, 1800});
+    ledger.counters.launch_latency.try_emplace(worker.node_type, bounds).first->second.add(ledger.now - worker.created);
+}
+
 }  // namespace
 
 void Membership::match(Observation& observation) {
@@ -130,6 +136,7 @@ void Membership::follow(Worker& worker) {
     }
     if (worker.state == starting && !worker.launch_key.empty()) {
         ledger_.catalogue.succeeded(worker.node_type, worker.created);
+        if (!worker.forced) count_join(worker, ledger_);
     }
     if (!worker.forced && fleet_.fire(worker, Trigger::joined)) demand_.served(std::exchange(worker.purpose, {}));
     if (worker.member->state == Member::State::draining) fleet_.dismiss(worker, Trigger::drains, "drained");

@@ -46,6 +46,7 @@ public:
     /// Rises whenever the report may have changed, other than by ageing or in its alarm.
     std::int64_t revision() const { return fleet_.revision() + ledger_.counters.plans; }
     Status status() const;
+    std::int64_t plans() const { return ledger_.counters.plans; }
     const Rules& rules() const { return ledger_.catalogue.rules(); }
     const Snapshot& snapshot() const { return decider_.snapshot(); }
     const Plan& plan() const { return decider_.plan(); }

@@ -59,6 +59,10 @@ Status Reconciler::status() const {
                   .alarm = ledger_.notices.alarm(),
                   .counters = ledger_.counters};
     status.counters.bad_records = ledger_.notices.bad_records();
+    for (const Failure& failure : status.failures) {
+        const Seconds left = ledger_.catalogue.pause_left(failure.node_type, ledger_.now);
+        if (left > 0) status.pauses[failure.node_type] = left;
+    }
     for (const auto& [id, worker] : fleet_.all()) {
         if (worker.state != WorkerState::gone) ++status.workers[worker.node_type][worker.state];
     }

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "host/reconciling/histogram.hpp"
 #include "host/reconciling/lifecycle.hpp"
 
 namespace trimtab::host {
+
+/// A failure is forgotten at this age.
+inline constexpr Seconds failure_memory = 4 * 3600;
 
 /// Since the loop was made.
 struct Counters {
@@ -16,6 +20,8 @@ struct Counters {
     std::int64_t drains = 0;
     std::int64_t bad_records = 0;
     std::int64_t plugin_errors = 0;
+    /// By type: the seconds from asking for a host to its joining.
+    std::map<std::string, Histogram> launch_latency;
 };
 
 struct Status {
@@ -28,6 +34,8 @@ struct Status {
     std::map<std::string, std::map<WorkerState, std::int64_t>> workers;
     double cost_per_hour = 0;  ///< of the priced hosts that have a machine
     std::vector<Failure> failures;
+    /// By type: how much longer the reconciler holds off after its failure, whatever the scorers say.
+    std::map<std::string, Seconds> pauses;
     std::string alarm;  ///< the standing problems, a line each
     Counters counters;
 };

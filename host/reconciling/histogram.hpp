@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace trimtab::host {
+
+struct Histogram {
+    /// `rising_bounds` has to outlive it.
+    explicit Histogram(std::span<const double> rising_bounds) : bounds(rising_bounds), counts(bounds.size() + 1) {}
+
+    void add(double value) {
+        ++counts[static_cast<std::size_t>(std::ranges::lower_bound(bounds, value) - bounds.begin())];
+        sum += value;
+    }
+
+    std::span<const double> bounds;
+    std::vector<std::int64_t> counts;  ///< up to each bound and above the one before; the last is for all the rest
+    double sum = 0;
+};
+
+}  // namespace trimtab::host
