@@ -186,10 +186,33 @@ Planner::Planner(Blueprint policy, const std::vector<Blueprint>& scorers, const 
 
 Plan Planner::plan(const Rules& rules, const Snapshot& snapshot, Explain explain) {
     const auto best = Search(rules, snapshot, {policy_, services_, scorers_}, markets_shown_).run();
-    Explanation explanation = explain == Explain::yes ? best->explain() : Explanation{};
+    const bool wanted = explain == Explain::yes || (explain == Explain::if_launching && !best->plan().launch.empty());
+    Explanation explanation = wanted ? best->explain() : Explanation{};
     Plan plan = best->take_plan();
     plan.explanation = std::move(explanation);
     return plan;
+}
+
+std::vector<Objection> Planner::objections(const Rules& rules, std::vector<Failure> failures) {
+    const Snapshot snapshot{.failures = std::move(failures)};
+    const Problem problem(rules, snapshot);
+    Panel panel(problem, scorers_, ++markets_shown_);
+    Candidates hosts;
+    for (std::uint32_t type = 0; type < rules.node_types.size(); ++type) hosts.add(type);
+    const Verdicts verdicts = panel.judge(hosts, Panel::Reasons::yes);
+
+    std::vector<Objection> objections;
+    objections.reserve(hosts.size());
+    for (std::uint32_t type = 0; type < hosts.size(); ++type) {
+        Objection& objection = objections.emplace_back(Objection{verdicts.vetoed(type), verdicts.doubtful(type)});
+        const std::uint64_t gravest = objection.veto ? TRIMTAB_VERDICT_VETO : TRIMTAB_VERDICT_DOUBTFUL;
+        for (std::size_t scorer = 0; scorer < verdicts.scorer_count() && objection.reason.empty(); ++scorer) {
+            if ((verdicts.of(scorer, type).flags & gravest) == 0) continue;
+            const std::string& reason = verdicts.reason(scorer, type);
+            objection.reason = reason.empty() ? panel.name(scorer) + " gives no reason" : reason;
+        }
+    }
+    return objections;
 }
 
 }  // namespace trimtab::host
