@@ -9,4 +9,21 @@ function(trimtab_host_library name)
   target_link_libraries(host_${name} PUBLIC Trimtab::sdk fmt::fmt ${ARGN})
 endfunction()
 
+# Gives the target `extern const std::string_view trimtab::host::NAME`, which holds the text of the given files.
+function(trimtab_embed target name)
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    file(READ "${file}" part)
+    string(APPEND text "${part}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  file(CONFIGURE OUTPUT ${name}.cpp @ONLY CONTENT [[
+#include <string_view>
+namespace trimtab::host {
+extern const std::string_view @name@ = R"embedded(@text@)embedded";
+}
+]])
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+endfunction()
+
 trimtab_add_subfolders()

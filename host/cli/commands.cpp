@@ -11,11 +11,13 @@ Command plugins_command();
 Command simulate_command();
 Command run_command();
 Command snapshot_command();
+Command status_command();
 Command stop_command();
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
     commands.push_back(run_command());
+    commands.push_back(status_command());
     commands.push_back(stop_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());

@@ -1,1 +1,2 @@
 trimtab_host_library(report host_formats host_simulation)
+trimtab_embed(host_report common_style_sheet common.css)

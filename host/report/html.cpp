@@ -6,44 +6,24 @@
 #include "host/report/markup.hpp"
 
 namespace trimtab::host {
+
+extern const std::string_view common_style_sheet;
+
 namespace {
 
 /// A plot that would fill less of the shared axis could not be read on it.
 constexpr double least_share_of_axis = 0.05;
 
 constexpr std::string_view style_sheet = R"(
-:root { color-scheme: light dark; --page: #fff; --ink: #1f2328; --faint: #59636e; --rule: #e1e5ea; --good: #116329; --bad: #b3261e }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #14171c; --ink: #e6edf3; --faint: #9ba5b0; --rule: #2e353e; --good: #6fdd8b; --bad: #ff9492 }
-}
-body { max-width: 72rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; font: 15px/1.45 system-ui, sans-serif;
-       background: var(--page); color: var(--ink); overflow-wrap: break-word }
-h1 { margin: 0 0 .3rem; font-size: 1.4rem; line-height: 1.25 }
-h2 { margin: 0; font-size: 1.1rem }
-p { margin: 0; color: var(--faint) }
-section { margin-top: 1.8rem; break-inside: avoid }
 .scroll { margin: 1.2rem 0 .5rem; overflow-x: auto }
-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .35rem 0 .35rem .7rem; border-bottom: 1px solid var(--rule); text-align: right }
 thead th, thead td { max-width: 14rem; border-color: var(--faint); vertical-align: bottom }
 tr > :first-child { position: sticky; left: 0; padding: 0 .5rem 0 0; background: var(--page); text-align: left; font-weight: 400 }
 td { white-space: nowrap }
-small { font-weight: 400; color: var(--faint) }
 td small { display: block; white-space: normal }
 .better, .worse { font-weight: 600 }
 .better { color: var(--good) }
 .worse { color: var(--bad) }
-.legend { display: flex; flex-wrap: wrap; gap: 0 1.1rem; margin: .2rem 0 0; padding: 0; list-style: none }
-.legend li { min-width: 0 }
-.legend i { display: inline-block; width: .75em; height: .75em; margin-right: .4em; border-radius: 2px }
-.plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr)); gap: .6rem 1.2rem; margin-top: .6rem }
-figure { display: flex; flex-direction: column; justify-content: space-between; margin: 0; padding: 0 1.3rem 1.5rem 2.8rem }
-figcaption { margin-bottom: .5rem; font-size: .9rem; font-weight: 600 }
-svg { overflow: visible }
-.plot { width: 100%; height: 8.5rem }
-.plot line { stroke: var(--rule); shape-rendering: crispEdges }
-.plot text { fill: var(--faint); font-size: 12px }
-.edge { fill: none; stroke-width: 1.75; stroke-linejoin: round; vector-effect: non-scaling-stroke }
 )";
 
 /// Figures that read the same count as the same.
@@ -129,7 +109,7 @@ std::string comparison_html(const Comparison& comparison) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{0}</title>
-<style>{1}</style>
+<style>{6}{1}</style>
 </head>
 <body>
 <h1>{0}</h1>
@@ -138,7 +118,7 @@ std::string comparison_html(const Comparison& comparison) {
 </html>
 )",
                        escaped(comparison.title), style_sheet, seeds_text(comparison.base()), table_html(comparison),
-                       notes_html(comparison), charts);
+                       notes_html(comparison), charts, common_style_sheet);
 }
 
 }  // namespace trimtab::host

@@ -1,0 +1,33 @@
+#include "host/api/client.hpp"
+
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include "host/api/server.hpp"
+#include "host/formats/table.hpp"
+
+namespace trimtab::host {
+
+std::string get_from_daemon(ListenAddress address, const std::string& path, const std::string& token) {
+    constexpr std::chrono::seconds patience(10);
+    if (address.host == "0.0.0.0") address.host = "127.0.0.1";
+    if (address.host == "::") address.host = "::1";
+    const std::string where = to_string(address);
+
+    httplib::Client client(address.host, address.port);
+    client.set_connection_timeout(patience);
+    client.set_read_timeout(patience);
+    if (!token.empty()) client.set_bearer_token_auth(token);
+    httplib::Result reply = client.Get(path, {{"Host", where}});
+    if (!reply) throw std::runtime_error(fmt::format("no Trimtab answers on {}; is `trimtab run` running?", where));
+    if (reply->status == 401) {
+        throw std::runtime_error(fmt::format("{} {}; give it in api.token_file or TRIMTAB_API_TOKEN", where,
+                                             token.empty() ? "needs a token" : "needs another token"));
+    }
+    if (reply->status != 200) {
+        throw std::runtime_error(fmt::format("{} answered {}: {:.200}", where, reply->status, printable(reply->body)));
+    }
+    return std::move(reply->body);
+}
+
+}  // namespace trimtab::host

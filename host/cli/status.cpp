@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include "host/api/client.hpp"
+#include "host/api/server.hpp"
+#include "host/cli/command.hpp"
+#include "host/formats/json.hpp"
+#include "host/status/text.hpp"
+
+namespace trimtab::host {
+namespace {
+
+Value read_status(const ListenAddress& address, const std::string& token) {
+    const std::string body = get_from_daemon(address, "/v1/status", token);
+    Value status;
+    try {
+        status = parse_json(body, to_string(address)).value();
+    } catch (const InputError&) {
+        // No mistake of the user's, and reported below.
+    }
+    if (!status["node_types"].present()) {
+        throw std::runtime_error(fmt::format("what answers on {} is not Trimtab", to_string(address)));
+    }
+    return status;
+}
+
+int status(const Arguments& arguments) {
+    const Config config = arguments.has("config") ? read_config(arguments.text("config")) : Config();
+    const ListenAddress address =
+        config.api_listen.value_or(ListenAddress{"127.0.0.1", arguments.has("shadow") ? 8271 : 8270});
+    if (address.port == 0) {
+        config.source.closest("api.listen")
+            .fail("port 0 is a different one in each run, so the daemon cannot be found");
+    }
+    const Value status = read_status(address, api_token(config));
+    fmt::print("{}", arguments.json() ? to_json(status) : status_text(status));
+    return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+    return {"status",
+            "Show what the running autoscaler sees and has decided",
+            {{.name = "config", .value_name = "FILE", .help = "its configuration, for the API's address and token"},
+             {.name = "shadow", .help = "ask the shadow run"}},
+            status};
+}
+
+}  // namespace trimtab::host
