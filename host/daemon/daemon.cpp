@@ -12,12 +12,12 @@
 #include "host/daemon/stop_signals.hpp"
 #include "host/journal/sqlite_journal.hpp"
 #include "host/loop/control_loop.hpp"
+#include "host/status/monitor.hpp"
 #include "host/traces/recording.hpp"
 
 namespace trimtab::host {
 namespace {
 
-constexpr Seconds publish_interval = 0.25;
 constexpr Seconds shortest_rest = 0.001;
 constexpr Seconds longest_rest = 2;
 
@@ -51,7 +51,8 @@ public:
           crew_(std::make_unique<Crew>(config, blueprints, equipment())),
           cluster_(crew_),
           lock_(lock_state_dir(config.state_dir)),
-          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), {health_route(), metrics_route()},
+          monitor_(config.name, config.state_dir, board_->metrics, clock_now),
+          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), api_routes(),
                {.token = api_token(config)}),
           exporter_(open_exporter()),
           recorded_(recording ? record(cluster_, *recording, clock_now) : nullptr),
@@ -76,14 +77,13 @@ private:
     Seconds tick(Seconds now) {
         expect_progress();
         const Seconds next = loop_.tick(now);
-        if (now >= published_ + publish_interval) {
-            board_->metrics.publish(loop_.status(), loop_.rules(), loop_.snapshot());
-            published_ = now;
-        }
+        monitor_.ticked(loop_, crew_->planner(), now);
         return next;
     }
 
-    Plan plan(const Rules& rules, const Snapshot& snapshot) { return crew_->planner().plan(rules, snapshot); }
+    Plan plan(const Rules& rules, const Snapshot& snapshot) {
+        return crew_->planner().plan(rules, snapshot, Planner::Explain::if_launching);
+    }
 
     void expect_progress() const {
         const ReconcilerSettings& settings = config_.reconciler;
@@ -98,6 +98,12 @@ private:
             return Services{
                 .now = clock_now, .wake = [board] { board->bell.ring(); }, .gauge = gauge, .seed = entropy()};
         };
+    }
+
+    Routes api_routes() const {
+        Routes routes = monitor_.routes();
+        routes.insert(routes.end(), {health_route(), metrics_route()});
+        return routes;
     }
 
     Route health_route() const {
@@ -129,7 +135,11 @@ private:
                 .journal = journal_.get(),
                 .seed = entropy(),
                 .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
-                .log = log_event};
+                .log =
+                    [this](const Event& event) {
+                        log_event(event);
+                        monitor_.note(event);
+                    }};
     }
 
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.
@@ -138,12 +148,12 @@ private:
     std::unique_ptr<Crew> crew_;
     CrewCluster cluster_;
     Descriptor lock_;
+    Monitor monitor_;
     Server api_;
     std::unique_ptr<Server> exporter_;
     std::unique_ptr<Cluster> recorded_;
     std::unique_ptr<Journal> journal_;
     ControlLoop loop_;
-    Seconds published_ = 0;
 };
 
 }  // namespace
