@@ -26,7 +26,9 @@ endif()
 add_link_options(LINKER:--as-needed)
 
 if(TRIMTAB_SANITIZE)
-  # This build is compiled for longer than it runs, so it is not optimised.
+  # This build is compiled for longer than it runs, so it is not optimised, and reads the headers once a target.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_compile_options(-fsanitize=${TRIMTAB_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TRIMTAB_SANITIZE} -fuse-ld=gold)

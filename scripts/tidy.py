@@ -1,7 +1,8 @@
-"""Usage: tidy.py BUILD_DIR CACHE_DIR
+"""Usage: tidy.py BUILD_DIR CACHE_DIR [SOURCE...]
 
-Runs clang-tidy on every source of a finished Ninja build, except those that have passed before with the same text,
-headers, flags and configuration. Where the checkout lies plays no part in that.
+Runs clang-tidy on the sources of a finished Ninja build, except those that have passed before with the same text,
+headers, flags and configuration. Where the checkout lies plays no part in that. Most of clang-tidy's time goes on
+library headers, so the sources of one target are checked together, as one translation unit.
 """
 
 import hashlib
@@ -43,32 +44,42 @@ def fingerprint(build: Path, source: Path, command: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def check(build: Path, source: Path, stamp: Path) -> bool:
-    result = subprocess.run([*TIDY, "-p", build, source], capture_output=True, text=True)
+def unit_of(command: str) -> tuple[str, ...]:
+    """Equal for the sources that one target compiles with the same flags."""
+    *flags, _, output, _, _ = shlex.split(command)
+    return (output.partition(".dir/")[0], *flags)
+
+
+def check(build: Path, stamps: dict[Path, Path]) -> bool:
+    first, *others = stamps
+    includes = [f"--extra-arg=-include{source}" for source in others]
+    result = subprocess.run([*TIDY, "-p", build, *includes, first], capture_output=True, text=True)
     if result.returncode == 0:
-        stamp.touch()
+        for stamp in stamps.values():
+            stamp.touch()
     else:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
 
 
-def main(build: Path, passed: Path) -> int:
+def main(build: Path, passed: Path, *only: Path) -> int:
     passed.mkdir(parents=True, exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
-    stamps = {
-        source: passed / fingerprint(build, source, command)
-        for source, command in commands.items()
-        if not source.is_relative_to(build)
-    }
-    due = [source for source, stamp in stamps.items() if not stamp.exists()]
-    print(f"clang-tidy: checking {len(due)} of {len(stamps)} files; the rest have passed as they are", flush=True)
+    sources = [source for source in only or commands if not source.is_relative_to(build)]
+    due: dict[tuple[str, ...], dict[Path, Path]] = {}
+    for source in sources:
+        stamp = passed / fingerprint(build, source, commands[source])
+        if not stamp.exists():
+            due.setdefault(unit_of(commands[source]), {})[source] = stamp
+    count = sum(map(len, due.values()))
+    print(f"clang-tidy: checking {count} of {len(sources)} files; the rest have passed as they are", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(build, source, stamps[source]), due))
+        results = list(pool.map(lambda stamps: check(build, stamps), sorted(due.values(), key=len, reverse=True)))
     return 0 if all(results) else 1
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    sys.exit(main(Path(sys.argv[1]).resolve(), Path(sys.argv[2])))
+    sys.exit(main(*(Path(argument).resolve() for argument in sys.argv[1:])))

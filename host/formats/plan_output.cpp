@@ -9,8 +9,6 @@
 namespace trimtab::host {
 namespace {
 
-using Kind = WorkRef::Kind;
-
 Value work_value(WorkRef work, std::int64_t count) {
     return Value::table({{std::string(name_of(work.kind)), std::int64_t{work.index}}, {"count", count}});
 }
@@ -22,7 +20,7 @@ Value holds_value(const std::vector<Hold>& holds) {
 Value unmet_value(const std::vector<Unmet>& rows, bool headroom) {
     std::vector<Value> items;
     for (const Unmet& unmet : rows) {
-        if ((unmet.work.kind == Kind::headroom) != headroom) continue;
+        if ((unmet.work.kind == WorkRef::Kind::headroom) != headroom) continue;
         Value& item = items.emplace_back(work_value(unmet.work, unmet.count));
         item.set("infeasible", unmet.infeasible);
         item.set("reason", unmet.reason);
@@ -43,10 +41,10 @@ struct Wording {
 
     std::string of(WorkRef work) const {
         switch (work.kind) {
-            case Kind::demand: return describe(snapshot.demand[work.index].request);
-            case Kind::minimum: return describe(snapshot.minimum[work.index].request) + " for the minimum";
-            case Kind::headroom: return describe(rules.headroom[work.index].request) + " as headroom";
-            case Kind::gang: break;
+            case WorkRef::Kind::demand: return describe(snapshot.demand[work.index].request);
+            case WorkRef::Kind::minimum: return describe(snapshot.minimum[work.index].request) + " for the minimum";
+            case WorkRef::Kind::headroom: return describe(rules.headroom[work.index].request) + " as headroom";
+            case WorkRef::Kind::gang: break;
         }
         return describe(snapshot.gangs[work.index].bundles[work.bundle].request) + " of " + gang(work.index);
     }
@@ -77,7 +75,7 @@ Table launch_table(const Plan& plan, const Wording& words) {
 Table unmet_table(const Plan& plan, const Wording& words) {
     Table table({"UNMET", "COUNT", "REASON"});
     for (const Unmet& unmet : plan.unmet) {
-        table.add({unmet.work.kind == Kind::gang ? words.gang(unmet.work.index) : words.of(unmet.work),
+        table.add({unmet.work.kind == WorkRef::Kind::gang ? words.gang(unmet.work.index) : words.of(unmet.work),
                    std::to_string(unmet.count), unmet.reason});
     }
     return table;
@@ -100,19 +98,19 @@ std::string summary(const Plan& plan) {
 
 }  // namespace
 
-std::string_view name_of(Kind kind) {
+std::string_view name_of(WorkRef::Kind kind) {
     switch (kind) {
-        case Kind::gang: return "gang";
-        case Kind::headroom: return "headroom";
-        case Kind::minimum: return "minimum";
-        case Kind::demand: break;
+        case WorkRef::Kind::gang: return "gang";
+        case WorkRef::Kind::headroom: return "headroom";
+        case WorkRef::Kind::minimum: return "minimum";
+        case WorkRef::Kind::demand: break;
     }
     return "demand";
 }
 
 Value to_value(const Hold& hold) {
     Value table = work_value(hold.work, hold.count);
-    if (hold.work.kind == Kind::gang) table.set("bundle", std::int64_t{hold.work.bundle});
+    if (hold.work.kind == WorkRef::Kind::gang) table.set("bundle", std::int64_t{hold.work.bundle});
     return table;
 }
 

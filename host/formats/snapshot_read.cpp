@@ -31,7 +31,7 @@ auto read_rows(const std::vector<Field>& fields, Read read) {
     return rows;
 }
 
-WaitingGang read_gang(TableReader& table) {
+WaitingGang read_waiting_gang(TableReader& table) {
     WaitingGang gang;
     gang.id = table.text("id");
     if (const auto strategy = table.find("strategy")) gang.strategy = read_strategy(*strategy);
@@ -186,7 +186,7 @@ Snapshot parse_snapshot(const Field& root, const Rules& rules) {
     TableReader table(root);
     Snapshot snapshot;
     snapshot.demand = read_rows(table.list("demand"), read_waiting_demand);
-    snapshot.gangs = read_rows(table.list("gangs"), read_gang);
+    snapshot.gangs = read_rows(table.list("gangs"), read_waiting_gang);
     snapshot.minimum = read_rows(table.list("minimum"), read_demand);
     snapshot.failures = read_rows(table.list("failures"), read_failure);
     for (const Field& type : table.entries("sizes")) {

@@ -6,7 +6,7 @@ namespace {
 constexpr Seconds shortest_step = 5;
 /// Readers take a much longer gap to mean that Trimtab was not running.
 constexpr Seconds longest_step = 60;
-constexpr std::size_t most_types = 12;
+constexpr std::size_t most_sampled_types = 12;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ std::optional<Value> Sampler::due(const Overview& overview) {
         machines += type.machines();
     }
     std::ranges::sort(largest, std::greater{});
-    largest.resize(std::min(largest.size(), most_types));
+    largest.resize(std::min(largest.size(), most_sampled_types));
     Value by_type = Value::table();
     for (const auto& [count, name] : largest) by_type.set(std::string(name), count);
 

@@ -12,7 +12,6 @@
 #include "trimtab/plugin.hpp"
 
 namespace trimtab::cloud {
-namespace {
 
 template <auto release>
 struct Release {
@@ -20,6 +19,9 @@ struct Release {
 };
 template <class Handle, auto release>
 using Owned = std::unique_ptr<Handle, Release<release>>;
+
+namespace {
+
 using HeaderList = Owned<curl_slist, curl_slist_free_all>;
 
 HeaderList header_list(const HttpRequest& request) {

@@ -7,13 +7,13 @@
 namespace trimtab::test {
 namespace {
 
-struct Kind {
+struct NamedFault {
     Fault fault;
     const char* name;
     double odds;  ///< at each opportunity
 };
 
-constexpr auto kinds = std::to_array<Kind>({
+constexpr auto kinds = std::to_array<NamedFault>({
     {Fault::crash_before_commit, "crash before commit", 0.02},
     {Fault::crash_after_commit, "crash after commit", 0.02},
     {Fault::crash_before_launch, "crash before launch", 0.06},
@@ -57,13 +57,13 @@ constexpr auto kinds = std::to_array<Kind>({
     {Fault::process_paused, "process paused", 0.02},
 });
 static_assert(kinds.size() == static_cast<std::size_t>(Fault::count));
-static_assert(std::ranges::is_sorted(kinds, {}, &Kind::fault));
+static_assert(std::ranges::is_sorted(kinds, {}, &NamedFault::fault));
 
 }  // namespace
 
 Tally no_faults() {
     Tally tally;
-    for (const Kind& kind : kinds) tally[kind.name] = 0;
+    for (const NamedFault& kind : kinds) tally[kind.name] = 0;
     return tally;
 }
 

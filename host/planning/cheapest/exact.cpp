@@ -5,7 +5,7 @@
 namespace trimtab::host {
 namespace {
 
-constexpr std::size_t max_kinds = 5;
+constexpr std::size_t max_exact_kinds = 5;
 constexpr std::size_t max_hosts = 24;
 constexpr std::int64_t max_steps = 5'000;
 constexpr double tolerance = 1e-9;
@@ -42,7 +42,7 @@ private:
         return value / host.cost;
     }
 
-    // NOLINTNEXTLINE(misc-no-recursion): no deeper than max_kinds
+    // NOLINTNEXTLINE(misc-no-recursion): no deeper than max_exact_kinds
     void list_hosts(const Pattern& host, const Bin& bin, std::uint32_t kind) {
         if (kind == left_.size()) {
             if (!host.packing.empty()) hosts_.push_back(host);
@@ -111,7 +111,7 @@ private:
 }  // namespace
 
 void improve_exactly(const Order& order, const Budget& budget, std::span<const double> values, std::vector<Lot>& lots) {
-    if (order.kinds().size() > max_kinds) return;
+    if (order.kinds().size() > max_exact_kinds) return;
     const double to_beat = full_cost(order, lots);
     std::vector<Pattern> hosts = std::move(Exact(order, budget, values, to_beat).best());
     order.vet(hosts);

@@ -7,7 +7,7 @@ constexpr std::size_t hosts_tried = 8;
 constexpr int max_repackings = 12;
 /// A host that wastes less than this share of the whole plan's cost is left alone.
 constexpr double negligible = 0.001;
-constexpr double tolerance = 1e-9;
+constexpr double cost_tolerance = 1e-9;
 
 Packing merged(Packing packing, const Packing& other) {
     for (const Portion& portion : other) {
@@ -51,7 +51,7 @@ private:
         budget_.spend(lot.pattern.type, -lot.count);
         std::vector<Pattern> rivals;
         for (const std::uint32_t type : order_.types()) {
-            if (type == lot.pattern.type || cost(type) > cost(lot.pattern) * (1 + tolerance)) continue;
+            if (type == lot.pattern.type || cost(type) > cost(lot.pattern) * (1 + cost_tolerance)) continue;
             if (order_.holds(type, lot.pattern.packing) && budget_.units(type) >= lot.count) {
                 rivals.push_back({type, lot.pattern.packing});
             }
@@ -59,7 +59,7 @@ private:
         order_.vet(rivals);
         rivals.insert(rivals.begin(), lot.pattern);
         const double least = cost(std::ranges::min(rivals, {}, [&](const Pattern& rival) { return cost(rival); }));
-        std::erase_if(rivals, [&](const Pattern& rival) { return cost(rival) > least * (1 + tolerance); });
+        std::erase_if(rivals, [&](const Pattern& rival) { return cost(rival) > least * (1 + cost_tolerance); });
         lot.pattern = rivals[order_.favourite(rivals)];
         budget_.spend(lot.pattern.type, lot.count);
     }
@@ -107,7 +107,7 @@ private:
 
     bool repack(std::size_t one, std::size_t other) {
         if (one == other && lots_[one].count < 2) return false;
-        const double before = (cost(lots_[one].pattern) + cost(lots_[other].pattern)) * (1 - tolerance);
+        const double before = (cost(lots_[one].pattern) + cost(lots_[other].pattern)) * (1 - cost_tolerance);
         std::vector<Pattern> hosts =
             cheaper_hosts(merged(lots_[one].pattern.packing, lots_[other].pattern.packing), before);
         const std::size_t proposed = hosts.size();

@@ -11,7 +11,7 @@ namespace {
 constexpr int max_levels = 24;
 constexpr int rounds_per_level = 1;
 /// Once the work left is this small a share of the whole, how it is bought no longer matters.
-constexpr double negligible = 0.005;
+constexpr double negligible_rest = 0.005;
 /// Whole hosts that cost no more than this share over the fractions are good enough.
 constexpr double good_enough = 0.01;
 constexpr double whole_host = 1 - 1e-6;
@@ -34,7 +34,7 @@ public:
         std::optional<Relaxation> rest;
         const Master* master = &solved;
         for (int level = 0; level < max_levels && settle(*master, level == 0 ? tactic.held_back : 0); ++level) {
-            if (value_left() <= negligible * solved.cost()) break;
+            if (value_left() <= negligible_rest * solved.cost()) break;
             std::vector<Pattern> known = master->patterns();
             rest.emplace(order, packer, left_, budget_, solved.markups(), std::move(known));
             if (!rest->improve(rounds_per_level)) break;

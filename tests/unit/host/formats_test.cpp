@@ -25,7 +25,7 @@ const Rules rules{.node_types = {{.name = "gpu",
                                   .price = 0.5}},
                   .headroom = {{{{{"CPU", one}}}, 2}}};
 
-Snapshot parse(const std::string& text) {
+Snapshot snapshot_from(const std::string& text) {
     return parse_snapshot(parse_json(text, "s.json"), rules);
 }
 
@@ -64,7 +64,7 @@ TEST(Quantities, AreRoundedToTenThousandths) {
 }
 
 TEST(Snapshots, NodesTakeTheirDefaultsFromTheirType) {
-    const Snapshot snapshot = parse(full_snapshot);
+    const Snapshot snapshot = snapshot_from(full_snapshot);
     const Resources leader{{"CPU", 8 * one}, {"GPU", 2 * one}, {"head", one}};
     EXPECT_EQ(snapshot.nodes[0], (Node{.id = "a",
                                        .type = "gpu",
@@ -87,19 +87,19 @@ TEST(Snapshots, NodesTakeTheirDefaultsFromTheirType) {
     const Request request{{{"CPU", one}}, {{{"market", {"spot"}, true}, {"zone", {"a"}}}, {}}};
     EXPECT_THAT(snapshot.demand, ElementsAre(WaitingDemand{{request, 1'000'000}, 3}));
     EXPECT_THAT(snapshot.failures, ElementsAre(Failure{FailureKind::quota, "m", "a", "gpu", 10, 2}));
-    EXPECT_EQ(parse("{}"), Snapshot{});
+    EXPECT_EQ(snapshot_from("{}"), Snapshot{});
 }
 
 TEST(Snapshots, ReadBackAsTheyWereWritten) {
-    Snapshot snapshot = parse(full_snapshot);
+    Snapshot snapshot = snapshot_from(full_snapshot);
     snapshot.nodes.push_back({.id = "unmeasured", .total = {{"CPU", one}}});
-    EXPECT_EQ(parse(snapshot_json(snapshot, rules)), snapshot);
+    EXPECT_EQ(snapshot_from(snapshot_json(snapshot, rules)), snapshot);
 }
 
 TEST(Snapshots, SeveralTermsOnOneLabelKeepTheirMeaning) {
     Snapshot snapshot{.demand = {{}}};
     snapshot.demand[0].request.selectors = {{{"zone", {"b"}, true}, {"zone", {"a", "b"}}}};
-    EXPECT_THAT(parse(snapshot_json(snapshot, rules)).demand[0].request.selectors,
+    EXPECT_THAT(snapshot_from(snapshot_json(snapshot, rules)).demand[0].request.selectors,
                 ElementsAre(Selector{{"zone", {"a"}}}));
 }
 
@@ -124,7 +124,7 @@ TEST(Snapshots, EachMistakeNamesItsLineAndKey) {
         {R"({"nodes": [{"id": "a", "type": "gpu", "state": "queued", "holds": [{"demand": 0}]}]})",
          ":1: nodes[0].holds[0].demand: there is no row 0"}};
     for (const auto& [text, message] : cases) {
-        EXPECT_THAT(error_of([&, &text = text] { parse(text); }), StartsWith("s.json" + message)) << text;
+        EXPECT_THAT(error_of([&, &text = text] { snapshot_from(text); }), StartsWith("s.json" + message)) << text;
     }
 }
 
@@ -164,7 +164,7 @@ TEST(Plans, AreWrittenWithNamesAndIndices) {
                     .unmet = {{{Kind::minimum}, 1, true, "too big"}, {{Kind::headroom}, 1, false, "capped"}},
                     .cost_per_hour = 1.5,
                     .explanation = {.kept = {{"b", "it is the head"}}}};
-    const Snapshot snapshot = parse(full_snapshot);
+    const Snapshot snapshot = snapshot_from(full_snapshot);
     EXPECT_EQ(to_json(plan_value(plan, rules, snapshot)), to_json(parse_json(R"({
         "launch": [{"type": "gpu", "count": 3, "leader": true,
                     "holds": [{"demand": 0, "count": 8}, {"gang": 0, "bundle": 0, "count": 1}]}],

@@ -10,12 +10,12 @@ namespace {
 
 using testing::ElementsAre;
 
-const std::vector<Node> three{node("c", cpus(4)), node("a", cpus(4)), node("b", cpus(4))};
+const std::vector<Node> unsorted_three{node("c", cpus(4)), node("a", cpus(4)), node("b", cpus(4))};
 
 TEST(Hybrid, PacksToTheThresholdAndThenLevels) {
-    EXPECT_EQ(Bench(three).place({cpus(1)}, 13), "a a b b c c a b c a b c full>a");
-    EXPECT_EQ(Bench(three, Value::table({{"threshold", 1.0}})).place({cpus(1)}, 5), "a a a a b");
-    EXPECT_EQ(Bench(three, Value::table({{"threshold", 0.0}})).place({cpus(1)}, 5), "a b c a b");
+    EXPECT_EQ(Bench(unsorted_three).place({cpus(1)}, 13), "a a b b c c a b c a b c full>a");
+    EXPECT_EQ(Bench(unsorted_three, Value::table({{"threshold", 1.0}})).place({cpus(1)}, 5), "a a a a b");
+    EXPECT_EQ(Bench(unsorted_three, Value::table({{"threshold", 0.0}})).place({cpus(1)}, 5), "a b c a b");
 }
 
 TEST(Hybrid, LoadIsTheFullestOfCpuMemoryAndObjectStore) {
@@ -27,7 +27,7 @@ TEST(Hybrid, LoadIsTheFullestOfCpuMemoryAndObjectStore) {
 }
 
 TEST(Hybrid, ThePreferredNodeWinsWhileItsScoreIsTheBest) {
-    EXPECT_EQ(Bench(three).place({cpus(1)}, 8, "b"), "b b a a c c b a");
+    EXPECT_EQ(Bench(unsorted_three).place({cpus(1)}, 8, "b"), "b b a a c c b a");
 }
 
 TEST(Hybrid, DrawsEvenlyAmongTheTopKAndRepeatsWithItsSeed) {
@@ -125,8 +125,8 @@ TEST(Placer, AReleaseAfterItsNodeLeftDoesNotCreditANamesake) {
 }
 
 TEST(Placer, ATinyCacheChangesNoDecision) {
-    Bench roomy(three);
-    Bench cramped(three, Value::table(), 0, 0);
+    Bench roomy(unsorted_three);
+    Bench cramped(unsorted_three, Value::table(), 0, 0);
     for (int index = 0; index < 60; ++index) {
         const std::string implicit = "node:__internal_implicit_resource_" + std::to_string(index % 7);
         const Request request{{{"CPU", units(0.1 + 0.01 * (index % 11))}, {implicit, units(0.5)}}};
