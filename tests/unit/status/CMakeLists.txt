@@ -1,0 +1,1 @@
+trimtab_test_suite(status host_status test_rig)
