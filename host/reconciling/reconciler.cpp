@@ -353,7 +353,9 @@ Reconciler::Actions Reconciler::act() {
             supplier.terminator.act(in_charge_ ? Terminator::Scope::all : Terminator::Scope::forced_only);
         }
         if (may_launch && supplier.usable()) supplier.launcher.act(join_.secret_environment);
-        supplier.inventory.act(supplier.launcher.throttled() || supplier.terminator.throttled(), join_);
+        // With an address, a list may go on to set machines up or to repair their count.
+        supplier.inventory.act(supplier.launcher.throttled() || supplier.terminator.throttled(),
+                               rival_ == Rival::none ? join_ : Join());
         actions.providers[name] = supplier.calls.take_actions();
     }
     return actions;
