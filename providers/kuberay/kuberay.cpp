@@ -1,0 +1,63 @@
+// The provider `kuberay`: Ray workers as the pods of a RayCluster.
+#include "providers/common/background.hpp"
+#include "scaler.hpp"
+
+namespace trimtab::kuberay {
+namespace {
+
+class KubeRay : public cloud::Cloud {
+public:
+    static std::vector<Setting> settings() { return Scaler::settings(); }
+
+    explicit KubeRay(const Context& context) : scaler_(context) {}
+
+    ProviderTraits configure(const std::vector<NodeType>& node_types) override {
+        Names names;
+        for (const NodeType& type : node_types) {
+            if (!type.launch.keys().empty()) {
+                throw Invalid("node_types." + type.name + ".launch",
+                              "is not used: pods come from the group's template");
+            }
+            names.insert(type.name);
+        }
+        const std::scoped_lock lock(declared_mutex_);
+        declared_ = std::move(names);
+        return {.consistent_list = true, .name_optional = true, .supplies_types = true};
+    }
+
+    Result list(const Operation& operation, const Stop& stop) override {
+        const std::scoped_lock turn(turn_);
+        // A shadow run lists too, as does one that has found another autoscaler. Neither gives an address.
+        return scaler_.list(declared(), has_scaled_ || !operation.join.address.empty(), stop);
+    }
+
+    Result launch(const Operation& operation, const Stop& stop) override {
+        const std::scoped_lock turn(turn_);
+        has_scaled_ = true;
+        return scaler_.launch(operation, stop);
+    }
+
+    Result terminate(const Operation& operation, const Stop& stop) override {
+        const std::scoped_lock turn(turn_);
+        has_scaled_ = true;
+        return scaler_.terminate({operation.machine_ids.begin(), operation.machine_ids.end()}, stop);
+    }
+
+private:
+    Names declared() {
+        const std::scoped_lock lock(declared_mutex_);
+        return declared_;
+    }
+
+    std::mutex declared_mutex_;
+    Names declared_;
+    std::mutex turn_;  ///< every operation patches the same object, so overlapping ones would only reject each other
+    bool has_scaled_ = false;
+    Scaler scaler_;
+};
+
+}  // namespace
+}  // namespace trimtab::kuberay
+
+TRIMTAB_PROVIDER(trimtab::cloud::Background<trimtab::kuberay::KubeRay>, "kuberay",
+                 "Scales the worker groups of a KubeRay RayCluster.");

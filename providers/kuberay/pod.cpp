@@ -1,0 +1,61 @@
+#include "pod.hpp"
+
+#include <ctime>
+
+namespace trimtab::kuberay {
+namespace {
+
+std::optional<Seconds> read_time(const Value& value) {
+    std::tm parts{};
+    if (strptime(value.text().c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return std::nullopt;
+    return static_cast<Seconds>(timegm(&parts));
+}
+
+/// Another container can keep such a pod Running.
+bool ray_has_ended(const Value& object) {
+    const std::vector<Value>& containers = object["spec"]["containers"].items();
+    if (containers.empty() || object["spec"]["restartPolicy"].text() != "Never") return false;
+    return std::ranges::any_of(object["status"]["containerStatuses"].items(), [&](const Value& status) {
+        return status["name"] == containers.front()["name"] && status["state"]["terminated"].present();
+    });
+}
+
+Pod::Phase phase_of(const Value& object) {
+    const std::string& phase = object["status"]["phase"].text();
+    if (phase == "Failed" || phase == "Succeeded") return Pod::Phase::finished;
+    if (ray_has_ended(object)) return Pod::Phase::ray_ended;
+    return phase == "Running" ? Pod::Phase::running : Pod::Phase::pending;
+}
+
+Pod::Role role_of(const std::string& label) {
+    if (label == "head") return Pod::Role::head;
+    return label == "worker" ? Pod::Role::worker : Pod::Role::other;
+}
+
+}  // namespace
+
+Pod read_pod(const Value& object) {
+    const Value& metadata = object["metadata"];
+    const Value& labels = metadata["labels"];
+    Pod pod{.name = metadata["name"].text(),
+            .role = role_of(labels["ray.io/node-type"].text()),
+            .phase = phase_of(object),
+            .group = labels["ray.io/group"].text(),
+            .replica = labels["ray.io/worker-group-replica-name"].text(),
+            .first_host = labels["ray.io/replica-host-index"].text() == "0",
+            .tpu_slice = labels["replicaIndex"].text(),
+            .address = object["status"]["podIP"].text(),
+            .created = read_time(metadata["creationTimestamp"]).value_or(0),
+            .gone_by = read_time(metadata["deletionTimestamp"])};
+    if (pod.phase != Pod::Phase::pending) return pod;
+    for (const Value& condition : object["status"]["conditions"].items()) {
+        if (condition["type"].text() == "PodScheduled" && condition["status"].text() == "False" &&
+            condition["reason"].text() == "Unschedulable") {
+            pod.unschedulable_since = read_time(condition["lastTransitionTime"]).value_or(pod.created);
+            pod.why_unschedulable = condition["message"].text();
+        }
+    }
+    return pod;
+}
+
+}  // namespace trimtab::kuberay

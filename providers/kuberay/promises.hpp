@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+
+#include "ray_cluster.hpp"
+#include "trimtab/provider_model.hpp"
+
+namespace trimtab::kuberay {
+
+/// The pods that launches have granted and no list has shown yet. It counts as the host does: any new pod of a group
+/// keeps one of its promises. `replicas` cannot tell, since it also covers pods that the operator makes unasked.
+class Promises {
+public:
+    const Launch* find(const std::string& key) const;
+    /// Notes a launch, unless it is known already, with `open` of its pods still to come, in replicas of `hosts`.
+    void add(const Launch& launch, std::int64_t open, std::int64_t hosts, Seconds now);
+
+    std::int64_t open(const std::string& group) const;
+    /// Since when no pod has come for the group's open promises.
+    Seconds stalled_since(const std::string& group) const { return open_.at(group).since; }
+    Names groups() const;
+
+    void keep_one(const std::string& group, Seconds now);
+    /// Gives, for each pod, a machine that is already ending. A list with those ends the host's wait for them.
+    std::vector<Machine> withdraw(const std::string& group, std::int64_t pods, const Failure& why,
+                                  std::string_view unique);
+
+private:
+    struct Open {
+        std::int64_t pods = 0;
+        std::int64_t hosts = 1;
+        Seconds since = 0;
+    };
+
+    std::deque<Launch> launches_;  ///< more than the annotation holds, and safe from `kubectl replace`
+    std::map<std::string, Open> open_;
+};
+
+}  // namespace trimtab::kuberay

@@ -1,0 +1,190 @@
+#include "resources.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "json.hpp"
+
+namespace trimtab::kuberay {
+namespace {
+
+using Number = long double;
+
+/// In ten-thousandths it still fits an Amount.
+constexpr Number largest = 4e14L;
+
+template <class... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+std::optional<Number> scale_of(std::string_view suffix) {
+    if (suffix.empty()) return 1;
+    constexpr std::string_view decimal = "num kMGTPE";
+    constexpr std::string_view binary = " KMGTPE";
+    if (suffix.front() == ' ') return std::nullopt;
+    if (const std::size_t power = decimal.find(suffix.front()); suffix.size() == 1 && power != std::string_view::npos) {
+        return std::pow(1000.0L, static_cast<int>(power) - 3);
+    }
+    if (const std::size_t power = binary.find(suffix.front()); suffix.substr(1) == "i" && power < binary.size()) {
+        return std::pow(1024.0L, static_cast<int>(power));
+    }
+    return std::nullopt;
+}
+
+/// A Kubernetes quantity, such as 2, "500m", "5Gi" or "1e9". A missing one is zero.
+Number quantity(const Value& value, std::string_view name) {
+    Number number = value.number();
+    if (value.kind() == Value::Kind::text) {
+        const std::string_view text = std::string_view(value.text()).substr(value.text().starts_with('+') ? 1 : 0);
+        const auto [suffix, error] = std::from_chars(text.begin(), text.end(), number);
+        const std::optional<Number> scale = scale_of({suffix, text.end()});
+        if (error != std::errc{} || !scale) refuse("{} is \"{}\", which is not a quantity", name, value.text());
+        number *= *scale;
+    }
+    if (!(number >= 0 && number <= largest)) refuse("{} is out of range", name);
+    return number;
+}
+
+Amount exactly(Number number) {
+    return std::llround(number * one);
+}
+
+/// The factor keeps a rounding error, as in 1.1G, from adding one.
+Amount rounded_up(Number number) {
+    return exactly(std::ceil(number * (1 - 1e-17L)));
+}
+
+bool is_gpu(std::string_view key) {
+    return key.ends_with("gpu") || (key.starts_with("nvidia.com/mig-") && key.ends_with("gb"));
+}
+
+/// The operator pastes the parameter into a shell command.
+std::string without_quotes(std::string_view text) {
+    const std::size_t first = text.find_first_not_of(" \n");
+    if (first == std::string_view::npos) return {};
+    text = text.substr(first, text.find_last_not_of(" \n") + 1 - first);
+    const bool quoted = text.size() > 1 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
+    std::string inner(quoted ? text.substr(1, text.size() - 2) : text);
+    std::erase(inner, '\\');
+    return inner;
+}
+
+Resources read_custom(const std::string& parameter) {
+    const std::string json = without_quotes(parameter);
+    if (parameter.starts_with('{') && json != "{}") refuse("rayStartParams.resources needs quotes around its JSON");
+    const Value table = parse_json(json, "rayStartParams.resources");
+    Resources custom;
+    for (const std::string& name : table.keys()) {
+        const Value::Kind kind = table[name].kind();
+        if (kind != Value::Kind::integer && kind != Value::Kind::number) {
+            refuse("{} in rayStartParams.resources is not a number", name);
+        }
+        custom[name] = exactly(quantity(table[name], name));
+    }
+    return custom;
+}
+
+/// What the group tells `ray start` outright. A zero is kept, since it overrides the container.
+Resources stated(const Value& group) {
+    Resources resources;
+    Resources custom;
+    for (const std::string& name : group["resources"].keys()) {
+        const Number number = quantity(group["resources"][name], "resources." + name);
+        std::string lower = name;
+        for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+        if (lower == "cpu" || lower == "memory" || is_gpu(lower)) {
+            resources[lower == "cpu" ? "CPU" : (lower == "memory" ? "memory" : "GPU")] = rounded_up(number);
+        } else {
+            custom[name] = exactly(number);
+        }
+    }
+    const Value& parameters = group["rayStartParams"];
+    for (const auto& [flag, name] : {std::pair("num-cpus", "CPU"), {"num-gpus", "GPU"}, {"memory", "memory"}}) {
+        if (!parameters[flag].present() || resources.contains(name)) continue;
+        const std::string text = without_quotes(parameters[flag].text());
+        if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos) {
+            refuse("rayStartParams.{} is \"{}\", which is not a whole number", flag, text);
+        }
+        resources[name] = exactly(quantity(text, flag));
+    }
+    if (custom.empty() && parameters["resources"].present()) custom = read_custom(parameters["resources"].text());
+    resources.merge(custom);
+    return resources;
+}
+
+void add_accelerators(Resources& resources, const Value& limits) {
+    for (const std::string& key : limits.keys()) {
+        const bool custom = key == "aws.amazon.com/neuroncore" || key == "google.com/tpu";
+        const Number count = custom || is_gpu(key) ? quantity(limits[key], key) : 0;
+        if (count == 0) continue;
+        if (!custom) {
+            resources.emplace("GPU", rounded_up(count));
+        } else if (!resources.contains("TPU") && !resources.contains("neuron_cores")) {
+            resources.emplace(key == "google.com/tpu" ? "TPU" : "neuron_cores", exactly(count));
+        }
+    }
+}
+
+void add_container(Resources& resources, const Value& container) {
+    const Value& limits = container["resources"]["limits"];
+    const Value& requests = container["resources"]["requests"];
+    for (const Value* source : {&limits, &requests}) {
+        if (const Number cpus = quantity((*source)["cpu"], "cpu"); cpus > 0) resources.emplace("CPU", rounded_up(cpus));
+    }
+    if (!resources.contains("CPU")) refuse("it has no cpu limit or request, and no num-cpus");
+
+    // With no limit Ray measures the machine, which has at least the request, and keeps 30% for its object store. The
+    // host learns the real size from the first node.
+    const Number limit = quantity(limits["memory"], "memory");
+    resources.emplace("memory", rounded_up(limit > 0 ? limit : quantity(requests["memory"], "memory") * 7 / 10));
+    add_accelerators(resources, limits);
+}
+
+/// Such as "TPU-v4-16-head". Empty unless the selector names a known generation and a topology.
+std::string tpu_head_resource(const Value& selector) {
+    struct Generation {
+        std::string_view accelerator;
+        std::string_view name;
+        std::int64_t counted_per_chip;
+    };
+    constexpr std::array<Generation, 5> generations{{{"tpu-v4-podslice", "v4", 2},
+                                                     {"tpu-v5-lite-device", "v5e", 1},
+                                                     {"tpu-v5-lite-podslice", "v5e", 1},
+                                                     {"tpu-v5p-slice", "v5p", 2},
+                                                     {"tpu-v6e-slice", "v6e", 1}}};
+    const std::string_view accelerator = selector["cloud.google.com/gke-tpu-accelerator"].text();
+    const std::string_view topology = selector["cloud.google.com/gke-tpu-topology"].text();
+    const auto* generation = std::ranges::find(generations, accelerator, &Generation::accelerator);
+    if (generation == generations.end() || topology.empty()) return {};
+    std::int64_t count = generation->counted_per_chip;
+    for (const char* next = topology.begin();; ++next) {
+        std::uint16_t side = 0;
+        next = std::from_chars(next, topology.end(), side).ptr;
+        count *= side;
+        if (count == 0 || count > 1 << 30 || (next != topology.end() && *next != 'x')) {
+            refuse("\"{}\" is not a TPU topology", topology);
+        }
+        if (next == topology.end()) return fmt::format("TPU-{}-{}-head", generation->name, count);
+    }
+}
+
+}  // namespace
+
+Size predict_size(const Value& group) {
+    const Value& pod = group["template"]["spec"];
+    if (pod["containers"].items().empty()) refuse("its template has no container");
+    Size size{stated(group)};
+    add_container(size.each, pod["containers"].items().front());
+    std::erase_if(size.each, [](const auto& resource) { return resource.second == 0; });
+    const std::string head = size.each.contains("TPU") ? tpu_head_resource(pod["nodeSelector"]) : "";
+    if (!head.empty() && !size.each.contains(head)) {
+        (group["numOfHosts"].integer() > 1 ? size.leader : size.each)[head] = one;
+    }
+    return size;
+}
+
+}  // namespace trimtab::kuberay

@@ -1,0 +1,296 @@
+#include "scaler.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+namespace trimtab::kuberay {
+namespace {
+
+constexpr int patch_attempts = 10;
+/// Past the end of a pod's grace period.
+constexpr Seconds stuck_after = 60;
+
+Group* find_in(RayCluster& cluster, const std::string& name) {
+    const Group* found = cluster.find(name);
+    return found == nullptr ? nullptr : &cluster.groups[found - cluster.groups.data()];
+}
+
+Machine::State state_of(const Pod& pod) {
+    if (pod.phase == Pod::Phase::pending) return Machine::State::pending;
+    return pod.phase == Pod::Phase::running ? Machine::State::running : Machine::State::stopped;
+}
+
+Result refusal(FailureKind kind, const std::string& message) {
+    return {.failure = Failure{kind, message}};
+}
+
+}  // namespace
+
+std::vector<Setting> Scaler::settings() {
+    using enum Setting::Type;
+    std::vector<Setting> all = Api::settings();
+    all.push_back({"unschedulable_timeout_s", number, 300.0,
+                   "How long a pod may stay unschedulable before it is removed, as a capacity failure.", 0});
+    all.push_back({"creation_timeout_s", number, 120.0,
+                   "How long the operator may create no pod for a launch before that is a capacity failure.", 1});
+    return all;
+}
+
+Scaler::Scaler(const Context& context)
+    : host_(context.host),
+      state_dir_(context.state_dir),
+      unschedulable_timeout_(context.settings["unschedulable_timeout_s"].number()),
+      creation_timeout_(context.settings["creation_timeout_s"].number()),
+      api_(context.settings),
+      watch_(host_, api_) {}
+
+void Scaler::read(const Stop& stop) {
+    cluster_ = read_cluster(api_.get_cluster(stop));
+    pods_ = watch_.pods(stop);
+    // Nothing deletes the pods of a removed group. Once finished they hold no resources, and must not use up a limit.
+    std::erase_if(pods_, [&](const auto& named) {
+        return named.second.phase == Pod::Phase::finished && cluster_.find(named.second.group) == nullptr;
+    });
+    std::erase_if(dismissed_, [&](const std::string& name) { return !pods_.contains(name); });
+    if (!std::exchange(begun_, true)) take_over();
+    take_launches();
+}
+
+/// An earlier run's promises still stand if its state folder, and so the host's journal, has survived. Otherwise the
+/// host asks again, and gets the pods that the operator already owes.
+void Scaler::take_over() {
+    std::error_code ignored;
+    const bool remembered = std::filesystem::exists(state_dir_, ignored);
+    std::filesystem::create_directories(state_dir_, ignored);
+    for (const auto& [name, pod] : pods_) shown_.insert(name);
+    const Census census(cluster_, pods_, shown_);
+    for (const Launch& launch : cluster_.launches) {
+        const Group* group = cluster_.find(launch.group);
+        const std::int64_t hosts = group != nullptr ? group->type.hosts : 1;
+        const std::int64_t owed =
+            remembered && group != nullptr ? group->wanted() * hosts - expected(census, launch.group) : 0;
+        promises_.add(launch, std::min(launch.pods, owed), hosts, host_.now());
+    }
+}
+
+/// Promises come from the annotation alone, so a patch whose reply was lost counts like any other.
+void Scaler::take_launches() {
+    for (const Launch& launch : cluster_.launches) {
+        const Group* group = cluster_.find(launch.group);
+        promises_.add(launch, launch.pods, group != nullptr ? group->type.hosts : 1, host_.now());
+    }
+}
+
+std::int64_t Scaler::expected(const Census& census, const std::string& group) const {
+    return census.of(group).with(promises_.open(group));
+}
+
+RayCluster Scaler::tidied() {
+    RayCluster next = cluster_;
+    for (Group& group : next.groups) {
+        std::erase_if(group.to_delete, [&](const std::string& name) { return !pods_.contains(name); });
+    }
+    // Applying a manifest again drops the list, perhaps before the operator has seen it.
+    for (const std::string& name : dismissed_) {
+        const Pod& pod = pods_.at(name);
+        if (Group* group = find_in(next, pod.group); group != nullptr && !pod.gone_by) group->to_delete.insert(name);
+    }
+    const Census census(next, pods_, shown_);
+    for (Group& group : next.groups) {
+        if (!group.why_halted.empty()) continue;
+        const std::string& name = group.type.name;
+        const std::int64_t needed = group.replicas_for(expected(census, name));
+        const bool too_few = needed > group.wanted();
+        if (too_few && std::exchange(found_short_in_[name], next.generation) != next.generation) {
+            host_.log(Level::warning,
+                      fmt::format("Group {} has replicas {}, yet {} are running or on their way, so it is set from its "
+                                  "pods. To shrink a group, lower maxReplicas.",
+                                  name, group.replicas, needed));
+        }
+        if (too_few) group.replicas = needed;
+        group.replicas = std::min(group.replicas, group.max_replicas);
+    }
+    return next;
+}
+
+void Scaler::update(const std::function<void(RayCluster&)>& change, const Stop& stop) {
+    cloud::BackOff back_off(0.02, 1);
+    for (int attempt = 0; attempt < patch_attempts; ++attempt) {
+        RayCluster next = tidied();
+        change(next);
+        const Value patch = patch_between(cluster_, next);
+        if (patch.items().empty()) return;
+        try {
+            cluster_ = read_cluster(api_.patch_cluster(patch, stop));
+            return take_launches();
+        } catch (const Rejected&) {
+            cloud::pause(back_off.next(), stop);
+            read(stop);
+            if (cluster_.version == next.version) throw;
+        }
+    }
+    throw CloudError(FailureKind::other, "the RayCluster keeps changing", Outcome::unknown);
+}
+
+Result Scaler::launch(const Operation& operation, const Stop& stop) {
+    read(stop);
+    Result result;
+    update([&](RayCluster& next) { result = grant(next, operation); }, stop);
+    return result;
+}
+
+Result Scaler::grant(RayCluster& next, const Operation& operation) const {
+    if (const Launch* earlier = promises_.find(operation.launch_key)) return {.promised = earlier->pods};
+    const std::string& name = operation.node_type.name;
+    Group* group = find_in(next, name);
+    if (group == nullptr) return refusal(FailureKind::config, "the RayCluster has no group " + name);
+    if (!group->why_halted.empty()) return refusal(FailureKind::config, group->why_halted);
+    const std::int64_t hosts = group->type.hosts;
+    if (hosts != operation.node_type.hosts) {
+        return refusal(FailureKind::config, fmt::format("numOfHosts is {}, not {}", hosts, operation.node_type.hosts));
+    }
+
+    const Headcount count = Census(next, pods_, shown_).of(name);
+    const std::int64_t promised = promises_.open(name);
+    const std::int64_t room = group->max_replicas * hosts - count.shown - promised;
+    const std::int64_t pods = std::min(operation.count, room) / hosts * hosts;
+    if (pods <= 0) return refusal(FailureKind::quota, fmt::format("it is at maxReplicas, {}", group->max_replicas));
+    // Pods that the operator owes anyway, for minReplicas or in place of dead ones, serve this launch.
+    group->replicas = std::max(group->wanted(), group->replicas_for(count.with(promised + pods)));
+    next.launches.push_back({operation.launch_key, pods, name});
+    return {.promised = pods};
+}
+
+Result Scaler::terminate(const Names& names, const Stop& stop) {
+    read(stop);
+    Names orphans;
+    update([&](RayCluster& next) { orphans = dismiss(next, names); }, stop);
+    for (const Group& group : cluster_.groups) {
+        std::ranges::set_intersection(names, group.to_delete, std::inserter(dismissed_, dismissed_.end()));
+    }
+    crash_loops_.excuse(dismissed_);
+    if (orphans.empty()) return {};
+    throw CloudError(
+        FailureKind::config,
+        fmt::format("the operator deletes no pod whose group has been removed; run `kubectl delete pod {}`",
+                    fmt::join(orphans, " ")));
+}
+
+Names Scaler::dismiss(RayCluster& next, const Names& names) const {
+    Names replicas;
+    for (const auto& [name, pod] : pods_) {
+        if (!pod.replica.empty() && names.contains(name)) replicas.insert(pod.replica);
+    }
+    Names orphans;
+    std::set<Group*> shrunk;
+    for (const auto& [name, pod] : pods_) {
+        if (pod.role != Pod::Role::worker || !(names.contains(name) || replicas.contains(pod.replica))) continue;
+        Group* group = find_in(next, pod.group);
+        if (group == nullptr && !pod.gone_by) orphans.insert(name);
+        if (group != nullptr && group->to_delete.insert(name).second) shrunk.insert(group);
+    }
+    const Census census(next, pods_, shown_);
+    for (Group* group : shrunk) group->replicas = group->replicas_for(expected(census, group->type.name));
+    return orphans;
+}
+
+Result Scaler::list(const Names& declared, bool in_charge, const Stop& stop) {
+    read(stop);
+    Names warnings = cluster_.warnings;
+    Result result{.machines = show_pods(warnings), .node_types = std::vector<NodeType>()};
+    for (const Group& group : cluster_.groups) result.node_types->push_back(group.type);
+    for (const std::string& name : declared) {
+        if (cluster_.find(name) != nullptr) continue;
+        warnings.insert(
+            fmt::format("The configuration has a node type {}, but the RayCluster has no such group.", name));
+    }
+
+    withdraw_promises(result.machines);
+    if (in_charge) tidy(warnings, stop);
+    for (const std::string& warning : warnings) {
+        if (!warned_.contains(warning)) host_.log(Level::warning, warning);
+    }
+    warned_ = std::move(warnings);
+    return result;
+}
+
+void Scaler::tidy(Names& warnings, const Stop& stop) {
+    const auto stop_waiting = [&](RayCluster& next) {
+        for (Group& group : next.groups) {
+            if (!given_up_.contains(group.type.name)) continue;
+            group.replicas = group.replicas_for(expected(Census(next, pods_, shown_), group.type.name));
+        }
+    };
+    try {
+        update(stop_waiting, stop);
+        given_up_.clear();
+    } catch (const CloudError& error) {
+        // The list is true all the same, and the next one tries again.
+        warnings.insert(fmt::format("The RayCluster is left untidy: {}", error.what()));
+    }
+}
+
+std::vector<Machine> Scaler::show_pods(Names& warnings) {
+    const Seconds now = host_.now();
+    const Census census(cluster_, pods_, shown_);
+    slices_.update(cluster_, pods_);
+    crash_loops_.update(pods_, dismissed_, now);
+    std::vector<Machine> machines;
+    Names shown;
+    for (const auto& [name, pod] : pods_) {
+        if (pod.role == Pod::Role::other) continue;
+        const Seat seat = slices_.seat_of(pod);
+        Machine& machine = machines.emplace_back(Machine{.id = name,
+                                                         .node_type = pod.group,
+                                                         .state = state_of(pod),
+                                                         .group = seat.slice,
+                                                         .leader = seat.leader,
+                                                         .head = pod.role == Pod::Role::head,
+                                                         .address = pod.address});
+        const bool fresh = !machine.head && !shown_.contains(name);
+        if (fresh && promises_.open(pod.group) == 0) crash_loops_.note_unasked(pod);
+        if (census.doomed(pod) || dismissed_.contains(name)) {
+            machine.state = Machine::State::terminating;
+        } else if (pod.unschedulable_since && now - *pod.unschedulable_since >= unschedulable_timeout_) {
+            machine.state = Machine::State::stopped;
+            machine.failure = {FailureKind::capacity, "unschedulable: " + pod.why_unschedulable};
+        } else if (crash_loops_.condemned(name)) {
+            machine.state = Machine::State::stopped;
+            machine.failure = {FailureKind::boot, "the group's pods keep dying soon after they are made"};
+        }
+        if (pod.gone_by && now - *pod.gone_by >= stuck_after) {
+            warnings.insert(fmt::format(
+                "Pod {} is stuck terminating. The operator may not scale group {} until it goes.", name, pod.group));
+        }
+        if (fresh) promises_.keep_one(pod.group, now);
+        shown.insert(shown.end(), name);
+    }
+    shown_ = std::move(shown);
+    return machines;
+}
+
+void Scaler::withdraw_promises(std::vector<Machine>& machines) {
+    for (const std::string& name : promises_.groups()) {
+        const Group* group = cluster_.find(name);
+        std::int64_t pods = promises_.open(name);
+        Failure why{FailureKind::config};
+        if (group == nullptr || !group->why_halted.empty()) {
+            why.message = group == nullptr ? "it has been removed" : group->why_halted;
+        } else if (host_.now() - promises_.stalled_since(name) >= creation_timeout_) {
+            why = {FailureKind::capacity, fmt::format("the operator has created none for {:g} s", creation_timeout_)};
+        } else {
+            const std::int64_t excess = expected(Census(cluster_, pods_, shown_), name) - group->type.max_workers;
+            pods = std::min(pods, excess);
+            why = {FailureKind::quota, fmt::format("maxReplicas is now {}", group->max_replicas)};
+        }
+        if (pods <= 0) continue;
+        host_.log(Level::warning,
+                  fmt::format("No longer waiting for {} pod(s) of group {}: {}.", pods, name, why.message));
+        const std::string unique = fmt::format("{:x}", host_.random());
+        std::ranges::move(promises_.withdraw(name, pods, why, unique), std::back_inserter(machines));
+        given_up_.insert(name);
+    }
+}
+
+}  // namespace trimtab::kuberay
