@@ -1,12 +1,11 @@
 #include "host/journal/sqlite_journal.hpp"
 
-#include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
 #include <spdlog/spdlog.h>
-#include <sqlite3.h>
 
 #include <array>
 
+#include "host/journal/database.hpp"
 #include "host/journal/encoding.hpp"
 
 namespace trimtab::host {
@@ -87,19 +86,7 @@ auto columns(const FailureRecord& failure) {
 class SqliteJournal final : public Journal {
 public:
     explicit SqliteJournal(const fs::path& file)
-        : database_(file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, /*aBusyTimeoutMs=*/1000) {
-        const auto format = static_cast<std::size_t>(database_.execAndGet("PRAGMA user_version").getUInt());
-        if (format > migrations.size()) {
-            throw std::runtime_error(
-                fmt::format("{} has format {}, and this Trimtab reads formats up to {}; upgrade it", file.string(),
-                            format, migrations.size()));
-        }
-        if (const auto verdict = database_.execAndGet("PRAGMA quick_check(1)").getString(); verdict != "ok") {
-            throw SQLite::Exception(verdict, SQLITE_CORRUPT);
-        }
-        database_.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-        migrate_from(format);
-    }
+        : database_(open_database(file, migrations, "running machines will be adopted from their providers")) {}
 
     StoredState load() override {
         StoredState state;
@@ -128,15 +115,6 @@ public:
     }
 
 private:
-    void migrate_from(std::size_t format) {
-        for (; format < migrations.size(); ++format) {
-            SQLite::Transaction transaction(database_);
-            database_.exec(migrations[format]);
-            database_.exec(fmt::format("PRAGMA user_version = {}", format + 1));
-            transaction.commit();
-        }
-    }
-
     template <class Key, class Record>
     void read(const std::string& table, std::map<Key, Record>& records, Record (*convert)(const Row&)) {
         for (Row row(database_, "SELECT * FROM " + table); row.executeStep();) {
@@ -171,29 +149,9 @@ private:
     SQLite::Database database_;
 };
 
-fs::path set_aside(const fs::path& file) {
-    std::string name;
-    for (int number = 1; name.empty() || fs::exists(name); ++number) {
-        name = fmt::format("{}.damaged-{}", file.string(), number);
-    }
-    for (const char* suffix : {"-wal", "-shm", ""}) {
-        if (fs::exists(file.string() + suffix)) fs::rename(file.string() + suffix, name + suffix);
-    }
-    return name;
-}
-
 }  // namespace
 
 std::unique_ptr<Journal> open_journal(const fs::path& file) {
-    try {
-        return std::make_unique<SqliteJournal>(file);
-    } catch (const SQLite::Exception& error) {
-        if (error.getErrorCode() != SQLITE_CORRUPT && error.getErrorCode() != SQLITE_NOTADB) {
-            throw std::runtime_error(fmt::format("cannot open {}: {}", file.string(), error.what()));
-        }
-        spdlog::warn("{} is damaged ({}). It is kept as {}, and running machines will be adopted from their providers",
-                     file.string(), error.what(), set_aside(file).string());
-    }
     return std::make_unique<SqliteJournal>(file);
 }
 
