@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 # Its pkg-config flags change the layout of its classes, so they are not optional.
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+find_package(OpenSSL REQUIRED)
 
 trimtab_host_library(api host_config host_reconciling
-  PRIVATE PkgConfig::httplib PkgConfig::prometheus spdlog::spdlog Threads::Threads)
+  PRIVATE OpenSSL::Crypto PkgConfig::httplib PkgConfig::prometheus spdlog::spdlog Threads::Threads)

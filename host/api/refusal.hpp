@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace trimtab::host {
+
+/// Thrown while answering a request, it becomes a reply with this status and {"error": message}.
+class Refusal : public std::runtime_error {
+public:
+    Refusal(int status, const std::string& message) : std::runtime_error(message), status_(status) {}
+
+    int status() const { return status_; }
+
+private:
+    int status_;
+};
+
+}  // namespace trimtab::host
