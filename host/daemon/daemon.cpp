@@ -12,6 +12,7 @@
 #include "host/daemon/stop_signals.hpp"
 #include "host/journal/sqlite_journal.hpp"
 #include "host/loop/control_loop.hpp"
+#include "host/requests/request_desk.hpp"
 #include "host/status/monitor.hpp"
 #include "host/traces/recording.hpp"
 
@@ -52,12 +53,15 @@ public:
           cluster_(crew_),
           lock_(lock_state_dir(config.state_dir)),
           monitor_(config.name, config.state_dir, board_->metrics, clock_now),
-          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), api_routes(),
+          desk_(cluster_, config, blueprints, equipment()(config.policy.plugin)),
+          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), desk_.routes(api_routes()),
                {.token = api_token(config)}),
           exporter_(open_exporter()),
-          recorded_(recording ? record(cluster_, *recording, clock_now) : nullptr),
+          recorded_(recording ? record(desk_, *recording, clock_now) : nullptr),
           journal_(open_journal(config.state_dir / "journal.sqlite")),
-          loop_(parts()) {}
+          loop_(parts()) {
+        monitor_.add_section("requesters", [this] { return desk_.requesters(); });
+    }
 
     void run_until(const StopSignals& stop) {
         spdlog::info("Started, with state in {} and the API on {}.", config_.state_dir.string(),
@@ -130,7 +134,7 @@ private:
                 .merge = merger_of(config_),
                 .settings = config_.reconciler,
                 .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
-                .cluster = recorded_ ? recorded_.get() : &cluster_,
+                .cluster = recorded_ ? recorded_.get() : &desk_,
                 .providers = crew_->providers(),
                 .journal = journal_.get(),
                 .seed = entropy(),
@@ -149,6 +153,7 @@ private:
     CrewCluster cluster_;
     Descriptor lock_;
     Monitor monitor_;
+    RequestDesk desk_;
     Server api_;
     std::unique_ptr<Server> exporter_;
     std::unique_ptr<Cluster> recorded_;

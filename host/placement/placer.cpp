@@ -49,6 +49,13 @@ NodeNumber Placer::add(Node node) {
     return number;
 }
 
+void Placer::update(Node node) {
+    Entry& entry = entries_[numbers_.at(node.id)];
+    Entry old = std::exchange(entry, {std::make_unique<Node>(std::move(node))});
+    if (old.row != no_index) removed_.push_back(std::move(old.node));
+    outdated_ = true;
+}
+
 void Placer::drain(NodeNumber number) {
     Node& node = *entries_[number].node;
     if (node.state != Node::State::running) return;

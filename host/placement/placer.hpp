@@ -74,6 +74,8 @@ public:
 
     /// Its id must be new. Only a running node takes work.
     NodeNumber add(Node node);
+    /// Takes a newer account of the node with this id. What was placed on it before must not be released.
+    void update(Node node);
     /// The node takes no more work.
     void drain(NodeNumber number);
     /// What was placed on the node goes with it.

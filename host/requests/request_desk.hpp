@@ -1,0 +1,37 @@
+#pragma once
+
+#include "host/api/server.hpp"
+#include "host/config/blueprints.hpp"
+
+namespace trimtab::host {
+
+/// Serves resource requests and live placements. It stands between the loop and the cluster, where it sees every
+/// report and adds the live requests to the cluster's own minimum. No call of the loop's waits for a client.
+class RequestDesk final : public Cluster {
+public:
+    /// Keeps a file in the state folder. `services` are for its instance of the policy, and give it its clock.
+    RequestDesk(Cluster& cluster, const Config& config, const Blueprints& blueprints, Services services);
+    ~RequestDesk() override;
+
+    /// On the loop's thread, between ticks.
+    void reconfigure(const Config& config, const Blueprints& blueprints);
+
+    /// `others` and its own. It has to outlive their server.
+    Routes routes(Routes others) const;
+    /// For the status. Any thread may call it.
+    Value requesters() const;
+
+    Observation observe(Seconds timeout) override;
+    void drain(const Drain& drain) override { cluster_.drain(drain); }
+    void report(const Report& report, Seconds timeout) override;
+    NodeType predict(NodeType node_type) override { return cluster_.predict(std::move(node_type)); }
+
+private:
+    struct Parts;
+
+    Cluster& cluster_;
+    std::unique_ptr<Parts> parts_;
+    std::vector<Demand> own_minimum_;  ///< the cluster's, as last observed
+};
+
+}  // namespace trimtab::host
