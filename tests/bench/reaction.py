@@ -113,10 +113,6 @@ def cpu_seconds(process: Process) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_bytes(process: Process) -> int:
-    return int(Path(f"/proc/{process.popen.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
 def measure(
     head: Head, label: str, start: Callable[[list[str]], Process], period: float, options: argparse.Namespace
 ) -> Figures:
@@ -134,7 +130,7 @@ def measure(
     if driver.wait(60 + 3 * period * len(types)) != 0:
         sys.exit(head.lab.logs())
     times = json.loads(next(line for line in driver.output().splitlines() if line.startswith("[[")))
-    memory = resident_bytes(autoscaler)
+    memory = autoscaler.resident_bytes()
     autoscaler.stop()
     head.lab.end_workers()
     return {

@@ -31,6 +31,15 @@ def google(lab: Lab) -> Iterator[Google]:
         yield emulator
 
 
+@pytest.fixture
+def gcs(lab: Lab) -> Iterator[Any]:
+    # It needs Ray, without which `lab` has skipped the test.
+    from fake_gcs import FakeGcs
+
+    with FakeGcs() as emulator:
+        yield emulator
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: Any) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield

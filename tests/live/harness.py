@@ -74,6 +74,9 @@ class Process:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
+    def resident_bytes(self) -> int:
+        return int(Path(f"/proc/{self.popen.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
     def wait(self, timeout: float = PATIENCE_S) -> int:
         return self.popen.wait(timeout)
 

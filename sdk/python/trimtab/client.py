@@ -1,0 +1,121 @@
+"""The calls of the HTTP API."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from enum import Enum, IntEnum
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from trimtab.placement import GangPlacement, Placement
+
+Bundle = dict[str, float]
+
+_CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+
+
+class Priority(IntEnum):
+    """Ray Data's three levels. Any other integer will do too."""
+
+    LOW = -10
+    MEDIUM = 0
+    HIGH = 10
+
+
+class TrimtabError(Exception):
+    """A call failed. `status` is that of the HTTP reply, or None if none came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """Talks to one `trimtab run`. It keeps no connection, so threads may share it and Ray may pickle it.
+
+    `address` is HOST:PORT or a URL, by default $TRIMTAB_ADDRESS or else 127.0.0.1:8270. `token` defaults to
+    $TRIMTAB_API_TOKEN.
+    """
+
+    def __init__(self, address: str | None = None, token: str | None = None, timeout_s: float = 30) -> None:
+        address = address or os.environ.get("TRIMTAB_ADDRESS") or "127.0.0.1:8270"
+        self._url = urlsplit(address if "://" in address else f"http://{address}")
+        if self._url.scheme not in _CONNECTIONS or not self._url.hostname or "@" in self._url.netloc:
+            raise ValueError("address must be HOST:PORT, or an http or https URL without a user")
+        self._token = (os.environ.get("TRIMTAB_API_TOKEN", "") if token is None else token).strip()
+        # The HTTP library would quote the token in its own complaint.
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise ValueError("token must be one word of printable ASCII")
+        self._timeout_s = timeout_s
+
+    def request_resources(
+        self,
+        requester_id: str,
+        resources: Iterable[Mapping[str, float]],
+        expire_after_s: float,
+        request_remaining: bool = False,
+        priority: int | Enum = Priority.MEDIUM,
+    ) -> list[Bundle]:
+        """Makes or renews the requester's whole request, and gives what is allocated to it now."""
+        body = {
+            "resources": [dict(bundle) for bundle in resources],
+            "expire_after_s": expire_after_s,
+            "request_remaining": request_remaining,
+            "priority": priority.value if isinstance(priority, Enum) else priority,
+        }
+        return self._allocated("PUT", requester_id, body)
+
+    def get_allocated_resources(self, requester_id: str) -> list[Bundle]:
+        """The granted bundles as they were asked; none for a requester that is unknown or has expired."""
+        return self._allocated("GET", requester_id)
+
+    def cancel_request(self, requester_id: str) -> None:
+        """Ends the request, if there is one."""
+        self._allocated("DELETE", requester_id)
+
+    def place(self, requests: Iterable[Mapping[str, Any]]) -> list[Placement]:
+        """Places requests such as {"resources": {"CPU": 1}} in order, and reserves what each one gets."""
+        batch = [dict(request) for request in requests]
+        if any("bundles" in request for request in batch):
+            raise ValueError("a request with bundles goes to place_gang")
+        return [Placement.from_json(entry) for entry in self._placements(batch)]
+
+    def place_gang(self, bundles: Iterable[Mapping[str, Any]], strategy: str = "PACK") -> GangPlacement:
+        """Places rows such as {"resources": {"GPU": 1}, "count": 4} all together, or not at all."""
+        gang = {"strategy": strategy, "bundles": [dict(row) for row in bundles]}
+        return GangPlacement.from_json(self._placements([gang])[0])
+
+    def _allocated(self, method: str, requester_id: str, body: object = None) -> list[Bundle]:
+        if not requester_id:
+            raise ValueError("requester_id must not be empty")
+        return list(self._call(method, "/v1/requests/" + quote(requester_id, safe=""), body)["allocated"])
+
+    def _placements(self, requests: list[dict[str, Any]]) -> Any:
+        return self._call("POST", "/v1/placements", {"requests": requests})["placements"]
+
+    def _call(self, method: str, path: str, body: object) -> Any:
+        headers = {"Content-Type": "application/json"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        payload = None if body is None else json.dumps(body, separators=(",", ":")).encode()
+        where = self._url.netloc
+        try:
+            # Unlike urllib, this follows no redirect and uses no proxy, either of which would be given the token.
+            with closing(_CONNECTIONS[self._url.scheme](where, timeout=self._timeout_s)) as connection:
+                connection.request(method, self._url.path.rstrip("/") + path, payload, headers)
+                reply = connection.getresponse()
+                text = reply.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise TrimtabError(f"no Trimtab answers on {where}: {error}") from error
+        try:
+            answer = json.loads(text)
+            if reply.status == 200:
+                return answer
+            message = answer["error"]
+        except (ValueError, KeyError, TypeError):
+            message = f"{where} answered {reply.status} {reply.reason}, and not as Trimtab does"
+        raise TrimtabError(message, reply.status)

@@ -1,0 +1,195 @@
+"""Who may use the API, and what it does with bad input. The daemons here have no cluster."""
+
+import http.client
+import json
+import pickle
+import socket
+from contextlib import ExitStack, closing
+
+import pytest
+from trimtab import Client, TrimtabError
+
+from harness import Trimtab, free_port
+
+TYPES = "[node_types.small]\nresources = { CPU = 1 }\n"
+GOOD = {"resources": [{"CPU": 1}], "expire_after_s": 600}
+REQUEST, PLACEMENTS = "/v1/requests/job", "/v1/placements"
+GUARDED = [
+    ("PUT", REQUEST, GOOD),
+    ("GET", REQUEST, None),
+    ("DELETE", REQUEST, None),
+    ("POST", PLACEMENTS, {"requests": []}),
+    ("GET", "/v1/status", None),
+    ("GET", "/v1/history", None),
+    ("GET", "/metrics", None),
+]
+TOKEN = "correct-horse"
+
+
+def make(lab, name, toml="", env=None):
+    return Trimtab(lab, f"127.0.0.1:{free_port()}", toml + TYPES, env, name)
+
+
+@pytest.fixture(scope="module")
+def daemon(module_lab):
+    made = make(module_lab, "open")
+    made.start().wait_for("Started")
+    return made
+
+
+def call(address, method, path, body=None, headers=None):
+    """The status, and the message of a refusal."""
+    with closing(http.client.HTTPConnection(address, timeout=60)) as connection:
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+        reply = connection.getresponse()
+        text = reply.read()
+        return reply.status, json.loads(text)["error"] if reply.status >= 400 and text else ""
+
+
+def connect(daemon):
+    host, port = daemon.api.split(":")
+    return socket.create_connection((host, int(port)), timeout=60)
+
+
+def requesters(daemon):
+    return json.loads(daemon.get("/v1/status"))["requesters"]
+
+
+def batch(*requests):
+    return {"requests": list(requests)}
+
+
+BAD_REQUESTS = [
+    (None, "not JSON"),
+    ('{"resources": [', "not JSON"),
+    (b'{"resources": [{"\xff": 1}], "expire_after_s": 1}', "not JSON"),
+    ('{"resources": [{"CPU": NaN}], "expire_after_s": 1}', "not JSON"),
+    ("[]", "body"),
+    ("[" * 100_000, "nested deeper than 64"),
+    ('{"resources": [], "resources": []}', '"resources" is given twice'),
+    ({"resources": []}, "expire_after_s"),
+    ({"expire_after_s": 1}, "resources"),
+    ({"resources": [], "expire_after": 1}, "expire_after_s"),
+    *((GOOD | {"expire_after_s": bad}, "expire_after_s") for bad in (0, -1, "60", 1e300)),
+    *((GOOD | {"priority": bad}, "priority") for bad in (1.5, "HIGH", 2**70)),
+    (GOOD | {"request_remaining": 1}, "request_remaining"),
+    (GOOD | {"resources": {"CPU": 1}}, "resources"),
+    *((GOOD | {"resources": [{}, bad]}, "resources[1]") for bad in (3, [], None, {"": 1}, {"x" * 3000: 1})),
+    *((GOOD | {"resources": [{"CPU": bad}]}, "resources[0].CPU") for bad in (-1, "many", True, [], 1e30)),
+    (GOOD | {"resources": [{f"r{n}": 1 for n in range(65)}]}, "resources[0]: may hold at most 64"),
+    (GOOD | {"resources": [{}] * 100_001}, "resources: a request has at most 100000"),
+    (GOOD | {"resources": [{"CPU": n} for n in range(10_001)]}, "resources[10000]: there may be at most 10000"),
+]
+BAD_BATCHES = [
+    ({}, "requests"),
+    ({"requests": 1}, "requests"),
+    (batch(1), "requests[0]"),
+    (batch({}), "resources"),
+    (batch({"resources": {}, "prefered": "a"}), "preferred"),
+    (batch({"resources": {}, "selectors": [{"zone": "a"}]}), "requests[0].selectors[0].zone"),
+    (batch({"resources": {}, "selectors": [{"zone": {"in": ["a"] * 300}}]}), "requests[0]: may hold at most 256"),
+    (batch({"strategy": "HEAP", "bundles": []}), "requests[0].strategy"),
+    (batch(*[{"bundles": [{"resources": {}, "count": 60_000}]}] * 2), "requests: a batch has at most 100000"),
+]
+
+
+def test_malformed_input_gets_a_400_that_names_the_field_and_changes_nothing(daemon):
+    for method, path, cases in (("PUT", REQUEST, BAD_REQUESTS), ("POST", PLACEMENTS, BAD_BATCHES)):
+        for body, words in cases:
+            status, message = call(daemon.api, method, path, body)
+            assert status == 400 and words in message, f"{str(body):.200}: {message}"
+    for name in ("x" * 257, "a%0Ab", "a%00b", "%FF"):
+        status, message = call(daemon.api, "PUT", f"/v1/requests/{name}", GOOD)
+        assert status == 400 and message.startswith("id:"), name
+    assert requesters(daemon) == []
+
+
+def test_wrong_routes_methods_and_framing_are_refused(daemon):
+    def status(method, path, body=None, **headers):
+        return call(daemon.api, method, path, body, {k.replace("_", "-"): v for k, v in headers.items()})[0]
+
+    assert status("GET", "/v1/requests/") == status("PUT", "/v2/nothing", GOOD) == 404
+    assert status("POST", REQUEST, GOOD) == status("GET", PLACEMENTS) == 405
+    assert status("PUT", REQUEST, b" " * (4 << 20) + b"{}") == 413
+    assert status("PUT", REQUEST, iter([b" " * (1 << 20)] * 5)) == 413
+    assert status("PUT", REQUEST, Content_Length=str(10**30)) == 413
+    assert status("PUT", REQUEST, Content_Length="-1") == 400
+    assert status("PUT", REQUEST, GOOD, Content_Encoding="gzip") == 415
+    assert status("GET", "/healthz", **{f"X_{n}": "y" * 1000 for n in range(70)}) == 400
+    assert status("GET", "/" + "x" * 9000) == 414
+    assert status("GET", "/healthz", Range="bytes=" + "0-1," * 2000 + "0-1") == 200
+    assert requesters(daemon) == []
+
+
+def test_plain_clients_are_understood(daemon):
+    text = json.dumps(GOOD | {"resources": [{"memory": "1GiB"}] * 1000}, indent=1).encode()
+    for body, kind in ((text, "application/x-www-form-urlencoded"), (iter([b"\xef\xbb\xbf", text]), "text/plain")):
+        assert call(daemon.api, "PUT", REQUEST, body, {"Content-Type": kind}) == (200, "")
+        assert requesters(daemon)[0]["requested"] == {"memory": 1000 * 2**30}
+        assert call(daemon.api, "DELETE", REQUEST) == (200, "")
+    for host in ("localhost:1234", "LOCALHOST", "[::1]:8270", "127.0.0.2"):
+        same_origin = {"Host": host, "Origin": f"http://{host}", "Sec-Fetch-Site": "same-origin"}
+        assert call(daemon.api, "GET", REQUEST, None, same_origin) == (200, "")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://elsewhere.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "rebound.example", "Origin": "http://rebound.example", "Sec-Fetch-Site": "same-origin"},
+        {"Host": "127.0.0.1.rebound.example:8270"},
+        {"Host": "localhost.rebound.example"},
+    ],
+    ids=str,
+)
+def test_a_page_from_another_origin_is_refused(daemon, headers):
+    for route in [*GUARDED, ("OPTIONS", REQUEST, None)]:
+        status, message = call(daemon.api, *route, headers)
+        assert status == 403 and message.startswith(next(iter(headers)))
+    assert requesters(daemon) == []
+
+
+def test_another_address_needs_a_token_except_for_the_metrics_listener(lab, monkeypatch):
+    port, exporter = free_port(), free_port()
+    toml = f'[api]\nlisten = "0.0.0.0:{port}"\n[metrics]\nlisten = "0.0.0.0:{exporter}"\n'
+    refused = make(lab, "bare", toml).start()
+    assert refused.wait() == 2 and "api.listen" in refused.output()
+
+    process = make(lab, "guarded", toml, {"TRIMTAB_API_TOKEN": TOKEN}).start()
+    process.wait_for("Started")
+    api = f"127.0.0.1:{port}"
+    for route in GUARDED:
+        for wrong in ("", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", f"Basic {TOKEN}", TOKEN):
+            assert call(api, *route, {"Authorization": wrong} if wrong else {})[0] == 401
+        bearer = {"Authorization": f"Bearer {TOKEN}", "Host": "head.example"}
+        assert call(api, *route, bearer)[0] == (503 if route[1] == PLACEMENTS else 200)
+        assert call(api, *route, bearer | {"Origin": "http://elsewhere.example"})[0] == 403
+        expected = 200 if route[1] == "/metrics" else 404
+        assert call(f"127.0.0.1:{exporter}", *route, {"Host": "head.example"})[0] == expected
+    assert call(api, "GET", "/healthz")[0] == call(api, "GET", "/")[0] == 200
+
+    with pytest.raises(TrimtabError, match="Authorization") as error:
+        Client(api).cancel_request("job")
+    assert pickle.loads(pickle.dumps(error.value)).status == 401
+    monkeypatch.setenv("TRIMTAB_ADDRESS", f"http://{api}/")
+    monkeypatch.setenv("TRIMTAB_API_TOKEN", TOKEN + "\n")
+    assert pickle.loads(pickle.dumps(Client())).request_resources("job", [{}, {"CPU": 1}], 60) == []
+    assert process.stop() == 0 and TOKEN[:-1] not in process.output()
+    with pytest.raises(TrimtabError, match=f"no Trimtab answers on {api}"):
+        Client().get_allocated_resources("job")
+
+
+def test_stalled_clients_hold_up_neither_the_loop_nor_others_nor_a_stop(lab):
+    daemon = make(lab, "stalled")
+    daemon.start().wait_for("Started")
+    with ExitStack() as stack:
+        for _ in range(32):
+            head = f"PUT {REQUEST} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{{"
+            stack.enter_context(connect(daemon)).sendall(head.encode())
+        daemon.wait_for_ticks(3)
+        assert call(daemon.api, "PUT", REQUEST, GOOD) == (200, "")
+        assert daemon.process.stop() == 0
