@@ -44,8 +44,10 @@ void Catalogue::set_rules(Rules rules, bool complete) {
     for (std::size_t index = 0; index < rules.node_types.size(); ++index) {
         const NodeType& type = rules.node_types[index];
         const Entry& entry = entries[type.name] = {index, checksum(type)};
+        const NodeType* old = find(type.name);
+        const bool raised = old != nullptr && type.max_workers > old->max_workers;
         // The edit may well be the cure.
-        if (complete_ && entry.definition != definition(type.name)) forget_failure(type.name);
+        if (complete_ && (raised || entry.definition != definition(type.name))) forget_failure(type.name);
     }
     rules_ = std::move(rules);
     entries_ = std::move(entries);

@@ -631,7 +631,7 @@ def autoscale(head, stack):
         stack.callback(wait_until, lambda: not head.status().cluster_resource_state.pending_resource_requests, "quiet")
         stack.callback(trimtab.start().stop)
         stack.callback(head.start_driver(program).stop)
-        return trimtab.process
+        return trimtab
 
     return start
 
@@ -651,7 +651,7 @@ def test_unschedulable_replicas_go_and_another_group_is_tried(kube, autoscale, m
         wait_until(lambda: cluster.names("dear") and not cluster.names("cheap"), "the other group to be tried")
         wait_until(lambda: not cluster.to_delete("cheap") and len(cluster.names("dear")) == 2, "the change to end")
     assert (cluster.replicas("cheap"), cluster.replicas("dear")) == (0, 1)
-    assert "unschedulable: 0/3 nodes are available" in daemon.output()
+    assert "unschedulable: 0/3 nodes are available" in daemon.process.output()
 
 
 def test_the_maximum_is_lowered_with_launches_queued_and_pods_pending(kube, autoscale, stack, module_lab):
@@ -676,10 +676,12 @@ def test_the_maximum_is_lowered_with_launches_queued_and_pods_pending(kube, auto
     with operator:
         wait_until(lambda: len(cluster.names()) == 2 and not cluster.to_delete("a"), "the surplus to go")
         assert cluster.replicas("a") == 2
+        wait_until(lambda: "AVOIDED" in daemon.command("status").stdout, "the refusal to show")
         cluster.edit(0, maxReplicas=5)
         wait_until(lambda: len(cluster.names()) == 5, "the group to grow again")
     assert cluster.replicas("a") == 5
-    assert daemon.popen.poll() is None
+    wait_until(lambda: "AVOIDED" not in daemon.command("status").stdout, "the refusal to be forgotten")
+    assert daemon.process.popen.poll() is None
 
 
 def test_with_5000_pods_a_quiet_tick_lists_nothing_again(kube, tmp_path):
