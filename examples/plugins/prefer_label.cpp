@@ -4,7 +4,7 @@ class PreferLabel : public trimtab::Scorer {
 public:
     static std::vector<trimtab::Setting> settings() {
         return {{.name = "label", .default_value = "market", .description = "The label to look at"},
-                {.name = "value", .description = "The value to prefer", .required = true}};
+                {.name = "value", .default_value = "reserved", .description = "The value to prefer"}};
     }
 
     explicit PreferLabel(const trimtab::Context& context)

@@ -14,3 +14,13 @@ function(trimtab_add_plugin name)
     target_compile_definitions(${name} PRIVATE TRIMTAB_PLUGIN_VERSION="${PROJECT_VERSION}")
   endif()
 endfunction()
+
+# trimtab_add_plugin_test(NAME PLUGIN SOURCE...) builds a program in which TRIMTAB_PLUGIN_FILE names the library of the
+# target PLUGIN, and has CTest run it. See trimtab/testing.
+function(trimtab_add_plugin_test name plugin)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE Trimtab::sdk ${CMAKE_DL_LIBS})
+  target_compile_definitions(${name} PRIVATE TRIMTAB_PLUGIN_FILE="$<TARGET_FILE:${plugin}>")
+  add_dependencies(${name} ${plugin})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
