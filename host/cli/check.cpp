@@ -2,6 +2,7 @@
 
 #include "host/cli/command.hpp"
 #include "host/config/blueprints.hpp"
+#include "host/conformance/library_suite.hpp"
 #include "host/conformance/provider_suite.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/table.hpp"
@@ -11,27 +12,42 @@ namespace {
 
 int print_verdicts(const std::vector<Verdict>& verdicts, bool json) {
     const bool passed = std::ranges::all_of(verdicts, &std::string::empty, &Verdict::fault);
-    Table table({"RESULT", "RULE", "FAULT"});
+    Table table({"RESULT", "RULE", "WHY"});
     std::vector<Value> rows;
-    for (const auto& [rule, fault] : verdicts) {
-        table.add({fault.empty() ? "passed" : "FAILED", rule, fault});
-        rows.push_back(Value::table({{"rule", rule}, {"passed", fault.empty()}, {"fault", fault}}));
+    for (const auto& [rule, fault, skipped] : verdicts) {
+        const bool kept = fault.empty() && skipped.empty();
+        table.add({kept ? "passed" : fault.empty() ? "skipped" : "FAILED", rule, fault + skipped});
+        rows.push_back(Value::table({{"rule", rule}, {"passed", kept}, {"fault", fault}, {"skipped", skipped}}));
     }
     fmt::print("{}", json ? to_json(Value::table({{"passed", passed}, {"rules", list_of(rows)}})) : table.text());
     return passed ? 0 : 1;
 }
 
-/// A type that is not declared may still be one that the only provider supplies.
-const Blueprint& provider_of(const Config& config, const Blueprints& blueprints, const std::string& type_name) {
+/// Its index. A type that is not declared may still be one that the only provider supplies.
+std::size_t provider_of(const Config& config, const std::string& type_name) {
     const NodeType* type = config.rules.find_type(type_name);
-    if (type == nullptr && blueprints.providers.size() == 1) return blueprints.providers.front();
-    for (const Blueprint& provider : blueprints.providers) {
-        if (type != nullptr && provider.instance_name == type->provider) return provider;
+    if (type == nullptr && config.providers.size() == 1) return 0;
+    for (std::size_t index = 0; index < config.providers.size(); ++index) {
+        if (type != nullptr && config.providers[index].instance_name == type->provider) return index;
     }
     config.source.fail(fmt::format("no provider has the node type \"{}\"", type_name));
 }
 
+int check_plugin(const Arguments& arguments) {
+    std::optional<Config> config;
+    if (arguments.has("config")) config = read_config(arguments.text("config"));
+    std::optional<Launch> launch;
+    if (arguments.has("launch")) {
+        if (!config) throw InputError("--launch needs the --config that has the node type");
+        const std::string type = arguments.text("launch");
+        launch = {config->providers[provider_of(*config, type)], type};
+    }
+    return print_verdicts(examine_library(arguments.text("plugin"), config, launch), arguments.json());
+}
+
 int check(const Arguments& arguments) {
+    if (arguments.has("plugin")) return check_plugin(arguments);
+    if (!arguments.has("config")) throw InputError("--config FILE is required, unless --plugin FILE is given");
     const Config config = read_config(arguments.text("config"));
     api_token(config);
     Catalog catalog(arguments.plugin_path(config.plugin_dirs));
@@ -40,7 +56,8 @@ int check(const Arguments& arguments) {
     for (const Blueprint& provider : blueprints.providers) configure_provider(config, provider, {});
     if (arguments.has("launch")) {
         const std::string type = arguments.text("launch");
-        return print_verdicts(examine_provider(config, provider_of(config, blueprints, type), type), arguments.json());
+        const Blueprint& provider = blueprints.providers[provider_of(config, type)];
+        return print_verdicts(examine_provider(config, provider, type), arguments.json());
     }
 
     Table table({"KIND", "NAME", "PLUGIN", "FILE"});
@@ -70,11 +87,14 @@ int check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
+    Option config = config_option();
+    config.required = false;
     return {
         "check",
-        "Validate a configuration and its plugins' settings, contacting nothing",
-        {config_option(),
-         {"launch", "TYPE", "Do contact the cloud: launch and remove two machines of this type, to test its provider"}},
+        "Validate a configuration, contacting nothing, or hold a plugin to the rules of its kind",
+        {config,
+         {"plugin", "FILE", "run the conformance suite on this library, with any settings that --config gives it"},
+         {"launch", "TYPE", "do contact the cloud: launch and remove two machines of this type, to test its provider"}},
         check};
 }
 

@@ -5,6 +5,7 @@ namespace trimtab::host {
 
 Command check_command();
 Command import_command();
+Command new_command();
 Command place_command();
 Command plan_command();
 Command plugins_command();
@@ -26,6 +27,7 @@ std::vector<Command> all_commands() {
     commands.push_back(check_command());
     commands.push_back(import_command());
     commands.push_back(plugins_command());
+    commands.push_back(new_command());
     return commands;
 }
 

@@ -11,6 +11,7 @@
 
 #include "host/config/node_types.hpp"
 #include "host/conformance/provider_client.hpp"
+#include "host/daemon/state_lock.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -224,7 +225,9 @@ private:
 }  // namespace
 
 std::vector<Verdict> examine_provider(const Config& config, Blueprint blueprint, const std::string& node_type) {
-    // A daemon that runs on the same configuration must not take these machines for its own.
+    // Some providers know their machines by a setting, so the suite and a daemon would each take the other's for its
+    // own.
+    const Descriptor lock = lock_state_dir(config.state_dir);
     blueprint.cluster_name = "check-" + new_key().substr(0, 8);
     const std::filesystem::path scratch = config.state_dir / blueprint.cluster_name;
     blueprint.state_dir = scratch / "provider";

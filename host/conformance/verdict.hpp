@@ -10,7 +10,8 @@ namespace trimtab::host {
 /// How a plugin did on one rule of its kind.
 struct Verdict {
     std::string rule;
-    std::string fault;  ///< empty if it kept the rule
+    std::string fault;    ///< empty if it kept the rule
+    std::string skipped;  ///< why it was not put to the test, if so
 };
 
 struct Rule {

@@ -69,10 +69,7 @@ void Catalog::scan(const fs::path& directory) {
         Candidate& candidate = candidates_.emplace_back(Candidate{file});
         try {
             candidate.manifest = read_manifest(open_trusted(file).get());
-            if (candidate.manifest.abi > TRIMTAB_ABI_VERSION) {
-                throw BadLibrary(fmt::format("it needs plugin ABI {}, and this Trimtab has ABI {}",
-                                             candidate.manifest.abi, TRIMTAB_ABI_VERSION));
-            }
+            check_abi(candidate.manifest);
         } catch (const BadLibrary& error) {
             refuse(candidate, error.what());
         }

@@ -107,6 +107,12 @@ Descriptor open_trusted(const std::filesystem::path& file) {
     return descriptor;
 }
 
+void check_abi(const Manifest& manifest) {
+    if (manifest.abi <= TRIMTAB_ABI_VERSION) return;
+    throw BadLibrary(
+        fmt::format("it needs plugin ABI {}, and this Trimtab has ABI {}", manifest.abi, TRIMTAB_ABI_VERSION));
+}
+
 Descriptor sealed_copy(const std::filesystem::path& file) {
     const Descriptor source = open_trusted(file);
     const std::string name = file.filename().string().substr(0, 200);

@@ -12,6 +12,9 @@ namespace trimtab::host {
 /// Opens a regular file, unless anybody could have written it or put it in its directory.
 Descriptor open_trusted(const std::filesystem::path& file);
 
+/// Refuses a library that needs a newer host.
+void check_abi(const Manifest& manifest);
+
 /// A copy in memory that nobody can change. Overwriting a mapped file would crash the process.
 Descriptor sealed_copy(const std::filesystem::path& file);
 

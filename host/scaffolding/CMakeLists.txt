@@ -1,0 +1,15 @@
+trimtab_host_library(scaffolding host_formats)
+
+# The templates are inside the program, as rows of {kind, file name, text}. One with no kind serves all.
+set(templates "${PROJECT_SOURCE_DIR}/sdk/templates")
+file(GLOB_RECURSE files RELATIVE "${templates}" CONFIGURE_DEPENDS "${templates}/*")
+set(rows "")
+foreach(file IN LISTS files)
+  get_filename_component(kind "${file}" DIRECTORY)
+  string(REGEX REPLACE "^.*/|\\.in$" "" name "${file}")
+  file(READ "${templates}/${file}" text)
+  string(APPEND rows "{\"${kind}\", \"${name}\", R\"embedded(${text})embedded\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${templates}/${file}")
+endforeach()
+file(CONFIGURE OUTPUT templates.inc @ONLY CONTENT "@rows@")
+target_include_directories(host_scaffolding PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
