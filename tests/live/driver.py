@@ -5,12 +5,13 @@ import os
 import subprocess
 import textwrap
 import threading
+import tomllib
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from harness import PATIENCE_S, ROOT, TRIMTAB, Environment, on_loopback, wait_until
+from harness import PATIENCE_S, PLUGINS, ROOT, TRIMTAB, Environment, on_loopback, wait_until
 
 Result = dict[str, Any]
 
@@ -86,6 +87,8 @@ class Driver:
 
     def assert_conforms(self, node_type: str) -> None:
         """Runs the conformance suite, in a process of its own."""
+        plugin = next(iter(tomllib.loads(self.config.read_text())["providers"].values()))["plugin"]
         command = [str(TRIMTAB), "check", "--config", str(self.config), "--launch", node_type]
+        command += ["--plugin", str(PLUGINS / f"{plugin}.so")]
         ended = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=PATIENCE_S)
         assert ended.returncode == 0, ended.stdout + ended.stderr

@@ -19,6 +19,7 @@ from typing import Any, Self, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 TRIMTAB = ROOT / "build/bin/trimtab"
+PLUGINS = ROOT / "build/lib/trimtab/plugins"
 RAY = ROOT / "scripts/ray-on-loopback"
 
 # Ray gathers demand every 100 ms instead of every second.

@@ -5,9 +5,7 @@ import shutil
 import pytest
 
 from building import answer, build_old_plugins, run, select_old_plugins
-from harness import TRIMTAB, free_port, wait_until
-
-SHIPPED = TRIMTAB.parents[1] / "lib/trimtab/plugins"
+from harness import PLUGINS, TRIMTAB, free_port, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +22,7 @@ def faults(library, *arguments, status=1):
 def test_the_shipped_policies_and_scorers_conform():
     files = [row["file"] for row in answer("plugins")["plugins"] if row["kind"] in ("policy", "scorer")]
     assert len(files) >= 9
-    for file in [*files, SHIPPED / "local.so"]:
+    for file in [*files, PLUGINS / "local.so"]:
         assert faults(file, status=0) == []
 
 
@@ -93,7 +91,7 @@ def test_bad_input_is_named(library, tmp_path):
     )
     assert "no such file" in complaint("--plugin", tmp_path / "missing.so")
     assert "--config" in complaint("--plugin", library, "--launch", "cheap")
-    assert "has no provider old" in complaint("--plugin", SHIPPED / "cost.so", "--config", config, "--launch", "cheap")
+    assert "has no provider old" in complaint("--plugin", PLUGINS / "cost.so", "--config", config, "--launch", "cheap")
     assert "--config FILE is required" in complaint()
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import TRIMTAB, TUNED, Head, Trimtab, free_port, wait_until
+from harness import PLUGINS, TUNED, Head, Trimtab, free_port, wait_until
 
 IDLE, DRAINING = 3, 4
 SMALL_TYPE = """
@@ -273,6 +273,6 @@ def test_a_busy_node_refuses_an_idle_drain_and_finishes_its_work_under_the_other
 
 
 def test_the_connector_conforms(lab, head):
-    library = TRIMTAB.parents[1] / "lib/trimtab/plugins/ray.so"
+    library = PLUGINS / "ray.so"
     result = Trimtab(lab, head.address, SMALL_TYPE, head.env).command("check", "--plugin", str(library))
     assert result.returncode == 0, result.stdout + result.stderr
