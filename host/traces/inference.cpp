@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <queue>
+#include <ranges>
 #include <span>
 #include <stdexcept>
 
@@ -45,7 +46,8 @@ Resources excess_of(Resources left, const Resources& right) {
 
 class Inference {
 public:
-    explicit Inference(const History& history) : history_(history), slack_(2 * history.lag + 0.1) {
+    Inference(const History& history, std::int64_t most_tasks)
+        : history_(history), most_tasks_(most_tasks), slack_(2 * history.lag + 0.1) {
         for (const Request& request : history.requests) known_.push_back(intern(request.resources));
         for (const Wait& wait : history.waits) unexplained_.push_back(wait.unserved ? 0 : wait.count);
     }
@@ -60,17 +62,16 @@ public:
 
 private:
     struct Node {
-        Resources held;                 ///< the sum of its runs
-        std::vector<std::size_t> runs;  ///< oldest first
+        Resources held;                                            ///< the sum of its runs
+        std::map<const Resources*, std::queue<std::size_t>> runs;  ///< of each shape, oldest first
     };
 
     const Resources* intern(const Resources& resources) { return &*shapes_.insert(resources).first; }
 
-    void keep(const Run& run) {
-        if (std::ssize(runs_) == max_inferred_tasks) {
-            throw std::length_error(fmt::format("holds more than {} tasks", max_inferred_tasks));
+    void require_room(std::int64_t tasks) const {
+        if (tasks > most_tasks_ - std::ssize(runs_)) {
+            throw std::length_error(fmt::format("holds more than {} tasks", most_tasks_));
         }
-        runs_.push_back(run);
     }
 
     /// Ends and starts runs until they add up to the node's usage exactly.
@@ -80,9 +81,11 @@ private:
         Resources rise = excess_of(usage.used, node.held);
         if (rise.empty()) return;
         const auto start = [&](const Resources& resources, std::int64_t count, const Wait* wait) {
+            require_room(count);
+            const Resources* shape = intern(resources);
             for (std::int64_t i = 0; i < count; ++i) {
-                node.runs.push_back(runs_.size());
-                keep({intern(resources), usage.time, history_.end, wait});
+                node.runs[shape].push(runs_.size());
+                runs_.push_back({shape, usage.time, history_.end, wait});
             }
             add(node.held, resources, count);
             add(rise, resources, -count);
@@ -101,16 +104,18 @@ private:
 
     /// The oldest run that accounts for the whole fall, or else for a part of it, or else that overlaps it.
     void end_one(Node& node, const Resources& fall, Seconds time) {
-        const auto misfit = [&](std::size_t run) {
-            const Resources& resources = *runs_[run].resources;
+        const auto misfit = [&](const Resources& resources) {
             if (times_within(resources, fall) > 0)
                 return resources == fall ? 0 : resources.size() == fall.size() ? 1 : 2;
             return std::ranges::any_of(resources, [&](const auto& item) { return fall.contains(item.first); }) ? 3 : 4;
         };
-        const auto chosen = std::ranges::min_element(node.runs, {}, misfit);
-        runs_[*chosen].end = time;
-        add(node.held, *runs_[*chosen].resources, -1);
-        node.runs.erase(chosen);
+        const auto chosen = std::ranges::min_element(
+            node.runs, {}, [&](const auto& shape) { return std::pair(misfit(*shape.first), shape.second.front()); });
+        auto& [resources, runs] = *chosen;
+        runs_[runs.front()].end = time;
+        add(node.held, *resources, -1);
+        runs.pop();
+        if (runs.empty()) node.runs.erase(chosen);
     }
 
     /// The waits that may have ended by starting at this time. Those that ask for more kinds of resource, and then for
@@ -173,18 +178,28 @@ private:
             // They left at some time since the report before.
             const Seconds since = std::max({previous, wait.arrival, wait.left - history_.lag});
             const Seconds step = (wait.left - since) / static_cast<double>(unexplained_[index]);
+            const auto time_of = [&](std::int64_t later) { return wait.left - step * static_cast<double>(later); };
             for (std::int64_t later = unexplained_[index] - 1; later >= 0; --later) {
-                const Seconds time = wait.left - step * static_cast<double>(later);
+                const Seconds time = time_of(later);
                 for (; !runs.empty() && runs_[runs.front()].start <= time; runs = runs.subspan(1)) {
                     running.emplace(runs_[runs.front()].start, runs.front());
                 }
                 while (!running.empty() && runs_[running.top().second].end <= time) running.pop();
                 if (running.empty() && (runs.empty() || runs_[runs.front()].start > wait.left)) break;
-                if (running.empty()) continue;
+                if (running.empty()) {
+                    // A queue may be 10^12 long, so those that left before the next run began are skipped at once.
+                    const auto in_time = [&](std::int64_t other) {
+                        return time_of(other) >= runs_[runs.front()].start;
+                    };
+                    const auto rest = std::views::iota(std::int64_t{0}, later + 1);
+                    later = *std::ranges::partition_point(rest, in_time);
+                    continue;
+                }
+                require_room(1);
                 Run& ousted = runs_[running.top().second];
                 running.pop();
                 running.emplace(time, runs_.size());
-                keep({ousted.resources, time, std::exchange(ousted.end, time), &wait});
+                runs_.push_back({ousted.resources, time, std::exchange(ousted.end, time), &wait});
                 --unexplained_[index];
             }
             previous = wait.left;
@@ -228,6 +243,7 @@ private:
     }
 
     const History& history_;
+    std::int64_t most_tasks_;
     Seconds slack_;
     std::set<Resources> shapes_;
     std::vector<const Resources*> known_;    ///< the shapes that were seen waiting
@@ -239,8 +255,8 @@ private:
 
 }  // namespace
 
-void infer_work(const History& history, Trace& trace) {
-    Inference(history).add_to(trace);
+void infer_work(const History& history, std::int64_t most_tasks, Trace& trace) {
+    Inference(history, most_tasks).add_to(trace);
 }
 
 }  // namespace trimtab::host

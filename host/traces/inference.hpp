@@ -5,8 +5,6 @@
 
 namespace trimtab::host {
 
-inline constexpr std::int64_t max_inferred_tasks = 5'000'000;
-
 struct History {
     /// Equal requests that joined the queue together and left it together.
     struct Wait {
@@ -38,7 +36,7 @@ struct History {
 };
 
 /// Adds jobs to `trace` whose resources times durations come to the history's usage, plus those never served.
-/// Throws std::length_error past `max_inferred_tasks`.
-void infer_work(const History& history, Trace& trace);
+/// Throws std::length_error past `most_tasks`.
+void infer_work(const History& history, std::int64_t most_tasks, Trace& trace);
 
 }  // namespace trimtab::host

@@ -50,10 +50,10 @@ public:
         end_stale(false);
     }
 
-    Trace finish() && {
+    Trace finish(std::int64_t most_tasks) && {
         mark_stale();
         end_stale(true);
-        infer_work(history_, trace_);
+        infer_work(history_, most_tasks, trace_);
         return std::move(trace_);
     }
 
@@ -152,7 +152,7 @@ private:
 
 }  // namespace
 
-Trace read_recording(const std::filesystem::path& file) {
+Trace read_recording(const std::filesystem::path& file, std::int64_t most_tasks) {
     RecordingReader reader;
     // Only the last line of a run can have been cut short.
     std::optional<std::string> broken;
@@ -170,7 +170,7 @@ Trace read_recording(const std::filesystem::path& file) {
     });
     if (!reader.opened()) throw InputError(broken.value_or(file.string() + ": nothing has been recorded in it"));
     try {
-        Trace trace = std::move(reader).finish();
+        Trace trace = std::move(reader).finish(most_tasks);
         if (broken) spdlog::warn("Skipping a last line that seems cut short: {}", *broken);
         return trace;
     } catch (const std::length_error& error) {
