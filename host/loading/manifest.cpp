@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cstring>
 #include <optional>
@@ -23,7 +25,9 @@ using FileHeader = ElfW(Ehdr);
 using Segment = ElfW(Phdr);
 using NoteHeader = ElfW(Nhdr);
 
+constexpr std::uint64_t max_segments = 128;
 constexpr std::uint64_t max_note_bytes = 1 << 20;
+constexpr std::uint64_t max_manifest_kibibytes = 64;
 
 class ElfFile {
 public:
@@ -68,6 +72,7 @@ std::vector<Segment> checked_segments(const ElfFile& file) {
     }
     if (header.e_type != ET_DYN || header.e_phentsize != sizeof(Segment))
         throw BadLibrary("it is not a shared library");
+    if (header.e_phnum > max_segments) throw BadLibrary(fmt::format("it has more than {} segments", max_segments));
     file.require(header.e_shoff, std::uint64_t{header.e_shnum} * header.e_shentsize);
 
     std::vector<Segment> segments;
@@ -89,6 +94,9 @@ std::optional<std::string> manifest_in(const ElfFile& file, const Segment& segme
         if (text + note.n_descsz > notes.size()) break;
         const std::string_view owner(&notes[at + sizeof note], note.n_namesz);
         if (note.n_type == TRIMTAB_NOTE_MANIFEST && owner == std::string(TRIMTAB_NOTE_OWNER) + '\0') {
+            if (note.n_descsz > max_manifest_kibibytes << 10) {
+                throw BadLibrary(fmt::format("its manifest is larger than {} KiB", max_manifest_kibibytes));
+            }
             const std::string content = notes.substr(text, note.n_descsz);
             return content.substr(0, content.find('\0'));
         }
@@ -103,7 +111,7 @@ std::vector<PluginId> parse_plugins(const std::string& text) {
     for (std::string word; words >> word;) {
         const std::size_t colon = word.find(':');
         if (colon == 0 || colon >= word.size() - 1) {
-            throw BadLibrary(fmt::format("its manifest lists \"{}\", which is not KIND:NAME", word));
+            throw BadLibrary(fmt::format("its manifest lists \"{:.100}\", which is not KIND:NAME", word));
         }
         plugins.push_back({word.substr(0, colon), word.substr(colon + 1)});
     }
@@ -111,6 +119,9 @@ std::vector<PluginId> parse_plugins(const std::string& text) {
 }
 
 Manifest parse_manifest(const std::string& text) {
+    // Its words go into logs and onto terminals.
+    const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0 && std::isspace(letter) == 0; };
+    if (std::ranges::any_of(text, is_control)) throw BadLibrary("its manifest is not text");
     Manifest manifest;
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {

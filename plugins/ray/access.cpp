@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 namespace trimtab::ray {
 namespace {
@@ -63,9 +62,12 @@ std::string Endpoint::text() const {
 }
 
 std::string read_credential(const std::string& path) {
-    std::ostringstream text;
-    if (!(text << std::ifstream(path).rdbuf())) throw std::runtime_error(path + " is missing, empty or unreadable");
-    return text.str();
+    constexpr std::streamsize largest = 1 << 20;
+    std::string text(largest + 1, '\0');
+    const std::streamsize size = std::ifstream(path).read(text.data(), largest + 1).gcount();
+    if (size == 0) throw std::runtime_error(path + " is missing, empty or unreadable");
+    if (size > largest) throw std::runtime_error(path + " is larger than 1 MiB");
+    return text.substr(0, size);
 }
 
 Access::Access(const Value& settings)

@@ -1,11 +1,11 @@
 #include "credentials.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cstring>
 #include <ctime>
 
+#include "providers/common/credential_file.hpp"
 #include "providers/common/json.hpp"
 #include "providers/common/process.hpp"
 #include "trimtab/plugin.hpp"
@@ -89,10 +89,9 @@ Fetched from_container(const std::string& address, const Stop& stop) {
                        address.starts_with("http://[fd00:ec2::23]/");
     if (!agent) cloud::checked_endpoint({}, address);
 
-    constexpr std::size_t longest_token = 1 << 16;
     const std::string file = variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
-    const std::string token = trimmed(file.empty() ? variable("AWS_CONTAINER_AUTHORIZATION_TOKEN")
-                                                   : cloud::Descriptor(file, O_RDONLY).tail(longest_token));
+    const std::string token =
+        trimmed(file.empty() ? variable("AWS_CONTAINER_AUTHORIZATION_TOKEN") : cloud::read_credential_file(file));
     cloud::HttpRequest request{.url = address};
     if (!token.empty()) request.headers.emplace_back("Authorization", token);
     return read_credentials(ask(request, stop), "Token");

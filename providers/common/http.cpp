@@ -8,6 +8,7 @@
 #include <array>
 #include <set>
 
+#include "providers/common/credential_file.hpp"
 #include "providers/common/error.hpp"
 #include "trimtab/plugin.hpp"
 
@@ -94,7 +95,7 @@ bool is_loopback(const std::string& host) {
 /// The multi handle keeps the sockets, and is what lets a transfer be interrupted.
 class Http::Connection {
 public:
-    HttpReply send(const HttpRequest& request, const std::string& ca_file, const Stop& stop) {
+    HttpReply send(const HttpRequest& request, std::optional<std::string> authorities, const Stop& stop) {
         const HeaderList headers = header_list(request);
         Transfer transfer{easy_.get(), request};
         std::array<char, CURL_ERROR_SIZE> error{};
@@ -105,8 +106,10 @@ public:
         set(CURLOPT_PREREQFUNCTION, Transfer::before_sending);
         set(CURLOPT_PREREQDATA, &transfer);
         set(CURLOPT_ERRORBUFFER, error.data());
-        if (!ca_file.empty()) {
-            set(CURLOPT_CAINFO, ca_file.c_str());
+        if (authorities) {
+            curl_blob blob{authorities->data(), authorities->size(), CURL_BLOB_COPY};
+            set(CURLOPT_CAINFO_BLOB, &blob);
+            set(CURLOPT_CAINFO, nullptr);
             set(CURLOPT_CAPATH, nullptr);
         }
 
@@ -183,12 +186,18 @@ Http::Http(std::string ca_file) : ca_file_(std::move(ca_file)) {
 Http::~Http() = default;
 
 HttpReply Http::send(const HttpRequest& request, const Stop& stop) {
+    std::optional<std::string> authorities;
+    try {
+        if (!ca_file_.empty() && !request.url.starts_with("http:")) authorities = read_credential_file(ca_file_);
+    } catch (const std::runtime_error& error) {
+        return {.trouble = error.what()};
+    }
     std::unique_lock lock(mutex_);
     if (idle_.empty()) idle_.push_back(std::make_unique<Connection>());
     std::unique_ptr<Connection> connection = std::move(idle_.back());
     idle_.pop_back();
     lock.unlock();
-    HttpReply reply = connection->send(request, ca_file_, stop);
+    HttpReply reply = connection->send(request, std::move(authorities), stop);
     lock.lock();
     idle_.push_back(std::move(connection));
     return reply;

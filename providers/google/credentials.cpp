@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
 #include <jwt/jwt.hpp>
 
+#include "providers/common/credential_file.hpp"
 #include "providers/common/process.hpp"
 #include "providers/google/reading.hpp"
 
@@ -28,13 +28,11 @@ std::string checked_token(std::string token, std::string_view source) {
 }
 
 Json read_key_file(const std::string& file) {
-    constexpr std::size_t largest = 1 << 16;
-    std::ifstream stream(file);
-    if (!stream) throw refusal(fmt::format("cannot read {}: {}", file, std::generic_category().message(errno)));
-    std::string text(largest, '\0');
-    text.resize(stream.read(text.data(), largest).gcount());
-    if (text.size() == largest) throw refusal(file + " is too large to be a key file");
-    return parse_object(text, file);
+    try {
+        return parse_object(read_credential_file(file), file);
+    } catch (const std::runtime_error& error) {
+        throw refusal(error.what());
+    }
 }
 
 std::string assertion(const Json& key, const std::string& audience, const std::string& file) {

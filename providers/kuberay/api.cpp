@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
+#include <sstream>
 
 #include "json.hpp"
+#include "providers/common/credential_file.hpp"
 #include "providers/common/process.hpp"
 
 namespace trimtab::kuberay {
@@ -26,10 +27,15 @@ std::string account_file(std::string_view name) {
 
 /// Empty if the file cannot be read.
 std::string first_word_in(const std::string& file) {
-    constexpr std::streamsize longest = 1 << 16;
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::ifstream input(file);
-    input.width(longest);
+    std::istringstream input;
+    try {
+        input.str(cloud::read_credential_file(file));
+    } catch (const std::system_error&) {
+        return {};
+    } catch (const std::runtime_error& error) {
+        throw CloudError(FailureKind::auth, error.what());
+    }
     std::string word;
     input >> word;
     return word.starts_with(byte_order_mark) ? word.substr(byte_order_mark.size()) : word;

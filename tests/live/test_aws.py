@@ -608,6 +608,8 @@ class TestCredentials:
         (tmp_path / "token").write_text("pod\n")
         env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = stack.enter_context(agent).url + "/v1"
         assert signer(env | {"AWS_CONTAINER_AUTHORIZATION_TOKEN": "pod"}) == "container"
+        endless = drive(env=env | {"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "/dev/zero"})
+        assert "/dev/zero is larger than 1 MiB" in failure(endless.list())[1]
         env["AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"] = str(tmp_path / "token")
         assert signer(env) == "container"
 

@@ -118,9 +118,10 @@ def test_a_token_is_renewed_before_google_refuses_it(google, start):
         ({"type": "external_account"}, "token_command"),
         ({"token_uri": "file:///token"}, "token_uri"),
         ('{"private_key": "secret-cut', "not a JSON object"),
-        ('{"private_key": "secret-' + "x" * 70000 + '"}', "too large"),
+        ('{"private_key": "secret-' + "x" * 2**20 + '"}', "larger than 1 MiB"),
+        ('{"private_key": ' + "[" * 100_000, "nested too deeply"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_key_file_is_named_and_nothing_else_is_tried(google, start, account, change, cause):
     listed = start(change if isinstance(change, str) else account | change).list()

@@ -502,6 +502,8 @@ def test_a_rotated_token_is_used_at_once(rig, kube):
     kube.call("DELETE", f"{cluster.core}/secrets/anchor")
     wait_until(lambda: not kube.answers(cluster.path, old), "the token to be revoked", every=0.5)
     assert driver.list()["failure"]["kind"] == "auth"
+    cluster.token_file.write_text("x" * (2**20 + 1))
+    assert "is larger than 1 MiB" in driver.list()["failure"]["message"]
     cluster.token_file.write_text(f"\ufeff{cluster.new_token()}\r\n")
     done(driver.launch("a"))
     assert cluster.replicas("a") == 2

@@ -58,6 +58,8 @@ TEST(Http, TrustsOnlyTheGivenAuthority) {
     const Served served(server, [](auto& /*asked*/, auto& reply) { reply.status = 200; });
 
     EXPECT_TRUE(Http(certificate).send(served.request("https"), {}).ok());
+    EXPECT_EQ(Http("/dev/zero").send(served.request("https"), {}).trouble, "/dev/zero is larger than 1 MiB");
+    EXPECT_FALSE(Http("/dev/null").send(served.request("https"), {}).ok());
     const HttpReply refused = Http().send(served.request("https"), {});
     EXPECT_THAT(refused.summary(), HasSubstr("certificate"));
     EXPECT_FALSE(refused.delivered);

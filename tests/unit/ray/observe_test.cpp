@@ -305,6 +305,8 @@ TEST_F(Token, ProblemsAreExplainedWithoutTheTokenAndMendedByANewFile) {
     fails_with(file);
     std::ofstream(file) << "barley\nwheat";
     fails_with("printable");
+    std::filesystem::resize_file(file, (1 << 20) + 1);
+    fails_with("larger than 1 MiB");
     std::ofstream(file) << "barley";
     fails_with("InvalidAuthToken");
     std::ofstream(file) << "sesame";
