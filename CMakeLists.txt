@@ -13,6 +13,7 @@ add_subdirectory(host)
 add_subdirectory(policies)
 add_subdirectory(plugins)
 add_subdirectory(providers)
+add_subdirectory(packaging)
 
 if(TRIMTAB_TESTS)
   enable_testing()

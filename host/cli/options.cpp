@@ -11,11 +11,7 @@
 #include "host/model/errors.hpp"
 
 namespace trimtab::host {
-namespace {
 
-namespace po = boost::program_options;
-
-/// The command's own, then those that every command has.
 std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
     options.push_back({"format", "FORMAT", "table (the default) or json"});
@@ -31,6 +27,18 @@ std::string spelling(const Option& option) {
     if (option.positional) return option.value_name;
     return "--" + option.name + (option.value_name.empty() ? "" : " " + option.value_name);
 }
+
+std::string usage_of(const Command& command) {
+    std::string usage = "trimtab " + command.name;
+    for (const Option& option : command.options) {
+        if (option.required) usage += " " + spelling(option) + (option.repeatable ? "..." : "");
+    }
+    return usage + " [OPTIONS]";
+}
+
+namespace {
+
+namespace po = boost::program_options;
 
 std::string options_help(const Command& command) {
     Table table({"Options:"});
@@ -114,11 +122,7 @@ std::string program_help(const std::vector<Command>& commands) {
 }
 
 std::string command_help(const Command& command) {
-    std::string usage = "trimtab " + command.name;
-    for (const Option& option : command.options) {
-        if (option.required) usage += " " + spelling(option) + (option.repeatable ? "..." : "");
-    }
-    return fmt::format("Usage: {} [OPTIONS]\n\n{}\n\n{}", usage, command.summary, options_help(command));
+    return fmt::format("Usage: {}\n\n{}\n\n{}", usage_of(command), command.summary, options_help(command));
 }
 
 }  // namespace trimtab::host

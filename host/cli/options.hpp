@@ -15,6 +15,13 @@ Arguments parse_options(const Command& command, const std::vector<std::string>& 
 /// Apart from parsing, since `--help` needs no other option.
 void check_required(const Command& command, const Arguments& arguments);
 
+/// The command's own, then those that every command has.
+std::vector<Option> options_of(const Command& command);
+/// "--config FILE"
+std::string spelling(const Option& option);
+/// "trimtab stop --config FILE [OPTIONS]"
+std::string usage_of(const Command& command);
+
 std::string program_help(const std::vector<Command>& commands);
 std::string command_help(const Command& command);
 

@@ -8,9 +8,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <optional>
 #include <sstream>
 
@@ -26,9 +28,12 @@ constexpr std::string_view success_mark = "\n(trial load passed)\n";
 constexpr int refused_status = 86;
 constexpr std::size_t kept_output_bytes = 1000;
 
+int own_word_count = 0;
+
 /// Runs before `main`, so that any program with the loader in it can serve as its own child. glibc passes the
 /// arguments.
 __attribute__((constructor)) void serve_as_child(int count, char** arguments) {
+    own_word_count = count;
     if (count != 2 || std::strcmp(arguments[1], trial_argument) != 0) return;
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
@@ -43,6 +48,16 @@ __attribute__((constructor)) void serve_as_child(int count, char** arguments) {
     ::_exit(0);
 }
 
+/// The command line up to the program's name. The tarball starts the program as an argument of a dynamic loader, whose
+/// words only the kernel's copy has.
+std::vector<std::string> starting_words() {
+    std::vector<std::string> words;
+    std::ifstream command("/proc/self/cmdline");
+    for (std::string word; std::getline(command, word, '\0');) words.push_back(word);
+    words.resize(std::max<std::ptrdiff_t>(1, std::ssize(words) - own_word_count + 1));
+    return words;
+}
+
 pid_t spawn_child(const Descriptor& library, const Descriptor& output) {
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
@@ -50,13 +65,15 @@ pid_t spawn_child(const Descriptor& library, const Descriptor& output) {
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, library.get(), library_in_child);
     ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    const std::array<const char*, 3> arguments{"trimtab", trial_argument, nullptr};
+    std::vector<std::string> words = starting_words();
+    words.emplace_back(trial_argument);
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     // Under Valgrind the link runs Valgrind itself, while opening it gives this program.
     const Descriptor self(::open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
     const std::string program = fmt::format("/proc/self/fd/{}", self.get());
     pid_t child = 0;
-    const int error =
-        ::posix_spawn(&child, program.c_str(), &actions, nullptr, const_cast<char**>(arguments.data()), environ);
+    const int error = ::posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw BadLibrary("its trial load cannot start: " + std::generic_category().message(error));
     return child;
