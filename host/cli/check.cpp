@@ -36,7 +36,7 @@ std::size_t provider_of(const Config& config, const std::string& type_name) {
 int check_plugin(const Arguments& arguments) {
     std::optional<Config> config;
     if (arguments.has("config")) config = read_config(arguments.text("config"));
-    std::optional<Launch> launch;
+    std::optional<LaunchPermit> launch;
     if (arguments.has("launch")) {
         if (!config) throw InputError("--launch needs the --config that has the node type");
         const std::string type = arguments.text("launch");

@@ -50,7 +50,7 @@ std::optional<PluginChoice> choice_in(const Config& config, const PluginId& id) 
 /// One plugin of a library. Its code runs only in child processes, until machines are to be launched.
 class Examinee {
 public:
-    Examinee(const fs::path& file, PluginId id, const std::optional<Config>& given, const Launch* launch)
+    Examinee(const fs::path& file, PluginId id, const std::optional<Config>& given, const LaunchPermit* launch)
         : file_(file), id_(std::move(id)), launch_(launch) {
         config_ = given ? *given : parse_config(parse_toml("name = 'check'", "without --config"));
         const std::optional<PluginChoice> choice = launch != nullptr ? launch->provider : choice_in(config_, id_);
@@ -115,7 +115,7 @@ private:
 
     const fs::path& file_;
     PluginId id_;
-    const Launch* launch_;
+    const LaunchPermit* launch_;
     Config config_;
     PluginChoice choice_;
 };
@@ -123,7 +123,7 @@ private:
 }  // namespace
 
 std::vector<Verdict> examine_library(const fs::path& given, const std::optional<Config>& config,
-                                     const std::optional<Launch>& launch) {
+                                     const std::optional<LaunchPermit>& launch) {
     if (!exists(given)) throw InputError(fmt::format("{}: there is no such file", given.string()));
     const fs::path file = absolute(given);
     Manifest manifest;

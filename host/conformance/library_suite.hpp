@@ -6,14 +6,14 @@
 namespace trimtab::host {
 
 /// Leave to launch real machines.
-struct Launch {
+struct LaunchPermit {
     PluginChoice provider;
     std::string node_type;
 };
 
 /// Holds each plugin in a library to the rules of its kind, with the settings that `config` gives it or else its
 /// defaults. Throws InputError if those will not do.
-std::vector<Verdict> examine_library(const std::filesystem::path& file, const std::optional<Config>& config,
-                                     const std::optional<Launch>& launch);
+std::vector<Verdict> examine_library(const std::filesystem::path& given, const std::optional<Config>& config,
+                                     const std::optional<LaunchPermit>& launch);
 
 }  // namespace trimtab::host

@@ -73,6 +73,23 @@ class TestExamples:
         result = answer("check", "--config", "failing.toml", "--launch", "small", cwd=examples, status=1)
         assert any(fault in rule["fault"] for rule in result["rules"]), result
 
+    @pytest.mark.parametrize(
+        ("before", "after", "status", "complaint"),
+        [
+            ("node = 0;", "node = 1;", 1, "first_fit_test.cpp:13: expected policy.place("),
+            (".count = room", ".count = room + 1", -signal.SIGABRT, "cannot take the requests"),
+        ],
+    )
+    def test_the_kit_fails_a_wrong_policy(self, prefix, examples, tmp_path, before, after, status, complaint):
+        (tmp_path / "wrong.c").write_text((examples / "first_fit.c").read_text().replace(before, after))
+        library = examples / "build/first_fit.so"
+        sound = library.read_bytes()
+        try:
+            run("gcc", "-shared", "-fPIC", "-I", prefix / "include", tmp_path / "wrong.c", "-o", library)
+            assert complaint in run(examples / "build/first_fit_test", cwd=tmp_path, status=status).stderr
+        finally:
+            library.write_bytes(sound)
+
     def test_together_they_scale_a_queue_up_and_down(self, lab, prefix, examples):
         queue, machines = examples / "build/queue", examples / "build/machines/spool"
         text = (examples / "spool.toml").read_text().replace("idle_timeout_s = 10", "idle_timeout_s = 0.1")
