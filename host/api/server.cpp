@@ -1,7 +1,9 @@
 #include "host/api/server.hpp"
 
 #include <httplib.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <charconv>
 
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::size_t api_threads = 64;
 constexpr std::size_t exporter_threads = 8;
+constexpr int lower_priority = 10;
 constexpr std::size_t max_head_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_body_bytes = std::size_t{4} << 20;
 constexpr std::size_t max_id_bytes = 256;
@@ -94,6 +97,21 @@ private:
         return served;
     }
 };
+
+/// Left to adapt, the allocator keeps for each thread as much as the largest call that the thread ever served.
+void give_large_blocks_back() {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
+/// Otherwise many clients would keep as many threads busy, and leave the loop a small share of the processor.
+Route taking_turns(Route route) {
+    route.answer = [answer = std::move(route.answer), turn = std::make_shared<std::mutex>()](const HttpRequest& asked) {
+        const std::scoped_lock lock(*turn);
+        return answer(asked);
+    };
+    return route;
+}
 
 [[noreturn]] void refuse_large_body() {
     throw Refusal(413, fmt::format("body: larger than {} MiB", max_body_bytes >> 20));
@@ -228,11 +246,12 @@ struct Server::State {
 Server::Server(const ListenAddress& address, Routes routes, ServerOptions options) : state_(std::make_unique<State>()) {
     State* state = state_.get();
     state->address = address;
-    state->routes = std::move(routes);
+    for (Route& route : routes) state->routes.push_back(taking_turns(std::move(route)));
     state->open_to_all = options.open_to_all;
     state->token = std::move(options.token);
     if (state->token.empty() && state->needs_token()) throw InputError(to_string(address) + " needs a token");
 
+    give_large_blocks_back();
     Listener& http = state->http;
     http.new_task_queue = [state] { return new Workers(state->open_to_all ? exporter_threads : api_threads); };
     // The library's default is SO_REUSEPORT, under which two daemons would silently share a port.
@@ -262,6 +281,8 @@ Server::Server(const ListenAddress& address, Routes routes, ServerOptions option
     }
     http.lengthen_backlog();
     state->thread = std::thread([state] {
+        // On Linux this is for one thread and those that it starts. Ray's workers, at 15, still come after.
+        std::ignore = ::nice(lower_priority);
         state->http.listen_after_bind();
         state->ended = true;
     });

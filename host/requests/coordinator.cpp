@@ -63,7 +63,6 @@ Coordinator::Coordinator(const std::filesystem::path& file, const CensusTaker& c
 }
 
 void Coordinator::put(const std::string& id, std::string_view body) {
-    // Parsing is inside the lock because a parsed body is many times the size of its text.
     const std::scoped_lock lock(writing_);
     const Seconds now = now_();
     Claim claim = read_claim(id, parse_json(without_bom(body), "body"), now);

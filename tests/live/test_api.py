@@ -104,6 +104,13 @@ def test_malformed_input_gets_a_400_that_names_the_field_and_changes_nothing(dae
     assert requesters(daemon) == []
 
 
+def test_the_memory_of_large_calls_is_given_back(daemon):
+    before, body = daemon.process.resident_bytes(), "[" + "0," * 250_000 + "0]"
+    for _ in range(16):
+        assert call(daemon.api, "PUT", REQUEST, body)[0] == 400
+    assert daemon.process.resident_bytes() - before < 40e6
+
+
 def test_wrong_routes_methods_and_framing_are_refused(daemon):
     def status(method, path, body=None, **headers):
         return call(daemon.api, method, path, body, {k.replace("_", "-"): v for k, v in headers.items()})[0]
