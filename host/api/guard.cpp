@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "host/api/refusal.hpp"
+#include "host/api/http_error.hpp"
 #include "host/config/config.hpp"
 
 namespace trimtab::host {
@@ -36,19 +36,19 @@ void admit(const Caller& caller, const std::string& token) {
     const std::string host = lower_case(caller.host);
     const std::string origin = lower_case(caller.origin);
     if (!origin.empty() && origin != "http://" + host && origin != "https://" + host) {
-        throw Refusal(403, "Origin: a page from another origin may not use this API");
+        throw HttpError(403, "Origin: a page from another origin may not use this API");
     }
     // A browser names no origin when it fetches an image or a script.
     if (!caller.fetch_site.empty() && caller.fetch_site != "same-origin" && caller.fetch_site != "none") {
-        throw Refusal(403, "Sec-Fetch-Site: a page from another origin may not use this API");
+        throw HttpError(403, "Sec-Fetch-Site: a page from another origin may not use this API");
     }
     // A page whose own name has been pointed at this machine passes both tests, but it has no token.
     if (token.empty()) {
         if (host.empty() || names_loopback(host)) return;
-        throw Refusal(403, "Host: must be localhost or a loopback address, since no token is set");
+        throw HttpError(403, "Host: must be localhost or a loopback address, since no token is set");
     }
     if (!bears(caller.authorization, token))
-        throw Refusal(401, "Authorization: must be \"Bearer\" and the API's token");
+        throw HttpError(401, "Authorization: must be \"Bearer\" and the API's token");
 }
 
 }  // namespace trimtab::host

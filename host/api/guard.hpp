@@ -13,7 +13,7 @@ struct Caller {
     std::string authorization;
 };
 
-/// Throws a Refusal unless the caller may see data and change things. `token` is empty if none is set.
+/// Throws an HttpError unless the caller may see data and change things. `token` is empty if none is set.
 void admit(const Caller& caller, const std::string& token);
 
 }  // namespace trimtab::host

@@ -9,7 +9,7 @@
 
 #include "host/api/connection.hpp"
 #include "host/api/guard.hpp"
-#include "host/api/refusal.hpp"
+#include "host/api/http_error.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/table.hpp"
 
@@ -114,18 +114,18 @@ Route taking_turns(Route route) {
 }
 
 [[noreturn]] void refuse_large_body() {
-    throw Refusal(413, fmt::format("body: larger than {} MiB", max_body_bytes >> 20));
+    throw HttpError(413, fmt::format("body: larger than {} MiB", max_body_bytes >> 20));
 }
 
 /// Throws if the headers already show that the body is not acceptable.
 bool has_body(const httplib::Request& request) {
     if (request.method != "PUT" && request.method != "POST") return false;
     if (request.has_header("Content-Encoding") && request.get_header_value("Content-Encoding") != "identity") {
-        throw Refusal(415, "Content-Encoding: a body must not be compressed");
+        throw HttpError(415, "Content-Encoding: a body must not be compressed");
     }
     if (request.has_header("Transfer-Encoding")) {
         if (request.get_header_value("Transfer-Encoding") == "chunked") return true;
-        throw Refusal(400, "Transfer-Encoding: must be \"chunked\"");
+        throw HttpError(400, "Transfer-Encoding: must be \"chunked\"");
     }
     if (!request.has_header("Content-Length")) return false;
     const std::string text = request.get_header_value("Content-Length");
@@ -133,7 +133,7 @@ bool has_body(const httplib::Request& request) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), length);
     if (error == std::errc::result_out_of_range || length > max_body_bytes) refuse_large_body();
     if (error != std::errc{} || end != text.data() + text.size()) {
-        throw Refusal(400, "Content-Length: must be a whole number");
+        throw HttpError(400, "Content-Length: must be a whole number");
     }
     return length > 0;
 }
@@ -145,7 +145,7 @@ std::string read_body(const httplib::ContentReader& reader) {
         return body.size() <= max_body_bytes;
     });
     if (body.size() > max_body_bytes) refuse_large_body();
-    if (!whole) throw Refusal(400, "body: it ended early, came too slowly or was wrongly chunked");
+    if (!whole) throw HttpError(400, "body: it ended early, came too slowly or was wrongly chunked");
     return body;
 }
 
@@ -161,8 +161,8 @@ std::string checked_id(std::string_view text) {
     std::string id(text);
     // Writing JSON replaces whatever is not UTF-8.
     if (id.size() > max_id_bytes || printable(id) != id || parse_json(to_json_line(id), "id").text() != id) {
-        throw Refusal(400,
-                      fmt::format("id: must be at most {} bytes of UTF-8, with no control character", max_id_bytes));
+        throw HttpError(400,
+                        fmt::format("id: must be at most {} bytes of UTF-8, with no control character", max_id_bytes));
     }
     return id;
 }
@@ -197,8 +197,8 @@ struct Server::State {
     std::optional<Reply> answer(const httplib::Request& request, const httplib::ContentReader* reader) {
         try {
             return dispatch(request, reader);
-        } catch (const Refusal& refusal) {
-            return error_reply(refusal.status(), refusal.what());
+        } catch (const HttpError& error) {
+            return error_reply(error.status(), error.what());
         } catch (const InputError& error) {
             return error_reply(400, error.what());
         } catch (const std::exception& error) {

@@ -23,8 +23,8 @@ struct Reply {
 struct Route {
     std::string method;  ///< GET also serves HEAD
     std::string path;    ///< may end in {id}
-    /// Its calls take turns, but overlap with other routes'. An InputError becomes a 400, a Refusal its status, and any
-    /// other exception a 500.
+    /// Its calls take turns, but overlap with other routes'. An InputError becomes a 400, an HttpError its status, and
+    /// any other exception a 500.
     std::function<Reply(const HttpRequest&)> answer;
 };
 

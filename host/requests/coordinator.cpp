@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "host/api/refusal.hpp"
+#include "host/api/http_error.hpp"
 #include "host/formats/file.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/request.hpp"
@@ -17,7 +17,7 @@ std::vector<Claim> live_at(Seconds now, std::vector<Claim> claims) {
 
 void check_renewal(const Claim& old, const Claim& claim) {
     const auto refuse = [](std::string_view key, const auto& value) {
-        throw Refusal(409, fmt::format("{}: is {} for as long as this request lives; cancel it first", key, value));
+        throw HttpError(409, fmt::format("{}: is {} for as long as this request lives; cancel it first", key, value));
     };
     if (claim.priority != old.priority) refuse("priority", old.priority);
     if (claim.remaining != old.remaining) refuse("request_remaining", old.remaining);
@@ -25,7 +25,7 @@ void check_renewal(const Claim& old, const Claim& claim) {
 
 void check_limits(const std::vector<Claim>& claims) {
     if (claims.size() > max_requesters) {
-        throw Refusal(429, fmt::format("id: there may be at most {} requesters", max_requesters));
+        throw HttpError(429, fmt::format("id: there may be at most {} requesters", max_requesters));
     }
     std::size_t different = 0;
     std::int64_t bundles = 0;
@@ -34,9 +34,9 @@ void check_limits(const std::vector<Claim>& claims) {
         bundles += claim.bundles->size;
     }
     if (different > max_different_bundles || bundles > max_bundles) {
-        throw Refusal(429, fmt::format("resources: all requests together may have at most {} bundles, {} of them "
-                                       "different",
-                                       max_bundles, max_different_bundles));
+        throw HttpError(429, fmt::format("resources: all requests together may have at most {} bundles, {} of them "
+                                         "different",
+                                         max_bundles, max_different_bundles));
     }
 }
 

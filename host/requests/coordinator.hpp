@@ -10,7 +10,7 @@ class Coordinator {
 public:
     Coordinator(const std::filesystem::path& file, const CensusTaker& census, std::function<Seconds()> now);
 
-    /// Makes or renews a request from the JSON of a PUT. Throws InputError or Refusal, and then changes nothing.
+    /// Makes or renews a request from the JSON of a PUT. Throws InputError or HttpError, and then changes nothing.
     void put(const std::string& id, std::string_view body);
     void cancel(const std::string& id);
 

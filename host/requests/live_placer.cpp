@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "host/api/refusal.hpp"
+#include "host/api/http_error.hpp"
 #include "host/formats/file.hpp"
 #include "host/formats/json.hpp"
 #include "host/requests/claim.hpp"
@@ -64,7 +64,7 @@ std::string LivePlacer::place(std::string_view body) {
     }
     refresh();
     const std::vector<PlacementRequest> requests = read_batch(body, *placer_);
-    if (!current) throw Refusal(503, "the cluster is not answering, so its nodes are not known");
+    if (!current) throw HttpError(503, "the cluster is not answering, so its nodes are not known");
 
     std::vector<PlacementReply> replies;
     replies.reserve(requests.size());

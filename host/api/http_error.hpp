@@ -6,9 +6,9 @@
 namespace trimtab::host {
 
 /// Thrown while answering a request, it becomes a reply with this status and {"error": message}.
-class Refusal : public std::runtime_error {
+class HttpError : public std::runtime_error {
 public:
-    Refusal(int status, const std::string& message) : std::runtime_error(message), status_(status) {}
+    HttpError(int status, const std::string& message) : std::runtime_error(message), status_(status) {}
 
     int status() const { return status_; }
 
