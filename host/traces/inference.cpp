@@ -10,7 +10,7 @@
 namespace trimtab::host {
 namespace {
 
-using Wait = History::Wait;
+using Wait = DemandHistory::Wait;
 
 /// For work that was never served, when none like it was either.
 constexpr Seconds unknown_duration = 60;
@@ -46,14 +46,14 @@ Resources excess_of(Resources left, const Resources& right) {
 
 class Inference {
 public:
-    Inference(const History& history, std::int64_t most_tasks)
+    Inference(const DemandHistory& history, std::int64_t most_tasks)
         : history_(history), most_tasks_(most_tasks), slack_(2 * history.lag + 0.1) {
         for (const Request& request : history.requests) known_.push_back(intern(request.resources));
         for (const Wait& wait : history.waits) unexplained_.push_back(wait.unserved ? 0 : wait.count);
     }
 
     void add_to(Trace& trace) {
-        for (const History::Usage& usage : history_.usage) follow(usage);
+        for (const DemandHistory::Usage& usage : history_.usage) follow(usage);
         explain_turnover();
         for (const Run& run : runs_) durations_[run.resources].push_back(run.end - run.start);
         for (auto& [resources, durations] : durations_) std::ranges::sort(durations);
@@ -75,7 +75,7 @@ private:
     }
 
     /// Ends and starts runs until they add up to the node's usage exactly.
-    void follow(const History::Usage& usage) {
+    void follow(const DemandHistory::Usage& usage) {
         Node& node = nodes_[usage.node];
         for (Resources fall; !(fall = excess_of(node.held, usage.used)).empty();) end_one(node, fall, usage.time);
         Resources rise = excess_of(usage.used, node.held);
@@ -242,7 +242,7 @@ private:
         }
     }
 
-    const History& history_;
+    const DemandHistory& history_;
     std::int64_t most_tasks_;
     Seconds slack_;
     std::set<Resources> shapes_;
@@ -255,7 +255,7 @@ private:
 
 }  // namespace
 
-void infer_work(const History& history, std::int64_t most_tasks, Trace& trace) {
+void infer_work(const DemandHistory& history, std::int64_t most_tasks, Trace& trace) {
     Inference(history, most_tasks).add_to(trace);
 }
 

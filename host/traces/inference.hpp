@@ -5,7 +5,7 @@
 
 namespace trimtab::host {
 
-struct History {
+struct DemandHistory {
     /// Equal requests that joined the queue together and left it together.
     struct Wait {
         const Request* request = nullptr;
@@ -37,6 +37,6 @@ struct History {
 
 /// Adds jobs to `trace` whose resources times durations come to the history's usage, plus those never served.
 /// Throws std::length_error past `most_tasks`.
-void infer_work(const History& history, std::int64_t most_tasks, Trace& trace);
+void infer_work(const DemandHistory& history, std::int64_t most_tasks, Trace& trace);
 
 }  // namespace trimtab::host

@@ -124,7 +124,7 @@ private:
     void end_gang(const std::string& id, bool unserved) {
         const auto entry = gangs_.extract(id);
         if (entry.empty()) return;
-        const History::WaitingGang& gang = history_.gangs[entry.mapped()];
+        const DemandHistory::WaitingGang& gang = history_.gangs[entry.mapped()];
         for (const auto& [request, count] : gang.shape.requests) {
             history_.waits.push_back({intern(request), count, gang.arrival, now_, unserved, entry.mapped()});
         }
@@ -146,7 +146,7 @@ private:
     std::map<std::string, std::size_t> gangs_;
     std::map<std::string, std::size_t> nodes_;  ///< the busy ones, each with a number of its own
     Stale stale_;
-    History history_;
+    DemandHistory history_;
     Trace trace_;
 };
 
