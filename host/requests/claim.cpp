@@ -60,8 +60,10 @@ private:
             bundle.fail(fmt::format("there may be at most {} different bundles", max_different_bundles));
         }
         Resources resources = read_resources(bundle);
-        for (const Field& entry : bundle.entries()) {
-            if (is_implicit(entry.key())) entry.fail("is internal to the cluster, and cannot be allocated");
+        for (const Document::Item& entry : bundle.item().items) {
+            // Elsewhere a null is as good as no key, but here it would be granted as it was asked.
+            if (entry.kind == Value::Kind::none) bundle.closest(entry.key).fail("must be a number");
+            if (is_implicit(entry.key)) bundle.closest(entry.key).fail("is the cluster's own, and cannot be allocated");
         }
         list_.shapes.push_back({json, std::move(resources)});
         return shapes_[std::move(json)] = list_.shapes.size() - 1;

@@ -75,7 +75,7 @@ BAD_REQUESTS = [
     (GOOD | {"request_remaining": 1}, "request_remaining"),
     (GOOD | {"resources": {"CPU": 1}}, "resources"),
     *((GOOD | {"resources": [{}, bad]}, "resources[1]") for bad in (3, [], None, {"": 1}, {"x" * 3000: 1})),
-    *((GOOD | {"resources": [{"CPU": bad}]}, "resources[0].CPU") for bad in (-1, "many", True, [], 1e30)),
+    *((GOOD | {"resources": [{"CPU": bad}]}, "resources[0].CPU") for bad in (-1, "many", True, None, [], 1e30)),
     (GOOD | {"resources": [{f"r{n}": 1 for n in range(65)}]}, "resources[0]: may hold at most 64"),
     (GOOD | {"resources": [{}] * 100_001}, "resources: a request has at most 100000"),
     (GOOD | {"resources": [{"CPU": n} for n in range(10_001)]}, "resources[10000]: there may be at most 10000"),
