@@ -1,5 +1,7 @@
 #include "host/loading/adaptors.hpp"
 
+#include "host/loading/suspects.hpp"
+
 namespace trimtab::host {
 namespace {
 
@@ -37,8 +39,10 @@ private:
 
 class ProviderAdaptor final : public Provider {
 public:
-    explicit ProviderAdaptor(Instance instance)
-        : instance_(std::move(instance)), table_(instance_.table<trimtab_provider>(TRIMTAB_PROVIDER_TABLE)) {}
+    ProviderAdaptor(Instance instance, const Suspect* suspect)
+        : instance_(std::move(instance)),
+          table_(instance_.table<trimtab_provider>(TRIMTAB_PROVIDER_TABLE)),
+          suspect_(suspect) {}
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
         Arena arena;
@@ -62,12 +66,14 @@ public:
     }
 
     void cancel(std::uint64_t id) override {
+        const PluginCall call(suspect_);
         if (table_.cancel != nullptr) table_.cancel(instance_.handle(), id);
     }
 
 private:
     Instance instance_;
     trimtab_provider table_;
+    const Suspect* suspect_;
 };
 
 class ClusterAdaptor final : public Cluster {
@@ -111,7 +117,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Provider> open_provider(const Blueprint& blueprint, Services services) {
-    return std::make_unique<ProviderAdaptor>(Instance(blueprint, std::move(services)));
+    return std::make_unique<ProviderAdaptor>(Instance(blueprint, std::move(services)), suspect_of(blueprint.component));
 }
 
 std::unique_ptr<Cluster> open_cluster(const Blueprint& blueprint, Services services) {

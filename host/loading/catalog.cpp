@@ -8,6 +8,7 @@
 #include "host/formats/file.hpp"
 #include "host/formats/nearest.hpp"
 #include "host/loading/library.hpp"
+#include "host/loading/suspects.hpp"
 #include "host/loading/trial.hpp"
 
 namespace trimtab::host {
@@ -17,18 +18,6 @@ namespace fs = std::filesystem;
 
 bool offers(const Manifest& manifest, const PluginId& id) {
     return std::ranges::find(manifest.plugins, id) != manifest.plugins.end();
-}
-
-std::vector<LoadedPlugin> load_file(const fs::path& file, const Manifest& manifest, std::chrono::milliseconds timeout) {
-    Descriptor copy = sealed_copy(file);
-    if (read_manifest(copy.get()) != manifest) throw BadLibrary("it changed while it was being read");
-    trial_load(copy, timeout);
-    std::vector<LoadedPlugin> plugins;
-    for (const trimtab_component* component : load_library(std::move(copy))) {
-        plugins.push_back({manifest.plugins[plugins.size()], manifest.version, file, component});
-    }
-    spdlog::debug("loaded {}", file.string());
-    return plugins;
 }
 
 }  // namespace
@@ -48,32 +37,97 @@ std::vector<fs::path> plugin_search_path(std::vector<fs::path> first) {
 
 Catalog::Catalog(const std::vector<fs::path>& directories, std::chrono::milliseconds trial_timeout)
     : trial_timeout_(trial_timeout) {
+    rescan(directories);
+}
+
+std::vector<fs::path> Catalog::rescan(const std::vector<fs::path>& directories) {
+    std::vector<Candidate> found;
     std::set<fs::path> seen;
     for (const fs::path& directory : directories) {
         std::error_code missing;
         const fs::path real = fs::canonical(directory, missing);
-        if (!missing && seen.insert(real).second) scan(real);
+        if (!missing && seen.insert(real).second) scan(real, found);
     }
+
+    std::vector<Candidate> earlier = std::exchange(candidates_, {});
+    const auto retain = [&](const auto& which) {
+        std::ranges::copy_if(earlier, std::back_inserter(candidates_),
+                             [&](const Candidate& old) { return old.copy >= 0 && which(old); });
+        std::erase_if(earlier, which);
+    };
+    std::vector<fs::path> changed;
+    for (const Candidate& candidate : found) {
+        const auto same = std::ranges::find_if(earlier, [&](const Candidate& old) {
+            return old.file == candidate.file && old.stamp == candidate.stamp && old.manifest == candidate.manifest;
+        });
+        const bool known = same != earlier.end() && candidate.refusal.empty();
+        candidates_.push_back(known ? *same : candidate);
+        if (known) earlier.erase(same);
+        if (!known && candidate.refusal.empty()) changed.push_back(candidate.file);
+        retain([&](const Candidate& old) { return old.file == candidate.file; });
+    }
+    retain([](const Candidate&) { return true; });
+
+    const std::vector<Refusal> said = std::exchange(refused_, {});
+    for (Candidate& candidate : candidates_) {
+        if (candidate.refusal.empty()) continue;
+        const Refusal refusal{candidate.file, candidate.refusal};
+        if (std::ranges::find(said, refusal) == said.end()) {
+            refuse(candidate, refusal.reason);
+        } else {
+            refused_.push_back(refusal);
+        }
+    }
+    return changed;
 }
 
-void Catalog::scan(const fs::path& directory) {
+void Catalog::scan(const fs::path& directory, std::vector<Candidate>& found) {
     std::set<fs::path> files;
     try {
         for (const auto& entry : fs::directory_iterator(directory)) {
             if (entry.path().extension() == ".so") files.insert(entry.path());
         }
     } catch (const fs::filesystem_error& error) {
-        refuse(candidates_.emplace_back(Candidate{directory}), "it cannot be listed: " + error.code().message());
+        found.push_back({.file = directory, .refusal = "it cannot be listed: " + error.code().message()});
     }
     for (const fs::path& file : files) {
-        Candidate& candidate = candidates_.emplace_back(Candidate{file});
+        Candidate& candidate = found.emplace_back(Candidate{file, stamp_of(file)});
         try {
             candidate.manifest = read_manifest(open_trusted(file).get());
             check_abi(candidate.manifest);
         } catch (const BadLibrary& error) {
-            refuse(candidate, error.what());
+            candidate.refusal = error.what();
         }
     }
+}
+
+void Catalog::inherit(const Edition& library, int copy) {
+    std::erase_if(candidates_, [&](const Candidate& other) { return other.copy == copy; });
+    candidates_.insert(candidates_.begin(), {library.file, library.stamp, read_manifest(copy), copy});
+}
+
+void Catalog::refuse(const Edition& library, const std::string& reason) {
+    for (Candidate& candidate : candidates_) {
+        const bool same = candidate.file == library.file && candidate.stamp == library.stamp;
+        if (same && candidate.copy < 0 && candidate.refusal.empty()) refuse(candidate, reason);
+    }
+}
+
+std::vector<LoadedPlugin> Catalog::copies() const {
+    std::vector<LoadedPlugin> plugins;
+    for (const Candidate& candidate : candidates_) {
+        if (candidate.copy < 0 || !candidate.refusal.empty()) continue;
+        for (const PluginId& id : candidate.manifest.plugins) {
+            plugins.push_back({{id, candidate.file, candidate.stamp}, candidate.manifest.version, {}, candidate.copy});
+        }
+    }
+    return plugins;
+}
+
+std::size_t Catalog::replaced() const {
+    return std::ranges::count_if(candidates_, [](const Candidate& candidate) {
+        return !candidate.loaded.empty() && stamp_of(candidate.file) != candidate.stamp;
+    });
 }
 
 void Catalog::refuse(Candidate& candidate, const std::string& reason) {
@@ -82,10 +136,28 @@ void Catalog::refuse(Candidate& candidate, const std::string& reason) {
     refused_.push_back({candidate.file, reason});
 }
 
+void Catalog::load(Candidate& candidate, const PluginId& wanted) const {
+    Descriptor copy(std::exchange(candidate.copy, -1));
+    if (copy.get() < 0) {
+        copy = sealed_copy(candidate.file);
+        if (read_manifest(copy.get()) != candidate.manifest) throw BadLibrary("it changed while it was being read");
+        trial_load(copy, trial_timeout_);
+    }
+    const int number = copy.get();
+    const PluginCall constructors(&enrol({wanted, candidate.file, candidate.stamp}));
+    for (const trimtab_component* component : load_library(std::move(copy))) {
+        const Edition edition{candidate.manifest.plugins[candidate.loaded.size()], candidate.file, candidate.stamp};
+        enrol(edition).component = component;
+        candidate.loaded.push_back({edition, candidate.manifest.version, component, number});
+    }
+    candidate.copy = number;
+    spdlog::debug("loaded {}", candidate.file.string());
+}
+
 const LoadedPlugin* Catalog::try_load(Candidate& candidate, const PluginId& id) {
     if (!candidate.refusal.empty() || !offers(candidate.manifest, id)) return nullptr;
     try {
-        if (candidate.loaded.empty()) candidate.loaded = load_file(candidate.file, candidate.manifest, trial_timeout_);
+        if (candidate.loaded.empty()) load(candidate, id);
         return &*std::ranges::find(candidate.loaded, id, &LoadedPlugin::id);
     } catch (const BadLibrary& error) {
         refuse(candidate, error.what());
@@ -110,8 +182,11 @@ std::string Catalog::why_missing(const PluginId& id) const {
 
 LoadedPlugin Catalog::load(std::string_view kind, std::string_view name) {
     const PluginId id{std::string(kind), std::string(name)};
-    for (Candidate& candidate : candidates_) {
-        if (const LoadedPlugin* plugin = try_load(candidate, id)) return *plugin;
+    for (const bool last_resort : {false, true}) {
+        for (Candidate& candidate : candidates_) {
+            const bool avoided = std::ranges::count(avoided_, Edition{id, candidate.file, candidate.stamp}) > 0;
+            if (const LoadedPlugin* plugin = avoided == last_resort ? try_load(candidate, id) : nullptr) return *plugin;
+        }
     }
     throw Invalid("plugin", why_missing(id));
 }

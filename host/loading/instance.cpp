@@ -4,6 +4,9 @@
 
 #include <atomic>
 
+#include "host/loading/suspects.hpp"
+#include "trimtab/abi.h"
+
 namespace trimtab::host {
 
 using detail::copy;
@@ -16,10 +19,12 @@ struct Instance::State {
           services(std::move(given)),
           name(copy(component.name)),
           title(copy(component.kind) + " " + name),
+          suspect(suspect_of(blueprint.component)),
           random_state(services.seed) {}
     State(const State&) = delete;
     State& operator=(const State&) = delete;
     ~State() {
+        const PluginCall call(suspect);
         if (created) component.destroy(handle);
     }
 
@@ -58,10 +63,49 @@ struct Instance::State {
         of(context).error_key = view(key);
     }
 
+    /// Every way into a plugin's code is marked, and lets no exception out.
+    template <class Body>
+    trimtab_status enter(const Body& body) {
+        const PluginCall call(suspect);
+        try {
+            return body();
+        } catch (const std::exception& thrown) {
+            error_message = thrown.what();
+        } catch (...) {
+            error_message = "it threw something that is no std::exception";
+        }
+        return TRIMTAB_FAILED;
+    }
+
+    template <class Table, auto function, class Call>
+    static trimtab_status relay(void* instance, const Call* arguments, const trimtab_error* sink) {
+        State& state = of(sink->context);
+        return state.enter([&] { return (std::get<Table>(state.tables).*function)(instance, arguments, sink); });
+    }
+
+    template <class Table, auto function>
+    static void divert(Table& table) {
+        if (table.*function != nullptr) table.*function = relay<Table, function>;
+    }
+
+    /// A copy of the plugin's table, in which these functions go through `enter`.
+    template <class Table, auto... functions>
+    const Table* relayed(const void* table) {
+        Table& copied = std::get<Table>(relays) = std::get<Table>(tables) =
+            detail::known_part(static_cast<const Table*>(table));
+        (divert<Table, functions>(copied), ...);
+        return &copied;
+    }
+
+    using Tables = std::tuple<trimtab_policy, trimtab_scorer, trimtab_provider, trimtab_cluster>;
+
     trimtab_component component;
     Services services;
     std::string name;
     std::string title;
+    const Suspect* suspect;
+    Tables tables;
+    Tables relays;
     std::atomic<std::uint64_t> random_state;
     std::string error_message;
     std::string error_key;
@@ -80,7 +124,9 @@ Instance::Instance(const Blueprint& blueprint, Services services)
                                    .cluster_name = lend(blueprint.cluster_name),
                                    .instance_name = lend(blueprint.instance_name),
                                    .state_dir = lend(blueprint.state_dir)};
-    const trimtab_status status = state_->component.create(&call, &state_->handle, error());
+    if (state_->suspect != nullptr) state_->suspect->created = true;
+    const trimtab_status status =
+        state_->enter([&] { return state_->component.create(&call, &state_->handle, error()); });
     if (status != TRIMTAB_OK) raise(status);
     state_->created = true;
 }
@@ -102,8 +148,19 @@ void* Instance::handle() const {
 }
 
 const void* Instance::find_table(std::string_view id) const {
+    const PluginCall call(state_->suspect);
     const void* table = state_->component.table(lend(id));
     if (table == nullptr) throw PluginError(title(), fmt::format("it does not offer {}", id));
+    if (id == TRIMTAB_POLICY_TABLE) return state_->relayed<trimtab_policy, &trimtab_policy::place>(table);
+    if (id == TRIMTAB_SCORER_TABLE) return state_->relayed<trimtab_scorer, &trimtab_scorer::score>(table);
+    if (id == TRIMTAB_PROVIDER_TABLE) {
+        using Table = trimtab_provider;
+        return state_->relayed<Table, &Table::configure, &Table::submit, &Table::poll>(table);
+    }
+    if (id == TRIMTAB_CLUSTER_TABLE) {
+        using Table = trimtab_cluster;
+        return state_->relayed<Table, &Table::observe, &Table::drain, &Table::report, &Table::predict>(table);
+    }
     return table;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "fixtures/samples.hpp"
 #include "host/loading/adaptors.hpp"
@@ -133,6 +134,49 @@ TEST_F(Loading, OverwritingALoadedFileDoesNoHarmAndANewOneGivesNewCode) {
     folder.write("plain.so", "");
     EXPECT_EQ(before(), 3);
     EXPECT_EQ(after(), 0);
+}
+
+TEST_F(Loading, ALibraryRenamedOverALoadedOneSharesNoStaticWithIt) {
+    const std::string file = install("tangled");
+    Catalog catalog({folder.path()});
+    const auto next_call = [&] {
+        const Blueprint blueprint = make_blueprint(*catalog.load("provider", "tangled").component, {});
+        return error_of<PluginError>([&] { open_provider(blueprint, {})->poll(); });
+    };
+    EXPECT_THAT(next_call(), HasSubstr("call 1"));
+    EXPECT_TRUE(catalog.rescan({folder.path()}).empty());
+    EXPECT_THAT(next_call(), HasSubstr("call 2"));
+    for (std::size_t generation = 1; generation <= 3; ++generation) {
+        fs::rename(folder.write("next", fixture("tangled")), file);
+        EXPECT_EQ(catalog.rescan({folder.path()}).size(), 1U);
+        EXPECT_THAT(next_call(), HasSubstr("call 1"));
+        EXPECT_EQ(catalog.replaced(), generation);
+    }
+}
+
+TEST_F(Loading, APluginCallsItsOwnFunctionAndNoNamesake) {
+    const auto provider = open_provider(make_blueprint(load("tangled", "provider", "tangled"), {}), {});
+    EXPECT_THAT(error_of<PluginError>([&] { provider->configure({}); }), HasSubstr("its own"));
+}
+
+TEST_F(Loading, CodeOutlastsItsCatalogForThreadsThatEndLater) {
+    const trimtab_component* component = nullptr;
+    const auto use = [&] {
+        return error_of<PluginError>([&] { open_provider(make_blueprint(*component, {}), {})->submit({}); });
+    };
+    std::thread([&] {
+        component = &load("tangled", "provider", "tangled");
+        EXPECT_THAT(use(), HasSubstr("as its thread ends"));
+        fs::remove_all(folder.path() / "tangled");
+    }).join();
+    EXPECT_THAT(use(), HasSubstr("as its thread ends"));
+}
+
+TEST_F(Loading, NamesADependencyThatWasMeantToBeFoundBesideThePlugin) {
+    install("needy");
+    folder.write("libsibling.so", fixture("libsibling"));
+    EXPECT_THAT(error_of<Invalid>([&] { Catalog({folder.path()}).load("provider", "plain"); }),
+                HasSubstr("libsibling.so: cannot open shared object file"));
 }
 
 TEST_F(Loading, ReadsOnlyWhatBothSidesKnowOfAStruct) {
