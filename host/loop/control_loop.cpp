@@ -39,6 +39,9 @@ public:
         if (reconciler_) skew_ = std::max(skew_, now_ - now);
         now_ = now + skew_;
         if (!reconciler_) start();
+        for (const auto& [subject, message] : alarms_) {
+            message.empty() ? reconciler_->notices().clear(subject) : reconciler_->notices().raise(subject, message);
+        }
 
         // The cluster comes last, so that no drain or termination rests on an older view than need be.
         Reconciler::Input input{.now = now_, .results = poll()};
@@ -68,6 +71,32 @@ public:
             first_rules_ = std::move(merged);
         }
     }
+
+    void set_rules(Rules rules, Merge merge, std::map<std::string, Provider*> providers) {
+        if (providers == parts_.providers) return set_rules(std::move(rules), std::move(merge));
+        SuppliedTypes before = supplied_;
+        std::erase_if(supplied_, [&](const auto& named) {
+            const auto provider = providers.find(named.first);
+            return provider == providers.end() || provider->second != parts_.providers.at(named.first);
+        });
+        try {
+            if (reconciler_ && !reconciler_->unsaved().empty()) parts_.journal->commit(reconciler_->unsaved());
+            stored_ = parts_.journal->load();
+            first_rules_ = effective(rules, merge);
+            traits_ = configure(providers, rules);
+        } catch (...) {
+            supplied_ = std::move(before);
+            configure(parts_.providers, parts_.rules);
+            throw;
+        }
+        parts_.rules = std::move(rules);
+        parts_.merge = std::move(merge);
+        parts_.providers = std::move(providers);
+        refused_.clear();
+        reconciler_.reset();
+    }
+
+    void set_alarm(const std::string& subject, std::string message) { alarms_[subject] = std::move(message); }
 
     void set_settings(const ReconcilerSettings& settings) {
         parts_.settings = settings;
@@ -223,6 +252,7 @@ private:
     std::unique_ptr<Reconciler> reconciler_;
     Reporter reporter_;
     std::map<std::string, std::vector<Result>> refused_;  ///< for submissions that threw
+    std::map<std::string, std::string> alarms_;           ///< the caller's
     bool begun_ = false;
     Seconds now_ = 0;
     Seconds skew_ = 0;
@@ -244,6 +274,14 @@ void ControlLoop::set_rules(Rules rules) {
 
 void ControlLoop::set_rules(Rules rules, Merge merge) {
     driver_->set_rules(std::move(rules), std::move(merge));
+}
+
+void ControlLoop::set_rules(Rules rules, Merge merge, std::map<std::string, Provider*> providers) {
+    driver_->set_rules(std::move(rules), std::move(merge), std::move(providers));
+}
+
+void ControlLoop::set_alarm(const std::string& subject, std::string message) {
+    driver_->set_alarm(subject, std::move(message));
 }
 
 void ControlLoop::set_settings(const ReconcilerSettings& settings) {

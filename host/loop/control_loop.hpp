@@ -55,7 +55,11 @@ public:
     void set_rules(Rules rules);
     /// The same, where the way to merge changes with the configuration.
     void set_rules(Rules rules, Merge merge);
+    /// The same, with these providers. If any is new or gone, the loop goes on from its journal as after a restart.
+    void set_rules(Rules rules, Merge merge, std::map<std::string, Provider*> providers);
     void set_settings(const ReconcilerSettings& settings);
+    /// A standing problem of the caller's, shown with the loop's own. An empty message ends it.
+    void set_alarm(const std::string& subject, std::string message);
 
     /// Its cost grows with the number of workers.
     Status status() const;
