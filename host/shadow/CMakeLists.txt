@@ -1,0 +1,1 @@
+trimtab_host_library(shadow host_reconciling PRIVATE spdlog::spdlog)
