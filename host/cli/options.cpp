@@ -18,6 +18,7 @@ std::vector<Option> options_of(const Command& command) {
     options.push_back(
         {.name = "plugin-dir", .value_name = "DIR", .help = "look here first for plugins", .repeatable = true});
     options.push_back({"log-level", "LEVEL", "debug, info (the default), warning, error or off"});
+    options.push_back({"log-format", "FORMAT", "plain (the default) or json"});
     options.push_back({"help", "", "show this help"});
     options.push_back({"version", "", "show the version"});
     return options;

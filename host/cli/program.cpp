@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "host/cli/options.hpp"
+#include "host/daemon/logging.hpp"
 #include "host/formats/nearest.hpp"
 #include "host/model/errors.hpp"
 #include "trimtab/plugin.hpp"
@@ -33,9 +34,10 @@ void check_choice(const Arguments& arguments, std::string_view option, const std
 
 void start_logging(const Arguments& arguments) {
     check_choice(arguments, "log-level", {"debug", "info", "warning", "warn", "error", "off"});
+    check_choice(arguments, "log-format", {"plain", "json"});
     spdlog::set_default_logger(spdlog::stderr_color_mt("trimtab"));
-    spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$ %v");
-    spdlog::set_level(spdlog::level::from_str(arguments.text("log-level", "info")));
+    set_log_json(arguments.text("log-format") == "json");
+    set_log_level(arguments.text("log-level", "info"));
 }
 
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
@@ -76,7 +78,12 @@ int dispatch(std::vector<std::string> words) {
 }
 
 int report(const std::exception& error, int status) {
-    std::fprintf(stderr, "trimtab: %s\n", error.what());
+    if (logs_json()) {
+        set_log_level("error");
+        spdlog::error("{}", error.what());
+    } else {
+        std::fprintf(stderr, "trimtab: %s\n", error.what());
+    }
     return status;
 }
 

@@ -6,10 +6,15 @@ namespace trimtab::host {
 namespace {
 
 int run(const Arguments& arguments) {
-    const Config config = arguments.has("config") ? read_config(arguments.text("config")) : sidecar_config();
-    std::optional<std::filesystem::path> recording;
-    if (arguments.has("record")) recording = arguments.text("record");
-    run_daemon(config, arguments.plugin_path(config.plugin_dirs), recording);
+    RunOptions options{.config_file = arguments.text("config"),
+                       .built_in = sidecar_config,
+                       .plugin_path = [&](const auto& configured) { return arguments.plugin_path(configured); },
+                       .shadow = arguments.has("shadow"),
+                       .outlive_errors = !arguments.has("config"),
+                       .log_level = arguments.text("log-level"),
+                       .log_format = arguments.text("log-format")};
+    if (arguments.has("record")) options.recording = arguments.text("record");
+    run_daemon(options);
     return 0;
 }
 
@@ -20,6 +25,7 @@ Command run_command() {
         "run",
         "Autoscale a cluster until SIGTERM or SIGINT",
         {{.name = "config", .value_name = "FILE", .help = "the configuration, in TOML; optional in a KubeRay head pod"},
+         {.name = "shadow", .help = "change nothing, and compare with the autoscaler that is in charge"},
          {.name = "record", .value_name = "FILE", .help = "Append demand and usage to a recording, for `simulate`"}},
         run};
 }

@@ -3,6 +3,8 @@
 #include "host/api/client.hpp"
 #include "host/api/server.hpp"
 #include "host/cli/command.hpp"
+#include "host/cli/whereabouts.hpp"
+#include "host/daemon/daemon.hpp"
 #include "host/formats/json.hpp"
 #include "host/status/text.hpp"
 
@@ -24,9 +26,10 @@ Value read_status(const ListenAddress& address, const std::string& token) {
 }
 
 int status(const Arguments& arguments) {
-    const Config config = arguments.has("config") ? read_config(arguments.text("config")) : Config();
+    Config config = arguments.has("config") ? read_whereabouts(arguments.text("config")) : Config();
+    if (arguments.has("shadow") && config.api_listen) config = as_shadow(config);
     const ListenAddress address =
-        config.api_listen.value_or(ListenAddress{"127.0.0.1", arguments.has("shadow") ? 8271 : 8270});
+        config.api_listen.value_or(ListenAddress{"127.0.0.1", arguments.has("shadow") ? shadow_port : usual_port});
     if (address.port == 0) {
         config.source.closest("api.listen")
             .fail("port 0 is a different one in each run, so the daemon cannot be found");

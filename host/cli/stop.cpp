@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "host/cli/command.hpp"
-#include "host/config/config.hpp"
+#include "host/cli/whereabouts.hpp"
+#include "host/daemon/daemon.hpp"
 #include "host/daemon/state_lock.hpp"
 #include "host/formats/json.hpp"
 
@@ -9,9 +10,12 @@ namespace trimtab::host {
 namespace {
 
 int stop(const Arguments& arguments) {
-    const Config config = read_config(arguments.text("config"));
-    if (config.state_dir.empty()) config.source.fail("there is no home directory, so state_dir has to be set");
+    Config config = read_whereabouts(arguments.text("config"));
+    if (arguments.has("shadow")) config = as_shadow(config);
+    require_state_dir(config);
     const std::optional<pid_t> stopped = stop_holder_of(config.state_dir);
+    // A mistake in the file may be why there seemed to be none.
+    if (!stopped) read_config(arguments.text("config"));
     if (arguments.json()) {
         fmt::print("{}", to_json(Value::table({{"stopped", stopped ? Value(*stopped) : Value()}})));
     } else if (stopped) {
@@ -25,8 +29,10 @@ int stop(const Arguments& arguments) {
 }  // namespace
 
 Command stop_command() {
-    return {
-        "stop", "End the running autoscaler, if there is one, and leave the cluster as it is", {config_option()}, stop};
+    return {"stop",
+            "End the running autoscaler, if there is one, and leave the cluster as it is",
+            {config_option(), {.name = "shadow", .help = "end the shadow run instead"}},
+            stop};
 }
 
 }  // namespace trimtab::host

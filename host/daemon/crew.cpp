@@ -5,11 +5,28 @@
 namespace trimtab::host {
 namespace {
 
+constexpr const char* why_resting = "its plugin is set aside after a fault";
+
+class RestingCluster final : public Cluster {
+public:
+    Observation observe(Seconds /*timeout*/) override { throw std::runtime_error(why_resting); }
+    void drain(const Drain& /*drain*/) override { throw std::runtime_error(why_resting); }
+};
+
+class RestingProvider final : public Provider {
+public:
+    /// What is known of its types is kept, since it may be the one to supply them.
+    ProviderTraits configure(const std::vector<NodeType>& /*node_types*/) override { return {.supplies_types = true}; }
+    void submit(const Operation& /*operation*/) override { throw Invalid("", why_resting); }
+    std::vector<Result> poll() override { return {}; }
+};
+
 bool alike(const Blueprint& a, const Blueprint& b) {
     return a.component == b.component && a.instance_name == b.instance_name && a.settings == b.settings;
 }
 
 std::shared_ptr<Provider> start_provider(const Config& config, const Blueprint& blueprint, Services services) {
+    if (blueprint.component == nullptr) return std::make_shared<RestingProvider>();
     ThreadedProvider::Wake results_ready = services.wake;
     const auto open = [&](ThreadedProvider::Wake wake) {
         services.wake = std::move(wake);
@@ -20,24 +37,49 @@ std::shared_ptr<Provider> start_provider(const Config& config, const Blueprint& 
 
 }  // namespace
 
-Crew::Crew(const Config& config, Blueprints blueprints, const Equip& equip, const Crew* earlier)
-    : blueprints_(std::move(blueprints)), planner_(blueprints_.policy, blueprints_.scorers, equip("planner")) {
+Crew::Crew(const Config& config, Blueprints blueprints, const Equipment& equipment, const Crew* earlier)
+    : blueprints_(std::move(blueprints)),
+      declared_(config.rules.node_types),
+      planner_(blueprints_.policy, blueprints_.scorers, equipment.services("planner")) {
     if (earlier != nullptr && alike(*earlier->blueprints_.cluster, *blueprints_.cluster)) {
         cluster_ = earlier->cluster_;
+    } else if (blueprints_.cluster->component == nullptr) {
+        cluster_ = std::make_shared<RestingCluster>();
     } else {
-        cluster_ = configure_cluster(config, *blueprints_.cluster, equip(config.cluster->plugin));
+        cluster_ = configure_cluster(config, *blueprints_.cluster, equipment.services(config.cluster->plugin));
     }
     for (const Blueprint& blueprint : blueprints_.providers) {
         const std::string& name = blueprint.instance_name;
-        const auto same = [&](const Blueprint& other) { return alike(other, blueprint); };
-        if (earlier != nullptr && std::ranges::any_of(earlier->blueprints_.providers, same)) {
-            // A spare instance judges the node types, so that an objection disturbs nothing.
-            configure_provider(config, blueprint, {});
-            providers_[name] = earlier->providers_.at(name);
-        } else {
-            providers_[name] = start_provider(config, blueprint, equip(name));
+        std::shared_ptr<Provider>& provider = providers_[name];
+        if (earlier != nullptr && earlier->can_keep(config, blueprint)) {
+            provider = earlier->providers_.at(name);
+            continue;
         }
+        provider = start_provider(config, blueprint, equipment.services(name));
+        if (equipment.wrap) provider = equipment.wrap(name, std::move(provider));
     }
+}
+
+bool Crew::can_keep(const Config& config, const Blueprint& provider) const {
+    if (std::ranges::none_of(blueprints_.providers, [&](const Blueprint& own) { return alike(own, provider); })) {
+        return false;
+    }
+    if (provider.component == nullptr) return true;
+    // A spare instance judges the node types, so that an objection disturbs nothing.
+    if (!configure_provider(config, provider, {}).traits.supplies_types) return true;
+    // What it has said of a type that is now gone or redefined must not be acted on until its next list.
+    return std::ranges::all_of(declared_, [&](const NodeType& old) {
+        const NodeType* type = config.rules.find_type(old.name);
+        return old.provider != provider.instance_name ||
+               (type != nullptr && type->provider == old.provider && type->launch == old.launch &&
+                type->instance_type == old.instance_type);
+    });
+}
+
+bool Crew::matches(const Blueprints& blueprints) const {
+    return alike(blueprints_.policy, blueprints.policy) && alike(*blueprints_.cluster, *blueprints.cluster) &&
+           std::ranges::equal(blueprints_.scorers, blueprints.scorers, alike) &&
+           std::ranges::equal(blueprints_.providers, blueprints.providers, alike);
 }
 
 std::map<std::string, Provider*> Crew::providers() const {

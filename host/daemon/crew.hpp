@@ -8,20 +8,30 @@ namespace trimtab::host {
 /// The daemon's instances of the plugins that one configuration selects.
 class Crew {
 public:
-    /// Gives what stands behind the host of the plugin with this name.
-    using Equip = std::function<Services(const std::string& name)>;
+    struct Equipment {
+        /// What stands behind the host of the plugin with this name.
+        std::function<Services(const std::string& name)> services;
+        /// What the loop gets in place of a provider. May be empty.
+        std::function<std::shared_ptr<Provider>(const std::string& name, std::shared_ptr<Provider>)> wrap;
+    };
 
-    /// Shares with `earlier` the connector and the providers whose blueprints are unchanged, so that their work goes
-    /// on. Contacts nothing, and throws what the plugins object to.
-    Crew(const Config& config, Blueprints blueprints, const Equip& equip, const Crew* earlier = nullptr);
+    /// Shares with `earlier` the connector and the providers that are unchanged, so that their work goes on. One whose
+    /// blueprint has no component is resting, and fails every call. Contacts nothing, and throws what the plugins
+    /// object to.
+    Crew(const Config& config, Blueprints blueprints, const Equipment& equipment, const Crew* earlier = nullptr);
 
+    /// Whether these blueprints would make the same crew.
+    bool matches(const Blueprints& blueprints) const;
     const Blueprints& blueprints() const { return blueprints_; }
     Planner& planner() { return planner_; }
     Cluster& cluster() const { return *cluster_; }
     std::map<std::string, Provider*> providers() const;
 
 private:
+    bool can_keep(const Config& config, const Blueprint& provider) const;
+
     Blueprints blueprints_;
+    std::vector<NodeType> declared_;
     Planner planner_;
     std::shared_ptr<Cluster> cluster_;
     std::map<std::string, std::shared_ptr<Provider>> providers_;

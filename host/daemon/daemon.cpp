@@ -8,11 +8,15 @@
 #include "host/config/node_types.hpp"
 #include "host/daemon/board.hpp"
 #include "host/daemon/crew.hpp"
+#include "host/daemon/roll_call.hpp"
 #include "host/daemon/state_lock.hpp"
-#include "host/daemon/stop_signals.hpp"
+#include "host/daemon/steward.hpp"
 #include "host/journal/sqlite_journal.hpp"
 #include "host/loop/control_loop.hpp"
+#include "host/reconciling/catalogue.hpp"
+#include "host/requests/latest.hpp"
 #include "host/requests/request_desk.hpp"
+#include "host/shadow/shadow.hpp"
 #include "host/status/monitor.hpp"
 #include "host/traces/recording.hpp"
 
@@ -25,11 +29,6 @@ constexpr Seconds longest_rest = 2;
 std::uint64_t entropy() {
     std::random_device device;
     return std::uniform_int_distribution<std::uint64_t>()(device);
-}
-
-void log_event(const Event& event) {
-    constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
-    spdlog::log(levels.at(static_cast<std::size_t>(event.level)), "{}", event.message);
 }
 
 ControlLoop::Merge merger_of(const Config& config) {
@@ -45,26 +44,29 @@ ControlLoop::Merge merger_of(const Config& config) {
 /// Wires the parts together, and drives the loop in real time.
 class Daemon {
 public:
-    Daemon(const Config& config, const Blueprints& blueprints, std::shared_ptr<Board> board,
-           const std::optional<std::filesystem::path>& recording)
-        : config_(config),
+    Daemon(const RunOptions& options, Steward& steward, std::shared_ptr<Board> board)
+        : steward_(steward),
+          config_(steward.lineup().config),
+          token_(steward.recall("token").present() ? steward.recall("token").text() : api_token(config_)),
           board_(std::move(board)),
-          crew_(std::make_unique<Crew>(config, blueprints, equipment())),
+          shadow_(options.shadow ? open_shadow() : nullptr),
+          crew_(std::make_unique<Crew>(config_, steward.lineup().blueprints, equipment())),
           cluster_(crew_),
-          lock_(lock_state_dir(config.state_dir)),
-          monitor_(config.name, config.state_dir, board_->metrics, clock_now),
-          desk_(cluster_, config, blueprints, equipment()(config.policy.plugin)),
-          api_(config.api_listen.value_or(ListenAddress{"127.0.0.1", 8270}), desk_.routes(api_routes()),
-               {.token = api_token(config)}),
+          monitor_(config_.name, steward.hold_state_dir(), board_->metrics, clock_now),
+          desk_(cluster_, config_, crew_->blueprints(), equipment().services(config_.policy.plugin)),
+          api_(api_address(steward.recall("api")), api_routes(), {.token = token_}),
           exporter_(open_exporter()),
-          recorded_(recording ? record(desk_, *recording, clock_now) : nullptr),
-          journal_(open_journal(config.state_dir / "journal.sqlite")),
+          recorded_(options.recording ? record(desk_, *options.recording, clock_now) : nullptr),
+          journal_(shadow_ ? std::make_unique<MemoryJournal>() : open_journal(config_.state_dir / "journal.sqlite")),
           loop_(parts()) {
-        monitor_.add_section("requesters", [this] { return desk_.requesters(); });
+        steward_.bequeath("api", Value::table({{"host", api_.address().host}, {"port", api_.address().port}}));
+        steward_.bequeath("token", token_);
+        show_alarms();
     }
 
-    void run_until(const StopSignals& stop) {
-        spdlog::info("Started, with state in {} and the API on {}.", config_.state_dir.string(),
+    void run_until(StopSignals& stop) {
+        spdlog::info("Started{}, with state in {} and the API on {}.",
+                     shadow_ ? " as a shadow that changes nothing" : "", config_.state_dir.string(),
                      to_string(api_.address()));
         while (!stop.received()) {
             const Seconds began = clock_now();
@@ -72,12 +74,18 @@ public:
             // However eager the plugins are, a large cluster's ticks leave half the time free, here and at its head.
             const Seconds rest = std::clamp(clock_now() - began, shortest_rest, longest_rest);
             std::this_thread::sleep_for(std::chrono::duration<Seconds>(rest));
-            board_->bell.wait(next - clock_now());
+            wait_until(next, stop);
         }
+        if (shadow_) shadow_->accounts().log_summary();
         spdlog::info("Stopping. The cluster is left running.");
     }
 
 private:
+    struct Complaint {
+        PluginError error;
+        std::int64_t lineup = 0;  ///< a later one may have a sound plugin of the same name
+    };
+
     Seconds tick(Seconds now) {
         expect_progress();
         const Seconds next = loop_.tick(now);
@@ -85,8 +93,60 @@ private:
         return next;
     }
 
+    /// Or until something happens.
+    void wait_until(Seconds next, StopSignals& stop) {
+        const auto adopt = [this](const Roster::Lineup& lineup, bool edited) { change_to(lineup, edited); };
+        if (const auto made = complaint_.get(); made && made->lineup == lineups_) steward_.blame(made->error);
+        while (!steward_.look(stop.take_hangup(), adopt)) {
+            if (board_->bell.wait(std::min(next - clock_now(), Steward::look_interval)) || clock_now() >= next) return;
+        }
+        show_alarms();
+    }
+
     Plan plan(const Rules& rules, const Snapshot& snapshot) {
-        return crew_->planner().plan(rules, snapshot, Planner::Explain::if_launching);
+        try {
+            return crew_->planner().plan(rules, snapshot, Planner::Explain::if_launching);
+        } catch (const PluginError& error) {
+            steward_.blame(error);
+            throw;
+        }
+    }
+
+    /// All that can fail comes first.
+    void change_to(const Roster::Lineup& lineup, bool edited) {
+        const Config& config = lineup.config;
+        const std::string token = api_token(config);
+        if (edited || !crew_->matches(lineup.blueprints)) {
+            auto crew = std::make_unique<Crew>(config, lineup.blueprints, equipment(), crew_.get());
+            call_roll(journal_->load(), config_, *crew_, config, *crew);
+            // The new connector is the one to predict.
+            std::swap(crew, crew_);
+            try {
+                loop_.set_rules(config.rules, merger_of(config), crew_->providers());
+            } catch (...) {
+                std::swap(crew, crew_);
+                throw;
+            }
+            loop_.set_settings(config.reconciler);
+            desk_.reconfigure(config, lineup.blueprints);
+            config_ = config;
+        }
+        ++lineups_;
+        if (std::exchange(token_, token) == token) return;
+        api_.set_token(token);
+        steward_.bequeath("token", token);
+    }
+
+    void show_alarms() {
+        loop_.set_alarm("configuration", steward_.file().alarm());
+        loop_.set_alarm("plugins", steward_.roster().alarm());
+    }
+
+    void log(Event event) {
+        constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+        if (shadow_ && event.level == Level::info) event.message.insert(0, "In the shadow: ");
+        spdlog::log(levels.at(static_cast<std::size_t>(event.level)), "{}", event.message);
+        monitor_.note(event);
     }
 
     void expect_progress() const {
@@ -94,20 +154,48 @@ private:
         board_->healthy_until = clock_now() + 60 + 2 * settings.cluster_timeout + settings.tick_interval;
     }
 
-    Crew::Equip equipment() const {
-        return [board = board_](const std::string& plugin) {
+    std::unique_ptr<Shadow> open_shadow() const {
+        return std::make_unique<Shadow>([this]() -> const Rules& { return loop_.rules(); }, clock_now);
+    }
+
+    Crew::Equipment equipment() const {
+        Crew::Equipment equipment{[board = board_](const std::string& plugin) {
             const auto gauge = [board, plugin](std::string_view name, double value) {
                 board->metrics.set_gauge(plugin, name, value);
             };
             return Services{
                 .now = clock_now, .wake = [board] { board->bell.ring(); }, .gauge = gauge, .seed = entropy()};
-        };
+        }};
+        if (shadow_) equipment.wrap = std::bind_front(&Shadow::stand_in_for, shadow_.get());
+        return equipment;
     }
 
-    Routes api_routes() const {
-        Routes routes = monitor_.routes();
+    ListenAddress api_address(const Value& earlier) const {
+        if (earlier.present()) return {earlier["host"].text(), static_cast<int>(earlier["port"].integer())};
+        return config_.api_listen.value_or(ListenAddress{"127.0.0.1", usual_port});
+    }
+
+    Routes api_routes() {
+        monitor_.add_section("configuration", [this] { return steward_.file().status(); });
+        monitor_.add_section("plugins", [this] { return steward_.roster().status(); });
+        if (shadow_) monitor_.add_section("shadow", [this] { return shadow_->accounts().status(); });
+        monitor_.add_section("requesters", [this] { return desk_.requesters(); });
+        Routes routes = desk_.routes(monitor_.routes());
+        for (Route& route : routes) route.answer = std::bind_front(&Daemon::answer_or_complain, this, route.answer);
         routes.insert(routes.end(), {health_route(), metrics_route()});
         return routes;
+    }
+
+    /// On a thread of the API's, where live placement calls the policy.
+    Reply answer_or_complain(const decltype(Route::answer)& answer, const HttpRequest& request) {
+        const std::int64_t lineup = lineups_;
+        try {
+            return answer(request);
+        } catch (const PluginError& error) {
+            complaint_.set({error, lineup});
+            board_->bell.ring();
+            throw;
+        }
     }
 
     Route health_route() const {
@@ -130,28 +218,30 @@ private:
     }
 
     ControlLoop::Parts parts() {
+        Cluster* cluster = recorded_ ? recorded_.get() : &desk_;
+        if (shadow_) shadow_->follow(*std::exchange(cluster, shadow_.get()));
         return {.rules = config_.rules,
                 .merge = merger_of(config_),
                 .settings = config_.reconciler,
                 .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
-                .cluster = recorded_ ? recorded_.get() : &desk_,
+                .cluster = cluster,
                 .providers = crew_->providers(),
                 .journal = journal_.get(),
                 .seed = entropy(),
                 .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
-                .log =
-                    [this](const Event& event) {
-                        log_event(event);
-                        monitor_.note(event);
-                    }};
+                .log = [this](const Event& event) { log(event); }};
     }
 
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.
+    Steward& steward_;
     Config config_;
+    std::string token_;
     std::shared_ptr<Board> board_;
+    std::atomic<std::int64_t> lineups_ = 0;
+    Latest<Complaint> complaint_;
+    std::unique_ptr<Shadow> shadow_;
     std::unique_ptr<Crew> crew_;
     CrewCluster cluster_;
-    Descriptor lock_;
     Monitor monitor_;
     RequestDesk desk_;
     Server api_;
@@ -161,17 +251,45 @@ private:
     ControlLoop loop_;
 };
 
+void pause_after(std::int64_t failures, Board& board, const StopSignals& stop) {
+    constexpr Seconds longest_pause = 30;
+    const Seconds until = clock_now() + back_off(failures, 1, longest_pause);
+    while (!stop.received() && clock_now() < until) board.bell.wait(until - clock_now());
+}
+
 }  // namespace
 
-void run_daemon(const Config& config, const std::vector<std::filesystem::path>& plugin_path,
-                const std::optional<std::filesystem::path>& recording) {
+void run_daemon(const RunOptions& options) {
+    const Recovery::Legacy legacy = Recovery::inherit();
     const auto board = std::make_shared<Board>();
-    const StopSignals stop([board] { board->bell.ring(); });
-    require_cluster_and_providers(config);
+    StopSignals stop([board] { board->bell.ring(); });
+    Recovery recovery(stop);
+    Steward steward(options, legacy, recovery);
+    // What would stop a first start must not end a daemon that has only restarted itself.
+    const bool persistent = options.outlive_errors || legacy.memory["api"].present();
+    for (std::int64_t failures = 1; !stop.received(); ++failures) {
+        try {
+            Daemon(options, steward, board).run_until(stop);
+        } catch (const std::exception& error) {
+            if (!persistent) throw;
+            spdlog::error("Cannot run, and will try again: {}", error.what());
+            pause_after(failures, *board, stop);
+        }
+    }
+}
+
+void require_state_dir(const Config& config) {
     if (config.state_dir.empty()) config.source.fail("there is no home directory, so state_dir has to be set");
-    api_token(config);
-    Catalog catalog(plugin_path);
-    Daemon(config, blueprints_of(config, catalog), board, recording).run_until(stop);
+}
+
+Config as_shadow(Config config) {
+    require_state_dir(config);
+    const bool spoken_for = !config.api_listen || config.api_listen->port == usual_port || is_in_use(config.state_dir);
+    if (spoken_for) config.api_listen = {config.api_listen ? config.api_listen->host : "127.0.0.1", shadow_port};
+    // That port is the real autoscaler's.
+    config.metrics_listen.reset();
+    config.state_dir /= "shadow";
+    return config;
 }
 
 }  // namespace trimtab::host

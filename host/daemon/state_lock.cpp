@@ -38,22 +38,26 @@ std::optional<pid_t> holder_of(const std::filesystem::path& file) {
     return std::nullopt;
 }
 
+std::system_error unusable(const std::filesystem::path& folder, std::error_code code) {
+    return {code, "cannot use the state directory " + folder.string()};
+}
+
 }  // namespace
+
+void make_state_dir(const std::filesystem::path& folder) {
+    std::error_code error;
+    if (std::filesystem::create_directories(folder, error)) permissions(folder, std::filesystem::perms::owner_all);
+    if (error) throw unusable(folder, error);
+}
 
 Descriptor lock_state_dir(const std::filesystem::path& folder) {
     const std::filesystem::path file = folder / "lock";
-    const auto failure = [&](std::error_code code) {
-        return std::system_error(code, "cannot use the state directory " + folder.string());
-    };
-    std::error_code error;
-    if (std::filesystem::create_directories(folder, error)) permissions(folder, std::filesystem::perms::owner_all);
-    if (error) throw failure(error);
-
+    make_state_dir(folder);
     Descriptor lock(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    if (lock.get() < 0) throw failure({errno, std::generic_category()});
+    if (lock.get() < 0) throw unusable(folder, {errno, std::generic_category()});
     struct flock range = whole_file();
     if (fcntl(lock.get(), F_OFD_SETLK, &range) != 0) {
-        if (errno != EAGAIN && errno != EACCES) throw failure({errno, std::generic_category()});
+        if (errno != EAGAIN && errno != EACCES) throw unusable(folder, {errno, std::generic_category()});
         std::string holder = "unknown";
         std::ifstream(file) >> holder;
         throw std::runtime_error(
@@ -61,6 +65,10 @@ Descriptor lock_state_dir(const std::filesystem::path& folder) {
     }
     std::ofstream(file) << getpid() << '\n';
     return lock;
+}
+
+bool is_in_use(const std::filesystem::path& folder) {
+    return is_locked(folder / "lock");
 }
 
 std::optional<pid_t> stop_holder_of(const std::filesystem::path& folder) {

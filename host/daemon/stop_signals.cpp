@@ -3,19 +3,29 @@
 #include <csignal>
 
 namespace trimtab::host {
+namespace {
+
+sigset_t handled_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+    return signals;
+}
+
+}  // namespace
+
+void StopSignals::hold_back() {
+    const sigset_t signals = handled_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
 
 StopSignals::StopSignals(std::function<void()> wake) {
     // A reader that goes away, of the log or of a reply, must not end the daemon.
     std::signal(SIGPIPE, SIG_IGN);
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    thread_ = std::thread([this, signals, wake = std::move(wake)] {
+    hold_back();
+    thread_ = std::thread([this, signals = handled_signals(), wake = std::move(wake)] {
         constexpr Seconds grace = 1.5;
-        int number = 0;
-        sigwait(&signals, &number);
+        for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP; wake()) hangup_ = true;
         received_ = true;
         wake();
         if (!finished_.wait(grace)) std::_Exit(0);

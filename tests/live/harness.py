@@ -123,7 +123,11 @@ class Lab:
         for process in reversed(self.processes):
             process.stop()
         self.end_workers()
+        # The daemon recovers from a crash of its own, which no test may overlook.
+        crashed = [process.output() for process in self.processes if "Trimtab has failed" in process.output()]
         shutil.rmtree(self.folder, ignore_errors=True)
+        if crashed:
+            raise RuntimeError(crashed[0])
 
     def start(self, name: str, command: Sequence[str | Path], env: Environment | None = None) -> Process:
         log = self.folder / f"{len(self.processes)}-{name}.log"

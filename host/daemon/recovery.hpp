@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "host/daemon/stop_signals.hpp"
+#include "host/loading/edition.hpp"
+
+namespace trimtab::host {
+
+struct Fault {
+    std::optional<Edition> plugin;  ///< nothing if no plugin's code was on the stack
+    std::string what;               ///< such as "it crashed (Segmentation fault)"
+};
+
+/// After a crash or a hang, runs this program afresh in the same process. The process id, its parent and its signals
+/// stay as they are, and no memory that a plugin may have spoilt survives. There is one for the whole process.
+class Recovery {
+public:
+    /// What the run before handed over. Call it once, before anything is opened or any thread is started.
+    struct Legacy {
+        Value memory;  ///< not present at a first start
+        std::optional<Fault> fault;
+    };
+    static Legacy inherit();
+
+    explicit Recovery(const StopSignals& stop);
+    Recovery(const Recovery&) = delete;
+    Recovery& operator=(const Recovery&) = delete;
+    ~Recovery();
+
+    /// What the next run inherits. The descriptors stay open for it, under the same numbers.
+    void bequeath(const Value& memory, const std::vector<int>& descriptors);
+    /// How long one call to such a plugin may rightly take.
+    void allow(Seconds cluster, Seconds provider);
+    /// With no fault.
+    void restart();
+
+private:
+    void watch();
+
+    std::atomic<Seconds> cluster_allowance_ = 0;
+    std::atomic<Seconds> provider_allowance_ = 0;
+    Bell closing_;
+    std::thread watchdog_;
+};
+
+}  // namespace trimtab::host
