@@ -123,6 +123,14 @@ def test_placement_follows_the_nodes_and_stops_when_the_cluster_is_silent(lab, g
     assert refused.value.status == 503
 
 
+def test_a_reload_changes_the_policy_and_keeps_the_reservations(lab, gcs):
+    daemon, client = start(lab, gcs, [{"CPU": 4}] * 2)
+    assert numbers(client.place([ONE_CPU] * 2)) == [0, 0]
+    daemon.configure(selecting("spread"))
+    wait_until(lambda: '"spread"' in daemon.get("/v1/status"), "the reload")
+    assert numbers(client.place([ONE_CPU] * 7)) == [0, 1, 0, 1, 1, 1, None]
+
+
 def test_real_actors_are_packed_or_spread_with_only_the_toml_changed(lab):
     source, site = shutil.copytree(ROOT / "sdk/python", lab.folder / "source"), lab.folder / "site"
     flags = ["--no-index", "--no-build-isolation", "--disable-pip-version-check", f"--target={site}"]

@@ -10,7 +10,8 @@ from contextlib import closing
 import pytest
 from trimtab import Client, Priority, TrimtabError
 
-from harness import wait_until
+from fake_gcs import LOOKS
+from harness import TRIMTAB, Trimtab, wait_until
 from ray_coordinator import ray_coordinator
 
 CPU = {"CPU": 1}
@@ -180,6 +181,20 @@ def test_requests_add_to_rays_own_slot_and_the_planner_meets_the_sum(lab, gcs):
     gcs.report.Clear()
     wait_until(lambda: gcs.report.ByteSize(), "a report")
     assert not gcs.report.infeasible_cluster_resource_constraints
+
+
+def test_a_shadow_answers_requests_and_only_reads_the_cluster(lab, gcs):
+    gcs.set_workers([{"CPU": 2}])
+    daemon = Trimtab(lab, gcs.address, "[node_types.small]\nresources = { CPU = 2 }\n")
+    lab.start("shadow", [TRIMTAB, "run", "--shadow", "--config", daemon.config]).wait_for("Started")
+    gcs.show()
+    client = Client(daemon.api)
+    assert client.request_resources("job", [CPU] * 6, LONG) == [CPU] * 2
+    assert client.place([{"resources": CPU}])[0].node
+    wait_until(lambda: json.loads(daemon.get("/v1/status"))["shadow"]["would"]["launches"], "a launch in the shadow")
+    daemon.wait_for_ticks(20)
+    assert {name for _, name in gcs.calls} <= {*LOOKS, "GetClusterId", "GetInternalConfig", "InternalKVGet"}
+    assert not lab.workers() and not (daemon.state_dir / "requests.sqlite").exists()
 
 
 def test_32_clients_at_once_are_never_given_the_same_capacity(daemon, client):
