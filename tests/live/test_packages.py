@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from daemon_support import Bench, edition
 from harness import ROOT, TRIMTAB
 from main_job import autoscale, plugins_of
 
@@ -81,6 +82,16 @@ def test_the_tarball_autoscales_from_anywhere_with_only_its_own_libraries(lab, u
     assert [file for file in mapped if not Path(file).is_relative_to(unpacked)] == []
     run(link, "stop", "--config", trimtab.config)
     assert daemon.wait() == 0
+
+
+def test_the_tarball_restarts_in_place_when_a_plugin_crashes(lab, unpacked):
+    bench = Bench(lab)
+    bench.install("guest.so", edition("guest", 1, "policy crashes"))
+    bench.write('[policy]\nplugin = "guest"', workers=0)
+    daemon = lab.start("trimtab", [unpacked / "bin/trimtab", "run", "--config", bench.config])
+    daemon.wait_for("The policy guest is set aside in favour of hybrid")
+    bench.wait_for_workers(1)
+    assert daemon.stop() == 0
 
 
 def test_the_tarball_has_the_notices_of_the_libraries_in_it(unpacked):
