@@ -9,6 +9,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# Most of a file's compile time goes on library headers and their templates.
+option(CMAKE_UNITY_BUILD "Compile the sources of each target as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
@@ -26,10 +30,11 @@ endif()
 add_link_options(LINKER:--as-needed)
 
 if(TRIMTAB_SANITIZE)
-  # This build is compiled for longer than it runs, so it is not optimised, and reads the headers once a target.
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  # Unless it fuzzes, this build is compiled for longer than it runs, so it is not optimised.
   add_compile_options(-fsanitize=${TRIMTAB_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
+  if(TRIMTAB_SANITIZE MATCHES "fuzzer")
+    add_compile_options(-O1)
+  endif()
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TRIMTAB_SANITIZE} -fuse-ld=gold)
 endif()

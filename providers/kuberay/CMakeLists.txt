@@ -1,3 +1,8 @@
+# A library of its own, so that the fuzzer can link it.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-trimtab_default_plugin(kuberay ${sources})
-target_link_libraries(kuberay PRIVATE provider_common)
+list(FILTER sources EXCLUDE REGEX "/kuberay\\.cpp$")
+add_library(kuberay_provider STATIC ${sources})
+target_link_libraries(kuberay_provider PUBLIC provider_common)
+
+trimtab_default_plugin(kuberay kuberay.cpp)
+target_link_libraries(kuberay PRIVATE kuberay_provider)
