@@ -73,46 +73,6 @@ private:
     Connection& connection_;
 };
 
-/// Answers one request on each connection, since an open one holds a thread.
-class Listener final : public httplib::Server {
-public:
-    /// The library's own backlog of 5 makes the sixth client of a burst wait a second.
-    void lengthen_backlog() { ::listen(svr_sock_, SOMAXCONN); }
-
-private:
-    bool process_and_close_socket(socket_t socket) override {
-        Connection connection(socket, [this] { return svr_sock_ == INVALID_SOCKET; });
-        ConnectionStream stream(connection);
-        connection.allow(max_head_bytes, head_time);
-        bool closed = false;
-        const bool served = process_request(stream, /*close_connection=*/true, closed, [&](httplib::Request& request) {
-            connection.allow(2 * max_body_bytes, body_time);  // with room for the framing of chunks
-            // A body is JSON whatever a plain client calls it, and a reply is sent whole and as it is.
-            request.headers.erase("Content-Type");
-            request.headers.erase("Accept-Encoding");
-            request.ranges.clear();
-        });
-        connection.allow(0, linger_time);
-        if (served) connection.linger();
-        return served;
-    }
-};
-
-/// Left to adapt, the allocator keeps for each thread as much as the largest call that the thread ever served.
-void give_large_blocks_back() {
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 4 << 20);
-}
-
-/// Otherwise many clients would keep as many threads busy, and leave the loop a small share of the processor.
-Route taking_turns(Route route) {
-    route.answer = [answer = std::move(route.answer), turn = std::make_shared<std::mutex>()](const HttpRequest& asked) {
-        const std::scoped_lock lock(*turn);
-        return answer(asked);
-    };
-    return route;
-}
-
 [[noreturn]] void refuse_large_body() {
     throw HttpError(413, fmt::format("body: larger than {} MiB", max_body_bytes >> 20));
 }
@@ -182,6 +142,46 @@ void send(Reply reply, httplib::Response& response) {
 }
 
 }  // namespace
+
+/// Answers one request on each connection, since an open one holds a thread.
+class Listener final : public httplib::Server {
+public:
+    /// The library's own backlog of 5 makes the sixth client of a burst wait a second.
+    void lengthen_backlog() { ::listen(svr_sock_, SOMAXCONN); }
+
+private:
+    bool process_and_close_socket(socket_t socket) override {
+        Connection connection(socket, [this] { return svr_sock_ == INVALID_SOCKET; });
+        ConnectionStream stream(connection);
+        connection.allow(max_head_bytes, head_time);
+        bool closed = false;
+        const bool served = process_request(stream, /*close_connection=*/true, closed, [&](httplib::Request& request) {
+            connection.allow(2 * max_body_bytes, body_time);  // with room for the framing of chunks
+            // A body is JSON whatever a plain client calls it, and a reply is sent whole and as it is.
+            request.headers.erase("Content-Type");
+            request.headers.erase("Accept-Encoding");
+            request.ranges.clear();
+        });
+        connection.allow(0, linger_time);
+        if (served) connection.linger();
+        return served;
+    }
+};
+
+/// Left to adapt, the allocator keeps for each thread as much as the largest call that the thread ever served.
+void give_large_blocks_back() {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
+/// Otherwise many clients would keep as many threads busy, and leave the loop a small share of the processor.
+Route taking_turns(Route route) {
+    route.answer = [answer = std::move(route.answer), turn = std::make_shared<std::mutex>()](const HttpRequest& asked) {
+        const std::scoped_lock lock(*turn);
+        return answer(asked);
+    };
+    return route;
+}
 
 struct Server::State {
     ListenAddress address;
