@@ -64,12 +64,6 @@ Pairs numbered(const std::string& prefix, const Texts& values) {
     return pairs;
 }
 
-Texts texts_of(const Value& list) {
-    Texts texts(list.items().size());
-    std::ranges::transform(list.items(), texts.begin(), &Value::text);
-    return texts;
-}
-
 Ec2::Ec2(const Context& context)
     : host_(context.host),
       name_(context.instance_name),

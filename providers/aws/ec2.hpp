@@ -5,13 +5,16 @@
 
 #include "credentials.hpp"
 #include "errors.hpp"
+#include "providers/common/values.hpp"
 #include "trimtab/plugin.hpp"
 
 namespace trimtab::aws {
 
+using cloud::overlaid;
 using cloud::Pairs;
+using cloud::Texts;
+using cloud::texts_of;
 using Xml = pugi::xml_node;
-using Texts = std::vector<std::string>;
 
 /// A thing has to match every filter, and a filter any of its values.
 struct Filter {
@@ -21,8 +24,6 @@ struct Filter {
 
 /// `PREFIX.1`, `PREFIX.2` and so on.
 Pairs numbered(const std::string& prefix, const Texts& values);
-
-Texts texts_of(const Value& list);
 
 /// Any thread may use it. Calls throw CloudError.
 class Ec2 {

@@ -49,9 +49,4 @@ Value read_template(Ec2& ec2, const Value& launch, const Stop& stop) {
     return data;
 }
 
-Value overlaid(Value base, const Value& launch) {
-    for (const std::string& key : launch.keys()) base.set(key, launch[key]);
-    return base;
-}
-
 }  // namespace trimtab::aws

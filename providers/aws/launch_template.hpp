@@ -8,7 +8,4 @@ namespace trimtab::aws {
 /// the version by number. An empty table if `launch` names no template. Throws CloudError.
 Value read_template(Ec2& ec2, const Value& launch, const Stop& stop);
 
-/// The keys of `launch`, and those of `base` that it lacks.
-Value overlaid(Value base, const Value& launch);
-
 }  // namespace trimtab::aws

@@ -8,6 +8,8 @@
 namespace trimtab::setup {
 namespace {
 
+using cloud::overlaid;
+using cloud::texts_of;
 using enum Setting::Type;
 using Kind = Value::Kind;
 
@@ -116,17 +118,6 @@ void check_layer(const Value& given, const std::string& prefix) {
     }
     refuse_unknown_keys(given["docker"], docker_keys(), prefix + "docker.");
     check_values(given["docker"], docker_keys(), prefix + "docker.");
-}
-
-Value overlaid(Value base, const Value& over) {
-    for (const std::string& key : over.keys()) base.set(key, over[key]);
-    return base;
-}
-
-Texts texts_of(const Value& given) {
-    Texts items(given.items().size());
-    std::ranges::transform(given.items(), items.begin(), &Value::text);
-    return items;
 }
 
 std::filesystem::path local_path(const std::string& given) {

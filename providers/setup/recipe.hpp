@@ -3,11 +3,12 @@
 
 #include <filesystem>
 
+#include "providers/common/values.hpp"
 #include "trimtab/model.hpp"
 
 namespace trimtab::setup {
 
-using Texts = std::vector<std::string>;
+using cloud::Texts;
 
 struct Mount {
     std::string remote;  ///< begins with "/" or "~/"
