@@ -42,10 +42,12 @@ protected:
 
     /// Gives the time of the failure.
     Seconds fail_once(FailureKind kind) {
-        cloud.on[Operation::Kind::launch] = test::FakeCloud::fail(kind);
+        cloud.on[Operation::Kind::launch] = [this, kind](const Operation& launch) {
+            cloud.on.clear();
+            return test::FakeCloud::fail(kind)(launch);
+        };
         want(cpus(4), 1);
         while (loop->status().failures.empty()) run(step);
-        cloud.on.clear();
         return now;
     }
 
