@@ -47,20 +47,18 @@ public:
     Daemon(const RunOptions& options, Steward& steward, std::shared_ptr<Board> board)
         : steward_(steward),
           config_(steward.lineup().config),
-          token_(steward.recall("token").present() ? steward.recall("token").text() : api_token(config_)),
           board_(std::move(board)),
           shadow_(options.shadow ? open_shadow() : nullptr),
           crew_(std::make_unique<Crew>(config_, steward.lineup().blueprints, equipment())),
           cluster_(crew_),
           monitor_(config_.name, steward.hold_state_dir(), board_->metrics, clock_now),
           desk_(cluster_, config_, crew_->blueprints(), equipment().services(config_.policy.plugin)),
-          api_(api_address(steward.recall("api")), api_routes(), {.token = token_}),
+          api_(api_address(steward.recall("api")), api_routes(), {.token = steward.token()}),
           exporter_(open_exporter()),
           recorded_(options.recording ? record(desk_, *options.recording, clock_now) : nullptr),
           journal_(shadow_ ? std::make_unique<MemoryJournal>() : open_journal(config_.state_dir / "journal.sqlite")),
           loop_(parts()) {
         steward_.bequeath("api", Value::table({{"host", api_.address().host}, {"port", api_.address().port}}));
-        steward_.bequeath("token", token_);
         show_alarms();
     }
 
@@ -100,6 +98,7 @@ private:
         while (!steward_.look(stop.take_hangup(), adopt)) {
             if (board_->bell.wait(std::min(next - clock_now(), Steward::look_interval)) || clock_now() >= next) return;
         }
+        api_.set_token(steward_.token());
         show_alarms();
     }
 
@@ -115,7 +114,6 @@ private:
     /// All that can fail comes first.
     void change_to(const Roster::Lineup& lineup, bool edited) {
         const Config& config = lineup.config;
-        const std::string token = api_token(config);
         if (edited || !crew_->matches(lineup.blueprints)) {
             auto crew = std::make_unique<Crew>(config, lineup.blueprints, equipment(), crew_.get());
             call_roll(journal_->load(), config_, *crew_, config, *crew);
@@ -132,9 +130,6 @@ private:
             config_ = config;
         }
         ++lineups_;
-        if (std::exchange(token_, token) == token) return;
-        api_.set_token(token);
-        steward_.bequeath("token", token);
     }
 
     void show_alarms() {
@@ -235,7 +230,6 @@ private:
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.
     Steward& steward_;
     Config config_;
-    std::string token_;
     std::shared_ptr<Board> board_;
     std::atomic<std::int64_t> lineups_ = 0;
     Latest<Complaint> complaint_;

@@ -47,6 +47,7 @@ Steward::Steward(const RunOptions& options, const Recovery::Legacy& legacy, Reco
       file_(options.config_file, options.built_in, memory_["file"]),
       roster_(start_log_and_find_plugins(options, file_.config(), memory_), legacy.memory["roster"]) {
     if (legacy.fault) recover_from(*legacy.fault);
+    if (!memory_["token"].present()) memory_.set("token", api_token(file_.config()));
     update_bequest();
     put_to_work(file_.config(), false, [](const Roster::Lineup&, bool) {});
 }
@@ -79,7 +80,7 @@ bool Steward::look(bool hangup, const Adopt& adopt) {
     if (clock_now() >= next_look_) {
         edited |= file_change_.seen(file_.stamp());
         if (library_change_.seen(roster_.stamp())) roster_.rescan();
-        plugins_due_ |= roster_.has_news();
+        plugins_due_ |= roster_.has_news() || (retry_plugins_at_ && clock_now() >= *retry_plugins_at_);
         next_look_ = clock_now() + look_interval;
     } else if (!hangup) {
         return false;
@@ -105,6 +106,7 @@ void Steward::reload(bool hangup, const Adopt& adopt) {
     const Roster::Paths directories = roster_.directories();
     try {
         ConfigFile::Edit edit = file_.read(hangup);
+        const std::string token = api_token(edit.config);
         const bool edited = edit.text != file_.text();
         if (edited || hangup) {
             roster_.pardon(hangup ? Roster::Pardon::all : Roster::Pardon::misfits);
@@ -113,7 +115,7 @@ void Steward::reload(bool hangup, const Adopt& adopt) {
         put_to_work(edit.config, edited, adopt);
         set_logging(before.log, edit.config.log);
         file_.accept(std::move(edit));
-        update_bequest();
+        bequeath("token", token);
         if (edited || hangup) spdlog::info("Reloaded the configuration.");
         return;
     } catch (const Unavailable& reason) {
@@ -126,6 +128,8 @@ void Steward::reload(bool hangup, const Adopt& adopt) {
 }
 
 void Steward::change_plugins(const Adopt& adopt) {
+    constexpr Seconds retry_interval = 5;
+    const bool first_try = !std::exchange(retry_plugins_at_, std::nullopt);
     try {
         put_to_work(file_.config(), false, adopt);
         // The edit that was turned down may have been waiting for this library.
@@ -134,7 +138,10 @@ void Steward::change_plugins(const Adopt& adopt) {
         plugins_due_ = true;
     } catch (const std::exception& error) {
         plugins_due_ = roster_.set_aside_newcomers(error.what());
-        if (!plugins_due_) spdlog::error("The plugins stay as they are: {}", error.what());
+        if (plugins_due_) return;
+        // The obstacle may pass, and until then a faulty plugin may still be at work.
+        retry_plugins_at_ = clock_now() + retry_interval;
+        if (first_try) spdlog::error("The plugins stay as they are for now: {}", error.what());
     }
 }
 

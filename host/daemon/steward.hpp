@@ -33,6 +33,8 @@ public:
     void bequeath(const std::string& name, Value value);
     const Value& recall(const std::string& name) const { return memory_[name]; }
 
+    /// The API's, as last read. Empty if it has none.
+    const std::string& token() const { return memory_["token"].text(); }
     const ConfigFile& file() const { return file_; }
     const Roster& roster() const { return roster_; }
 
@@ -55,6 +57,7 @@ private:
     SettledChange library_change_;
     Seconds next_look_ = 0;
     bool plugins_due_ = false;
+    std::optional<Seconds> retry_plugins_at_;
 };
 
 }  // namespace trimtab::host

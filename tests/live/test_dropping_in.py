@@ -1,7 +1,9 @@
 """Plugin libraries that arrive, change and fail while the daemon runs."""
 
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -169,6 +171,60 @@ def test_a_crash_keeps_the_workers_the_last_good_library_and_the_last_good_file(
     bench.process.wait_for("Started")
     bench.process.popen.send_signal(signal.SIGABRT)
     assert bench.process.wait() == -signal.SIGABRT
+
+
+def test_a_missing_token_file_does_not_keep_a_faulty_policy_at_work(bench):
+    token = bench.lab.folder / "token"
+    token.write_text("the-first-token-of-this-test")
+    bench.tables["[api]"] += f'token_file = "{token}"\n'
+    bench.install("guest.so", edition("guest", 1))
+    bench.write(POLICY)
+    bench.start()
+    bench.wait_for_workers(1)
+    token.unlink()
+    bench.process.wait_for("stays in force")
+
+    bench.install("guest.so", edition("guest", 2, "policy fails"))
+    bench.process.wait_for("has failed")
+    assert "does not take the configuration" not in bench.process.output()
+    bench.process.wait_for("Now using policy guest 1")
+
+    token.write_text("the-second-token-of-this-test")
+    wait_until(lambda: bench.command("status").returncode == 0, "the new token to be taken")
+
+
+def test_a_faulty_policy_gives_way_once_the_journal_can_be_read_again(bench, gcs):
+    gcs.set_workers([{"CPU": 1}])
+    bench.tables["[cluster]"] = f'[cluster]\nplugin = "ray"\naddress = "{gcs.address}"\n'
+    bench.install("guest.so", edition("guest", 1, "policy fails"))
+    bench.configure(POLICY + NO_LAUNCHES)
+    bench.start()
+    gcs.show()
+    with closing(sqlite3.connect(bench.state_dir / "journal.sqlite", timeout=60)) as journal:
+        journal.execute("ALTER TABLE workers RENAME TO aside")
+        with pytest.raises(TrimtabError, match="out of order"):
+            Client(bench.api).place([{"resources": {"CPU": 1}}])
+        bench.process.wait_for("The plugins stay as they are")
+        # The first scan of the plugin folders causes a try of its own.
+        bench.wait_for_ticks(30)
+        journal.execute("ALTER TABLE aside RENAME TO workers")
+    use(bench, "policy", {"hybrid": "0"})
+
+
+def test_requests_outlast_a_reload_and_a_restart_in_place(bench):
+    bench.write(workers=0, top="max_workers = 2")
+    bench.start()
+    bench.wait_for_workers(1)
+    Client(bench.api).request_resources("job", [{"CPU": 1}] * 4, 3600)
+    workers = bench.wait_for_workers(2)
+    bench.write(workers=0, top="max_workers = 3")
+    bench.wait_for_workers(3)
+
+    bench.install("steady.so", edition("stead", 2, "cluster crashes"))
+    bench.process.wait_for("Restarting from the journal")
+    bench.write(workers=0, top="max_workers = 10")
+    assert workers.items() <= bench.wait_for_workers(4).items()
+    assert [row["id"] for row in bench.section("requesters")] == ["job"]
 
 
 def test_the_policy_before_comes_back_and_sighup_gives_another_chance(bench):
