@@ -21,6 +21,11 @@ Config checked(Config config) {
     return config;
 }
 
+std::string_view last_line_of(std::string_view text) {
+    text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+    return text.substr(text.rfind('\n') + 1);
+}
+
 }  // namespace
 
 ConfigFile::ConfigFile(std::filesystem::path file, const std::function<Config()>& built_in, const Value& memory)
@@ -67,8 +72,9 @@ void ConfigFile::check_whole(const Config& config, const std::string& text) {
     constexpr Seconds patience = 5;
     const std::optional<std::string> lost = lost_ending(current_.config, config);
     const bool mid_line = !text.ends_with('\n') && (current_.text.ends_with('\n') || current_.text.starts_with(text));
-    if (mid_line && (lost || (std::isdigit(static_cast<unsigned char>(text.back())) != 0 &&
-                              asks_for_less(current_.config, config)))) {
+    const bool in_new_number =
+        std::isdigit(static_cast<unsigned char>(text.back())) != 0 && last_line_of(text) != last_line_of(current_.text);
+    if (mid_line && (lost || (in_new_number && asks_for_less(current_.config, config)))) {
         throw InputError(file_.string() +
                          " stops in the middle of a line. If it is whole, end the line or send SIGHUP.");
     }

@@ -63,6 +63,15 @@ def test_every_way_of_saving_is_noticed(bench):
     bench.wait_for_workers(1)
 
 
+@pytest.mark.parametrize("spell", [lambda text: text.replace("\n", "\r\n"), str.rstrip], ids=["crlf", "unended"])
+def test_limits_fall_and_rise_however_lines_end(bench, spell):
+    ending = "priority = 1\n"
+    reloaded(bench, lambda: bench.config.write_text(bench.text(workers=2) + ending))
+    for most in (1, 3, 2):
+        bench.config.write_text(spell(bench.text(workers=most, top=f"max_workers = {most}") + ending))
+        bench.wait_for_workers(most)
+
+
 def test_a_bad_edit_is_reported_and_the_last_good_one_stays(bench):
     workers = bench.lab.workers()
     bench.write(workers=0, top="max_wrokers = 0")
