@@ -124,6 +124,8 @@ def test_a_restart_adopts_the_workers_and_launches_nothing_twice(head, trimtab):
 
 def test_selectors_and_requested_resources_drive_launches_and_short_tasks_do_not(head, trimtab):
     exporter = f"127.0.0.1:{free_port()}"
+    # A queue that outlasts the report period is real demand, and a busy machine takes seconds over a burst.
+    trimtab.tables["[cluster]"] += "report_period_s = 20\n"
     trimtab.configure(config() + f'[metrics]\nlisten = "{exporter}"')
     take_charge(trimtab)
 
