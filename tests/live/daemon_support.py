@@ -6,7 +6,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Lab, Trimtab, wait_until
+from harness import ROOT, TRIMTAB, Lab, Trimtab, wait_until
 
 FIXTURES = ROOT / "build/tests/unit/host/fixtures"
 IDLE_RAY = '#!/bin/sh\necho "Ray runtime started."\nexec sleep infinity\n'
@@ -40,6 +40,20 @@ def status_of(trimtab: Trimtab) -> Any:
     except (OSError, ValueError, HTTPException):
         assert trimtab.process.popen.poll() is None, "the daemon has ended"
         return {}
+
+
+def start_shadow(trimtab: Trimtab) -> None:
+    command: list[str | Path] = [TRIMTAB, "run", "--shadow", "--config", trimtab.config]
+    trimtab.process = trimtab.lab.start("shadow", command, trimtab.env)
+    trimtab.process.wait_for("Started as a shadow")
+
+
+def fleets(trimtab: Trimtab, would: dict[str, int], actual: dict[str, int]) -> Any:
+    def probe() -> Any:
+        shadow = status_of(trimtab)["shadow"]
+        return (shadow["would"]["nodes"], shadow["actual"]["nodes"]) == (would, actual) and shadow
+
+    return wait_until(probe, f"{would} in the shadow and {actual} in fact")
 
 
 class Bench(Trimtab):

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from daemon_support import fleets, start_shadow
 from driver import Driver
 from harness import ROOT, TRIMTAB, TUNED, Head, Trimtab, wait_until
 from kube import DATA, Kube, Refused, Relay
@@ -654,6 +655,43 @@ def test_unschedulable_replicas_go_and_another_group_is_tried(kube, autoscale, m
         wait_until(lambda: not cluster.to_delete("cheap") and len(cluster.names("dear")) == 2, "the change to end")
     assert (cluster.replicas("cheap"), cluster.replicas("dear")) == (0, 1)
     assert "unschedulable: 0/3 nodes are available" in daemon.process.output()
+
+
+def test_a_shadow_patches_nothing_and_a_reload_disturbs_no_pod(kube, lab, gcs):
+    cluster = RayCluster(kube, [group("a", replicas=2, minReplicas=2, maxReplicas=5)])
+    operator = Operator(cluster)
+    operator.step()
+    pods = cluster.names()
+    # A real run would clear this name, since there is no such pod.
+    cluster.edit(0, scaleStrategy={"workersToDelete": ["gone"]})
+    gcs.set_workers([{"CPU": 1}] * 2)
+    for node, pod in zip(gcs.state.node_states, pods, strict=False):
+        node.instance_id, node.ray_node_type_name = pod, "a"
+    gcs.publish()
+    trimtab = Trimtab(lab, gcs.address, "")
+
+    def write(toml, settings=""):
+        trimtab.configure(cluster.provider(settings) + "[reconciler]\nlist_interval_s = 0.2\n" + toml)
+
+    write("[node_types.a]\nprice = 1\nmin_workers = 4")
+    start_shadow(trimtab)
+    fleets(trimtab, {"a": 4}, {"a": 2})
+    write("[node_types.a]\nmin_workers = 0\nmax_workers = 1", "creation_timeout_s = 600")
+    fleets(trimtab, {"a": 1}, {"a": 2})
+    assert trimtab.process.stop() == 0
+    assert {verb for verb, _ in kube.calls_in(cluster.namespace)} <= {"get", "list", "watch"}
+
+    write("[node_types.a]\nprice = 1")
+    trimtab.start()
+    wait_until(lambda: not cluster.to_delete("a"), "the name to be cleared")
+    # Without its table the group is still a node type, and a new instance of the provider finds the same pods.
+    write("", "creation_timeout_s = 600")
+    trimtab.process.wait_for("Reloaded")
+    trimtab.wait_for_ticks(20)
+    assert (cluster.replicas("a"), cluster.to_delete("a")) == (2, [])
+    write("[node_types.a]\nmin_workers = 3", "creation_timeout_s = 600")
+    wait_until(lambda: cluster.replicas("a") == 3, "the new minimum")
+    assert cluster.to_delete("a") == []
 
 
 def test_the_maximum_is_lowered_with_launches_queued_and_pods_pending(kube, autoscale, stack, module_lab):

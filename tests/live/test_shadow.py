@@ -6,9 +6,9 @@ import sys
 
 from aws_support import MACHINE, node_type, provider, ray_tags
 from browser import Browser
-from daemon_support import Bench, edition, status_of
+from daemon_support import Bench, edition, fleets, start_shadow, status_of
 from fake_ec2 import FakeEc2
-from harness import ROOT, TRIMTAB, Head, Trimtab, wait_until
+from harness import ROOT, Head, Trimtab, wait_until
 
 sys.path.append(str(ROOT / "tests/bench"))
 import reaction
@@ -40,20 +40,6 @@ def work(folder):
 
 ray.get(work.remote(os.environ["LAB"]))
 """
-
-
-def start_shadow(trimtab):
-    command = [TRIMTAB, "run", "--shadow", "--config", trimtab.config]
-    trimtab.process = trimtab.lab.start("shadow", command, trimtab.env)
-    trimtab.process.wait_for("Started as a shadow")
-
-
-def fleets(trimtab, would, actual):
-    def probe():
-        shadow = status_of(trimtab)["shadow"]
-        return (shadow["would"]["nodes"], shadow["actual"]["nodes"]) == (would, actual) and shadow
-
-    return wait_until(probe, f"{would} in the shadow and {actual} in fact")
 
 
 def test_it_compares_costs_and_changes_nothing(lab):
