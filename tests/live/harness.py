@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import signal
@@ -31,6 +32,8 @@ SMALL_NODE = [
     "--dashboard-agent-listen-port=0",
 ]
 PATIENCE_S = 180.0
+# Above those of Ray's workers, and below the kernel's own.
+UNUSED_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
 
 T = TypeVar("T")
 Environment = Mapping[str, str]
@@ -53,8 +56,10 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = PATIEN
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+    """One that the kernel never picks for port 0, so that a Ray process cannot take it before it is used."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(UNUSED_PORTS))) as server:
+            return int(server.getsockname()[1])
 
 
 class Process:
