@@ -57,7 +57,7 @@ Stage& prepared(Stage& stage) {
     // Whatever is drawn here leaves room for the largest job beside the minimum.
     rig.rules.node_types.front().min_workers = dice.chance(0.2) ? 1 : 0;
     if (dice.chance(0.4)) rig.rules.max_workers = dice.between(3, 6);
-    if (dice.chance(0.4)) rig.rules.limits.resources["CPU"] = dice.between(3, 6) * 4 * one;
+    if (dice.chance(0.4)) rig.rules.limits.resources["CPU"] = host::Sum{dice.between(3, 6)} * 4 * one;
     if (dice.chance(0.3)) rig.rules.limits.cost_per_hour = dice.between(7, 12);
     return stage;
 }
@@ -217,7 +217,7 @@ private:
         switch (dice_.between(0, 6)) {
             case 0: rules.max_workers = dice_.between(0, 3); break;
             case 1: type->max_workers = dice_.between(type->min_workers, 2); break;
-            case 2: rules.limits.resources["CPU"] = dice_.between(0, 3) * 4 * one; break;
+            case 2: rules.limits.resources["CPU"] = host::Sum{dice_.between(0, 3)} * 4 * one; break;
             case 3: rules.limits.cost_per_hour = dice_.between(0, 6); break;
             case 4: type->instance_type = "newer"; break;
             case 5: rules.node_types.erase(type); break;

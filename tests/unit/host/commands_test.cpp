@@ -136,11 +136,12 @@ TEST_F(Commands, PluginsListsWhatLoadsAndWhatDoesNot) {
 TEST_F(Commands, DirectoriesAreSearchedInOrder) {
     const std::string config = folder.write("t.toml", "plugin_dirs = ['configured']\nproviders.p.plugin = 'plain'");
     const std::string root = folder.path();
+    const std::string path = "TRIMTAB_PLUGIN_PATH=" + root + "/absent::" + root + "/listed";
     for (const std::string subfolder : {"data/trimtab/plugins", "listed", "configured", "given"}) {
         const std::string directory = install("plain", subfolder);
-        const Value result = json_of(run_trimtab(
-            {"check", "--config", config, "--plugin-dir", root + "/given", "--format", "json"},
-            {"XDG_DATA_HOME=" + root + "/data", "TRIMTAB_PLUGIN_PATH=" + root + "/absent::" + root + "/listed"}));
+        const Value result =
+            json_of(run_trimtab({"check", "--config", config, "--plugin-dir", root + "/given", "--format", "json"},
+                                {"XDG_DATA_HOME=" + root + "/data", path}));
         EXPECT_EQ(result["plugins"].items().back()["file"].text(), directory + "/plain.so");
     }
 }

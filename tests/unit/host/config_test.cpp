@@ -43,6 +43,7 @@ TEST(Config, AnEmptyFileHasTheDefaults) {
     const Config config = parse("");
     EXPECT_EQ(config.policy.plugin, "hybrid");
     std::vector<std::string> scorers;
+    scorers.reserve(config.scorers.size());
     for (const PluginChoice& scorer : config.scorers) scorers.push_back(scorer.plugin);
     EXPECT_THAT(scorers, ElementsAre("accelerators", "availability", "priority", "cost", "utilization"));
     EXPECT_EQ(config.rules.max_workers, unlimited);

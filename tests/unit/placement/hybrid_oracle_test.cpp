@@ -34,6 +34,7 @@ struct Case {
 
     NodeTable table() const {
         std::vector<const Node*> pointers;
+        pointers.reserve(nodes.size());
         for (const Node& node : nodes) pointers.push_back(&node);
         return NodeTable(pointers);
     }

@@ -57,6 +57,7 @@ std::vector<std::string> place_gang(Bench& bench, Strategy strategy, const std::
     const GangDecision decision = bench.placer.place(gang_of(bench.placer, strategy, bundles));
     if (!decision.placed()) return {std::string(name_of(decision.outcome))};
     std::vector<std::string> places;
+    places.reserve(decision.bundles.size());
     for (const Decision& bundle : decision.bundles) places.push_back(bench.show(bundle));
     return places;
 }

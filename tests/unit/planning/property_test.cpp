@@ -21,7 +21,7 @@ public:
         const bool priced = !chance(5);
         for (int type = between(1, 6); type > 0; --type) add_type(priced);
         if (chance(4)) rules.max_workers = between(0, 30);
-        if (chance(6)) rules.limits.resources[chance(2) ? "CPU" : "GPU"] = between(0, 200) * one;
+        if (chance(6)) rules.limits.resources[chance(2) ? "CPU" : "GPU"] = Sum{between(0, 200)} * one;
         if (priced && chance(6)) rules.limits.cost_per_hour = between(0, 60);
         if (chance(6)) rules.headroom.push_back(demand(4));
         for (int unit = chance(3) ? 0 : between(0, 12); unit > 0; --unit) add_unit();
@@ -45,7 +45,7 @@ private:
     void add_type(bool priced) {
         NodeType type{.name = fmt::format("t{}", rules.node_types.size()), .labels = {{"zone", zone()}}};
         const int cpus = 2 << between(0, 4);
-        type.resources = {{"CPU", cpus * one}, {"memory", cpus * (2 << between(0, 2)) * one}};
+        type.resources = {{"CPU", cpus * one}, {"memory", one * cpus * (2 << between(0, 2))}};
         if (chance(3)) type.resources["GPU"] = (1 << between(0, 2)) * one;
         if (priced) type.price = cpus * between(30, 60) / 1000.0 + to_units(amount_of(type.resources, "GPU"));
         if (chance(8)) type.hosts = between(2, 4);

@@ -1,4 +1,6 @@
 // Workloads, the cloud and the cluster model, each through a scenario.
+#include <fmt/core.h>
+
 #include "tests/unit/simulation/scenario_runs.hpp"
 
 namespace trimtab::host {
@@ -8,8 +10,9 @@ TEST(Workloads, AGangBuysWhatItsStrategyNeeds) {
     for (const auto& [strategy, hosts] :
          std::map<std::string, int>{{"PACK", 1}, {"SPREAD", 1}, {"STRICT_PACK", 1}, {"STRICT_SPREAD", 3}}) {
         const Value outcome =
-            outcome_of(box + "workloads.w = { kind = 'gangs', duration_s = 60, strategy = '" + strategy +
-                       "', bundles = [{ resources = { CPU = 1 }, count = 3 }] }\n" + cloud);
+            outcome_of(fmt::format("{}workloads.w = {{ kind = 'gangs', duration_s = 60, strategy = '{}', "
+                                   "bundles = [{{ resources = {{ CPU = 1 }}, count = 3 }}] }}\n{}",
+                                   box, strategy, cloud));
         EXPECT_EQ(outcome["completed"].integer(), 1) << strategy;
         EXPECT_EQ(outcome["launches"].integer(), hosts) << strategy;
     }
