@@ -312,7 +312,7 @@ TEST_F(Providers, APluginThatThrowsCostsOneTick) {
 }
 
 TEST_F(Providers, ALaunchThatFailsCountsAgainstTheCapsUntilAListTells) {
-    rules.limits.resources["CPU"] = Sum{4} * one;
+    rules.limits.resources["CPU"] = host::Sum{4} * one;
     rules.node_types.push_back(type_with("dear", cpus(4), 2));
     cloud.traits.consistent_list = false;
     cloud.list_lag = 8;

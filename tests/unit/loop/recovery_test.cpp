@@ -205,14 +205,14 @@ TEST_F(Restarts, AnOpenLaunchIsNotRepeatedOverLimitsThatFellMeanwhile) {
     want(cpus(4), 2);
     run_until(requested, 2);
     cloud.on.clear();
-    rules.limits.resources["CPU"] = Sum{4} * one;
+    rules.limits.resources["CPU"] = host::Sum{4} * one;
     restart();
     run(60);
     EXPECT_EQ(cloud.created, 1);
 }
 
 TEST_F(Restarts, UnderACapANewJournalWaitsForEveryProvider) {
-    rules.limits.resources["CPU"] = Sum{4} * one;
+    rules.limits.resources["CPU"] = host::Sum{4} * one;
     boot_time = 1e6;
     other.create(rules.node_types[0]);
     other.on[Kind::list] = FakeCloud::fail(FailureKind::other);
