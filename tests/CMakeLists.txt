@@ -3,7 +3,8 @@ find_package(GTest REQUIRED)
 # The tests labelled with a target's name need only that target. The sanitizer builds make and run these.
 add_custom_target(suites)
 add_custom_target(threaded)
-set(threaded_suites cloud daemon local ray)
+# Not ray: ThreadSanitizer cannot see the locks inside Debian's gRPC, and reports every call as a race.
+set(threaded_suites cloud daemon local status)
 
 # Makes the calling folder's sources the GoogleTest program NAME_tests, linked to the given libraries.
 function(trimtab_test_suite name)
