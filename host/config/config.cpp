@@ -14,6 +14,7 @@
 #include "host/formats/nearest.hpp"
 #include "host/formats/request.hpp"
 #include "host/formats/toml.hpp"
+#include "host/model/levels.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -163,11 +164,10 @@ void read_api(const std::optional<Field>& field, Config& config) {
 }
 
 LogSettings read_log(const std::optional<Field>& field) {
-    constexpr std::array<std::string_view, 4> levels{"debug", "info", "warning", "error"};
     constexpr std::array<std::string_view, 2> formats{"plain", "json"};
     TableReader table(field.value_or(Field()));
     LogSettings log;
-    if (const auto level = table.find("level")) log.level = static_cast<LogSettings::Level>(level->choice(levels));
+    if (const auto level = table.find("level")) log.level = static_cast<LogSettings::Level>(level->choice(level_names));
     if (const auto format = table.find("format"))
         log.format = static_cast<LogSettings::Format>(format->choice(formats));
     table.finish();

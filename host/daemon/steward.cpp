@@ -4,14 +4,14 @@
 
 #include "host/daemon/logging.hpp"
 #include "host/daemon/state_lock.hpp"
+#include "host/model/levels.hpp"
 #include "host/reconciling/catalogue.hpp"
 
 namespace trimtab::host {
 namespace {
 
 std::string level_in(const LogSettings& log) {
-    constexpr std::array names{"debug", "info", "warning", "error"};
-    return log.level ? names.at(static_cast<std::size_t>(*log.level)) : "";
+    return log.level ? std::string(level_names.at(static_cast<std::size_t>(*log.level))) : "";
 }
 
 std::string format_in(const LogSettings& log) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/formats/json.hpp"
+#include "host/model/levels.hpp"
 #include "host/status/decisions.hpp"
 #include "host/status/logbook.hpp"
 #include "host/status/overview.hpp"
@@ -48,11 +49,11 @@ public:
     }
 
     void note(const Event& event) {
-        constexpr std::array levels{"debug", "info", "warning", "error"};
         if (event.level == Level::debug) return;
-        logbook_.add(Logbook::Kind::event, Value::table({{"time", time_value(clock_())},
-                                                         {"level", levels.at(static_cast<std::size_t>(event.level))},
-                                                         {"message", clipped(event.message)}}));
+        const std::string level(level_names.at(static_cast<std::size_t>(event.level)));
+        logbook_.add(
+            Logbook::Kind::event,
+            Value::table({{"time", time_value(clock_())}, {"level", level}, {"message", clipped(event.message)}}));
     }
 
     std::string status_json() const {
