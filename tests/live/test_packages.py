@@ -9,6 +9,7 @@ import pytest
 from daemon_support import Bench, edition
 from harness import ROOT, TRIMTAB
 from main_job import autoscale, plugins_of
+from manual import dead_links
 
 
 def run(*command, **options):
@@ -99,6 +100,24 @@ def test_the_tarball_has_the_notices_of_the_libraries_in_it(unpacked):
     sources = dict(line.split("\t")[:2] for line in (notices / "sources.tsv").read_text().splitlines())
     assert {"glibc", "grpc", "curl"} <= set(sources.values())
     assert {file.name.removesuffix(".copyright") for file in notices.glob("*.copyright")} == sources.keys()
+
+
+def test_the_manual_has_no_dead_link_in_a_checkout():
+    assert dead_links(ROOT) == []
+
+
+def test_the_manual_has_no_dead_link_once_installed(deb, unpacked):
+    assert dead_links(deb / "usr/share/doc/trimtab") == []
+    assert dead_links(unpacked / "share/doc/trimtab") == []
+
+
+def test_dead_links_are_found(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.md").write_text("# The `[x]` key's use\n## Twice\n## Twice\n```sh\n# comment\n[](code)\n```\n")
+    alive = ["docs", "docs/a.md#the-x-keys-use", "docs/a.md#twice-1", "#top", "https://example.com/#x"]
+    dead = ["docs/b.md", "docs/a.md#comment", "#twice", "..", "/docs"]
+    (tmp_path / "README.md").write_text("# Top\n" + " ".join(f"[`a`\nlink]({link})" for link in alive + dead))
+    assert dead_links(tmp_path) == [f"README.md: {link}" for link in dead]
 
 
 def test_systemd_accepts_the_unit(deb, tmp_path):
