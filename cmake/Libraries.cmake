@@ -10,7 +10,7 @@ function(trimtab_library name)
   target_link_libraries(${name} PUBLIC Trimtab::sdk fmt::fmt spdlog::spdlog ${ARGN})
 endfunction()
 
-# Gives the target `extern const std::string_view trimtab::host::NAME`, which holds the text of the given files.
+# Gives the target `extern const std::string_view trimtab::tools::NAME`, which holds the text of the given files.
 function(trimtab_embed target name)
   set(text "")
   foreach(file IN LISTS ARGN)
@@ -20,7 +20,7 @@ function(trimtab_embed target name)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   file(CONFIGURE OUTPUT ${name}.cpp @ONLY CONTENT [[
 #include <string_view>
-namespace trimtab::host {
+namespace trimtab::tools {
 extern const std::string_view @name@ = R"embedded(@text@)embedded";
 }
 ]])

@@ -10,7 +10,7 @@
 #include "host/base/file.hpp"
 #include "tools/cli/options.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
@@ -95,11 +95,11 @@ std::string filled_in(std::string text, const std::string& version) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools
 
 int main(int count, char** words) try {
     if (count != 4) return 2;
-    const std::string text = trimtab::host::filled_in(trimtab::host::read_file(words[1], 1), words[3]);
+    const std::string text = trimtab::tools::filled_in(trimtab::tools::read_file(words[1], 1), words[3]);
     return std::ofstream(words[2]) << text << std::flush ? 0 : 1;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

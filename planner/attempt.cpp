@@ -4,7 +4,7 @@
 #include "planner/explain.hpp"
 #include "planner/shortfall.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 Removals first_removals(const Problem& problem, const PassOptions& options) {
@@ -197,7 +197,7 @@ void Attempt::finish() {
 }
 
 Explanation Attempt::explain() {
-    return host::explain(problem_, scorer_chain_, purchases_, removals_, plan_);
+    return planner::explain(problem_, scorer_chain_, purchases_, removals_, plan_);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -4,7 +4,7 @@
 #include "planner/purchases.hpp"
 #include "planner/scorer_chain.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// The choices that one pass over a snapshot takes as given. The planner varies them when a pass falls short.
 struct PassOptions {
@@ -68,4 +68,4 @@ private:
     bool fell_short_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

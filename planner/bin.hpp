@@ -4,7 +4,7 @@
 
 #include "planner/placement/devices.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// What is free on a host that does not exist yet, by the node table's columns.
 class Bin {
@@ -44,4 +44,4 @@ private:
     boost::container::small_vector<Amount, 8> devices_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

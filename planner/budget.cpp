@@ -7,7 +7,7 @@
 #include "host/model/describe.hpp"
 #include "host/model/money.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// No plan launches more hosts of one type, which keeps every count and product of counts in range.
@@ -139,4 +139,4 @@ void Budget::spend(std::uint32_t type, std::int64_t units) {
     for (ResourceCap& cap : caps_) cap.left -= cap.per_unit[type] * units;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include "planner/removals.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// What the limits still allow. It counts in units: a slice, or a single host.
 class Budget {
@@ -56,4 +56,4 @@ private:
     std::vector<ResourceCap> caps_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

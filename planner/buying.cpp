@@ -3,7 +3,7 @@
 #include "planner/cheapest/cheapest.hpp"
 #include "planner/greedy.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Wants that have the same best tier left to them.
@@ -137,4 +137,4 @@ void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purch
     Buyer({problem, scorer_chain, ranking, purchases, pending_items}).run();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,7 +3,7 @@
 #include "planner/purchases.hpp"
 #include "planner/scorer_chain.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Buys empty hosts up to each type's `min_workers`. False if a limit or a veto left some type short.
 bool buy_min_workers(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases);
@@ -15,4 +15,4 @@ void buy_floor(const Problem& problem, Purchases& purchases, const std::vector<L
 void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases,
              std::span<PendingItem> pending_items);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -7,7 +7,7 @@
 #include "host/model/describe.hpp"
 #include "planner/shortfall.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 std::string describe_work(const Problem& problem, WorkRef work, std::int64_t count) {
@@ -223,4 +223,4 @@ Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Pur
     return explanation;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

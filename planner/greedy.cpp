@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 class Greedy {
@@ -185,4 +185,4 @@ void buy_best_first(PurchaseContext& context, const Group& group) {
     Greedy(context, group).run();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

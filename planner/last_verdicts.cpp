@@ -2,7 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Bounds the memory. What is forgotten counts as not judged.
@@ -49,4 +49,4 @@ trimtab_verdict LastVerdicts::recall(Key key) const {
     return found != entries_.end() ? found->second.verdict : trimtab_verdict{.flags = TRIMTAB_VERDICT_VETO};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -5,7 +5,7 @@
 #include "planner/problem.hpp"
 #include "trimtab/abi/scorer.h"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// A scorer's latest verdict on each type for each kind of request. They stand in for it while it is set aside.
 class LastVerdicts {
@@ -37,4 +37,4 @@ private:
     std::unordered_map<Key, Entry> entries_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

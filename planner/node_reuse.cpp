@@ -2,7 +2,7 @@
 
 #include "host/model/assignment.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 NodeReuse::NodeReuse(Problem& problem, const Removals& removals, const PluginSpec& policy, const Services& services)
     : problem_(problem),
@@ -197,4 +197,4 @@ std::vector<Reuse> NodeReuse::reuse() const {
     return by_node;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

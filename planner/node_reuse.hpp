@@ -5,7 +5,7 @@
 #include "planner/placement/policy_caller.hpp"
 #include "planner/removals.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Puts work on the nodes that the cluster has or is about to have.
 class NodeReuse {
@@ -67,4 +67,4 @@ private:
     bool assignments_lapsed_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

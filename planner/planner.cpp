@@ -3,7 +3,7 @@
 #include "host/model/assignment.hpp"
 #include "planner/attempt.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// What a plan leaves unmet, by kind of work. Less is better.
@@ -229,4 +229,4 @@ std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vecto
     return objections;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

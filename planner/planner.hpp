@@ -3,7 +3,7 @@
 #include "host/model/planner.hpp"
 #include "planner/scorer_slot.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Packs work onto nodes with a policy, and buys for the rest as the scorers direct.
 class PackingPlanner final : public Planner {
@@ -25,4 +25,4 @@ private:
     std::uint64_t markets_shown_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,7 +3,7 @@
 #include "host/model/sizes.hpp"
 #include "planner/strict_pack.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 LearnedSizes all_sizes(const Rules& rules, const Snapshot& snapshot) {
@@ -168,4 +168,4 @@ void Problem::append_holds(std::vector<Hold>& holds, std::uint32_t item, std::in
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

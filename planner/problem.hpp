@@ -8,7 +8,7 @@
 #include "planner/bin.hpp"
 #include "planner/placement/node_table.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// A node type at its real size.
 struct Offer {
@@ -88,4 +88,4 @@ public:
     std::vector<Item> items;  ///< the hardest to place first
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

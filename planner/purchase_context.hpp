@@ -3,7 +3,7 @@
 #include "planner/purchases.hpp"
 #include "planner/type_ranking.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Keeps work on free machines from being worth nothing.
 inline constexpr double least_cost = 1e-9;
@@ -38,4 +38,4 @@ struct PurchaseContext {
 /// Indices of wants.
 using Group = std::vector<std::uint32_t>;
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -1,6 +1,6 @@
 #include "planner/purchases.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 const Bin& Purchases::empty_room(std::uint32_t type, bool first) const {
     return first ? problem_->offers[type].first_host : problem_->offers[type].other_host;
@@ -76,4 +76,4 @@ std::vector<Launch> Purchases::launches() const {
     return launches;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include "planner/budget.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// So many of one want, on one host.
 struct Portion {
@@ -68,4 +68,4 @@ private:
     std::vector<Batch> batches_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

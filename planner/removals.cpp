@@ -1,6 +1,6 @@
 #include "planner/removals.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 double busyness(const Node& node) {
@@ -184,4 +184,4 @@ std::string_view Removals::why_kept(std::uint32_t node) const {
     return found == kept_.end() ? std::string_view() : found->second;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

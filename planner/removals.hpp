@@ -2,7 +2,7 @@
 
 #include "planner/problem.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Under `max_workers`. A node that was added by hand has no type, and must not push out a worker.
 inline bool takes_a_place(const Node& node) {
@@ -55,4 +55,4 @@ private:
     std::map<std::uint32_t, std::string_view> kept_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

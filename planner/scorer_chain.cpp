@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Keeps sums of costs over a plan finite.
@@ -170,4 +170,4 @@ void ScorerChain::tally(Verdicts& verdicts, std::size_t scorer) const {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

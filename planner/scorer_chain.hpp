@@ -5,7 +5,7 @@
 #include "planner/last_verdicts.hpp"
 #include "planner/scorer_slot.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// New hosts to be judged, each with the shapes that it would hold.
 struct Candidates {
@@ -96,4 +96,4 @@ private:
     trimtab_market market_{};
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

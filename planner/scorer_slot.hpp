@@ -1,8 +1,9 @@
 #pragma once
 
 #include "host/loading/instance.hpp"
+#include "planner/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 class LastVerdicts;
 
@@ -14,4 +15,4 @@ struct ScorerSlot {
     std::shared_ptr<LastVerdicts> last;  ///< null if they are not kept
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

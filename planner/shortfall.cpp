@@ -4,7 +4,7 @@
 
 #include "host/model/describe.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 bool some_node_could_hold(const Problem& problem, const Shape& shape) {
@@ -128,4 +128,4 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
     return fmt::format("{} and {} more", fmt::join(std::span(names).first(most - 1), ", "), names.size() - most + 1);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

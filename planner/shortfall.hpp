@@ -4,7 +4,7 @@
 #include "planner/budget.hpp"
 #include "planner/scorer_chain.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Whether no node and no type, at its declared size or its real one, could ever hold a request of the item.
 bool infeasible(const Problem& problem, const Item& item);
@@ -19,4 +19,4 @@ std::string veto_text(const ScorerChain& scorer_chain, const Verdicts& verdicts,
 /// "a, b, c and 4 more"
 std::string some_of(const std::vector<std::string>& names, std::size_t most = 4);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,7 +3,7 @@
 #include "host/model/snapshot.hpp"
 #include "trimtab/policy.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Every combination of the bundles' alternatives is an alternative of the whole; past this many, the least preferred
@@ -67,4 +67,4 @@ Request as_one_request(const std::vector<Demand>& bundles) {
     return all;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

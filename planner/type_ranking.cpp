@@ -1,6 +1,6 @@
 #include "planner/type_ranking.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 TypeRanking::TypeRanking(const Problem& problem, ScorerChain& scorer_chain, std::span<const PendingItem> pending_items,
                          std::span<const std::uint8_t> open)
@@ -69,4 +69,4 @@ std::optional<double> TypeRanking::cost(std::uint32_t type) const {
     return sample != no_index && verdicts_.costed(sample) ? std::optional(verdicts_.cost(sample)) : std::nullopt;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include "planner/scorer_chain.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// What the scorers think of each type for each shape alone. It tells the search where to look; whatever is bought is
 /// still judged as it stands.
@@ -47,4 +47,4 @@ private:
     bool cost_decides_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

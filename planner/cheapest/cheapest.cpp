@@ -4,7 +4,7 @@
 #include "planner/cheapest/fragility.hpp"
 #include "planner/cheapest/rounding.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr int max_rounds = 20;
@@ -80,4 +80,4 @@ Group buy_cheapest(PurchaseContext& context, const Group& group, std::uint32_t t
     return drivers;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr std::size_t max_exact_kinds = 5;
@@ -122,4 +122,4 @@ void improve_exactly(const Order& order, const Budget& budget, std::span<const d
     if (full_cost(order, found) < to_beat * (1 - tolerance)) lots = std::move(found);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include <random>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr int samples = 12;
@@ -64,4 +64,4 @@ std::vector<double> fragility(const Order& order, std::span<const double> values
     return wasted;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,10 +2,10 @@
 
 #include "planner/cheapest/order.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// The cluster, not the planner, places the work: a new host takes whatever waits and fits, in no helpful order. This
 /// gives, by type, the share of a host's price that such a filling wastes, with each kind worth its entry in `values`.
 std::vector<double> fragility(const Order& order, std::span<const double> values);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -5,7 +5,7 @@
 #include <ClpSimplex.hpp>
 #include <numeric>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Leaving work uncovered costs this many times its usual price, and far more if no other tier could take it.
@@ -146,4 +146,4 @@ bool Master::contended() const {
     return std::ranges::any_of(prices, [](double price) { return price < -1e-7; });
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

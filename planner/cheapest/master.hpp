@@ -6,7 +6,7 @@
 
 class ClpSimplex;
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// The linear program over known patterns: how many of each, in fractions, cover the work most cheaply within the
 /// limits. Its dual prices say what a new pattern would have to be worth.
@@ -51,4 +51,4 @@ private:
     std::vector<double> values_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -1,6 +1,6 @@
 #include "planner/cheapest/order.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Bounds the linear program. Kinds past the most valuable ones are left to the best-first search.
@@ -170,4 +170,4 @@ void Order::buy(const std::vector<Lot>& lots) {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

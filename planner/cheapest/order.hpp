@@ -4,7 +4,7 @@
 
 #include "planner/purchase_context.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// A host of one type with some work on it. Here a `Portion::want` is the index of a kind.
 struct Pattern {
@@ -87,4 +87,4 @@ private:
     std::vector<Access> access_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

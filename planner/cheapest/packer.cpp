@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr int weighing_rounds = 6;
@@ -182,4 +182,4 @@ void Packer::extend(const Bin& bin, double value, double space, std::size_t from
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include "planner/cheapest/order.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Looks for the most valuable packing of one host: a knapsack in several dimensions, searched for a bounded number of
 /// steps.
@@ -55,4 +55,4 @@ private:
     std::int64_t last_step_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

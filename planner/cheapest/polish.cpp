@@ -1,6 +1,6 @@
 #include "planner/cheapest/polish.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr std::size_t hosts_tried = 8;
@@ -163,4 +163,4 @@ void polish(const Order& order, std::vector<Lot>& lots, Budget& budget, std::spa
     Polisher(order, lots, budget, values, markups).run();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

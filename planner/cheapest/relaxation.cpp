@@ -1,6 +1,6 @@
 #include "planner/cheapest/relaxation.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// A pattern has to beat its price by this share to be worth a column.
@@ -68,4 +68,4 @@ bool Relaxation::improve(int rounds, Packer::Effort effort) {
     return true;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,7 +3,7 @@
 #include "planner/cheapest/master.hpp"
 #include "planner/cheapest/packer.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// The cheapest cover in fractions of hosts, by column generation: the master prices the work, and the packer finds
 /// hosts that are worth more than they cost at those prices.
@@ -31,4 +31,4 @@ private:
     Master master_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -5,7 +5,7 @@
 
 #include "planner/cheapest/polish.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr int max_levels = 24;
@@ -123,4 +123,4 @@ std::vector<Lot> round_to_hosts(const Order& order, Packer& packer, const Master
     return best;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -5,7 +5,7 @@
 #include "host/base/json.hpp"
 #include "host/model/request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 Value decision_value(const Decision& decision, const Placer& placer) {
@@ -82,4 +82,4 @@ Value placements_value(const std::vector<PlacementReply>& replies, const Placer&
     return value;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -6,7 +6,7 @@
 #include "host/base/field.hpp"
 #include "planner/placement/placer.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 struct SingleRequest {
     Placer::ShapeRef shape;
@@ -24,4 +24,4 @@ PlacementReply answer(const PlacementRequest& request, Placer& placer);
 /// For `to_json`.
 Value placements_value(const std::vector<PlacementReply>& replies, const Placer& placer, Seconds taken);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

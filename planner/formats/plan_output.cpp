@@ -6,7 +6,7 @@
 #include "host/base/table.hpp"
 #include "host/model/describe.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 Value work_value(WorkRef work, std::int64_t count) {
@@ -162,4 +162,4 @@ std::string plan_table(const Plan& plan, const Rules& rules, const Snapshot& sna
     return text + summary(plan);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,8 +3,9 @@
 
 #include "host/model/plan.hpp"
 #include "host/model/rules.hpp"
+#include "planner/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// For `to_json`, without the explanation.
 Value plan_value(const Plan& plan, const Rules& rules, const Snapshot& snapshot);
@@ -16,4 +17,4 @@ std::string_view name_of(WorkRef::Kind kind);
 Value to_value(const Hold& hold);
 Value to_value(const Explanation& explanation);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

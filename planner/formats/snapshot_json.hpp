@@ -2,8 +2,9 @@
 
 #include "host/base/field.hpp"
 #include "host/model/rules.hpp"
+#include "planner/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Fills in each node's defaults from its type, and logs a warning for amounts that it has to clamp.
 Snapshot parse_snapshot(const Field& root, const Rules& rules);
@@ -17,4 +18,4 @@ std::string_view name_of(Node::State state);
 /// What a node has when it gives no `total`.
 Resources declared_total(const NodeType& type, bool leader);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

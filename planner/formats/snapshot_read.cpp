@@ -10,7 +10,7 @@
 #include "planner/formats/plan_output.hpp"
 #include "planner/formats/snapshot_json.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr std::array<std::string_view, 4> state_names{"queued", "starting", "running", "draining"};
@@ -215,4 +215,4 @@ Snapshot read_snapshot(const std::filesystem::path& file, const Rules& rules) {
     return parse_snapshot(read_json(file), rules);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -4,7 +4,7 @@
 #include "planner/formats/plan_output.hpp"
 #include "planner/formats/snapshot_json.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 using WorkByFingerprint = std::map<std::uint64_t, WorkRef>;
@@ -110,4 +110,4 @@ std::string snapshot_json(const Snapshot& snapshot, const Rules& rules) {
     return to_json(root);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -1,6 +1,6 @@
 #include "planner/placement/devices.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 std::uint32_t fullest_that_fits(std::span<const Amount> devices, Amount share) {
@@ -41,4 +41,4 @@ void take_devices(std::span<Amount> devices, Amount need, std::int64_t count, st
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,9 +3,10 @@
 
 #include <span>
 
+#include "planner/namespace.hpp"
 #include "trimtab/policy.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Appends the devices of a node for which only sums are known: whole free ones, one remainder, then used ones.
 void append_devices(std::vector<Amount>& devices, Amount total, Amount available);
@@ -15,4 +16,4 @@ void append_devices(std::vector<Amount>& devices, Amount total, Amount available
 void take_devices(std::span<Amount> devices, Amount need, std::int64_t count, std::uint32_t device = no_index,
                   std::vector<std::uint32_t>* used = nullptr);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// How many orders of the parts are tried before a gang is given up.
@@ -193,4 +193,4 @@ std::optional<std::vector<GangSeat>> seat_gang(NodeTable& table, Strategy strate
     return std::nullopt;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

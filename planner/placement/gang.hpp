@@ -3,7 +3,7 @@
 
 #include "planner/placement/policy_caller.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Some equal bundles of a gang.
 struct GangPart {
@@ -28,4 +28,4 @@ bool gang_fits(NodeTable& table, Strategy strategy, std::span<const GangPart> pa
 std::optional<std::vector<GangSeat>> seat_gang(NodeTable& table, Strategy strategy, std::span<const GangPart> parts,
                                                PolicyCaller& policy, std::uint32_t flags);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -4,7 +4,7 @@
 
 #include "planner/placement/devices.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// Unique across tables, since one policy instance may be shown several in turn.
@@ -136,4 +136,4 @@ std::span<Amount> NodeTable::gpus(std::uint32_t row) {
     return {gpu_free_.data() + gpu_offsets_[row], gpu_free_.data() + gpu_offsets_[row + 1]};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

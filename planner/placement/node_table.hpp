@@ -3,10 +3,11 @@
 #include <span>
 
 #include "host/model/snapshot.hpp"
+#include "planner/namespace.hpp"
 #include "trimtab/detail/marshal.hpp"
 #include "trimtab/policy.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Nodes as the columns that a policy reads, with the books on what is free. Resource names are interned here.
 class NodeTable {
@@ -65,4 +66,4 @@ private:
     trimtab_nodes view_{};
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

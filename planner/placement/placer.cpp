@@ -4,7 +4,7 @@
 
 #include "planner/placement/gang.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 /// What a shape costs besides its byte for each node.
@@ -292,4 +292,4 @@ bool Placer::cache_is_full() const {
     return alternatives_.size() * bytes_for(1) + added_columns * bytes_for(2 * sizeof(Amount)) > cache_bytes_;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

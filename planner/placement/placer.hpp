@@ -4,7 +4,7 @@
 
 #include "planner/placement/policy_caller.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Nodes are numbered in the order in which they were added, and a number is never used again.
 using NodeNumber = std::uint32_t;
@@ -148,4 +148,4 @@ private:
     std::vector<Alternative> alternatives_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 bool device_has_room(const Nodes& nodes, std::span<const Need> needs, const trimtab_pick& pick) {
@@ -66,4 +66,4 @@ void PolicyCaller::check(const Nodes& nodes, const PolicyQuestion& question, std
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -3,7 +3,7 @@
 #include "host/loading/instance.hpp"
 #include "planner/placement/node_table.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 /// Some equal requests, as abi/policy.h describes them.
 struct PolicyQuestion {
@@ -39,4 +39,4 @@ private:
     std::uint32_t queue_on_ = no_index;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -8,7 +8,7 @@
 #include "tests/bench/scan_and_sort.hpp"
 #include "tests/support/support.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 constexpr Amount gib = (Amount{1} << 30) * one;
@@ -160,10 +160,10 @@ void compare(int nodes, const Scenario& scenario) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner
 
 int main() {
-    using trimtab::host::compare;
+    using trimtab::planner::compare;
     fmt::print("{:<28} {:>6} {:>10} {:>17} {:>6} {:>13} {:>6}\n", "CLUSTER", "NODES", "HYBRID NS", "SCAN-AND-SORT NS",
                "RATIO", "PRESORTED NS", "RATIO");
     for (const int nodes : {1000, 10'000}) {

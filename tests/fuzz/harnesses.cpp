@@ -22,7 +22,7 @@
 namespace trimtab::fuzz {
 namespace {
 
-using namespace host;
+using namespace tools;
 
 void require(bool holds, std::source_location where = std::source_location::current()) {
     if (!holds) throw std::logic_error(fmt::format("broken at {}:{}", where.file_name(), where.line()));

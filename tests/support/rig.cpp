@@ -15,7 +15,7 @@ void occupy(Member& node, const Request& request) {
     for (const auto& [name, amount] : request.resources) node.available[name] -= amount;
 }
 
-host::PackingPlanner default_planner() {
+planner::PackingPlanner default_planner() {
     static const host::PluginSpec policy = default_plugin("policy", "hybrid");
     static const std::vector<host::PluginSpec> scorers = [] {
         std::vector<host::PluginSpec> found;
@@ -158,8 +158,8 @@ Rig::Rig() {
         if (busy(*node)) ++busy_terminations;
         node->state = Member::State::dead;
     };
-    plan = [planner = std::make_shared<host::PackingPlanner>(default_planner())](const host::Rules& in_force,
-                                                                                 const host::Snapshot& snapshot) {
+    plan = [planner = std::make_shared<planner::PackingPlanner>(default_planner())](const host::Rules& in_force,
+                                                                                    const host::Snapshot& snapshot) {
         return planner->plan(in_force, snapshot);
     };
 }

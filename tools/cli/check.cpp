@@ -7,7 +7,7 @@
 #include "tools/conformance/library_suite.hpp"
 #include "tools/conformance/provider_suite.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 int print_verdicts(const std::vector<Verdict>& verdicts, bool json) {
@@ -98,4 +98,4 @@ Command check_command() {
         check};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

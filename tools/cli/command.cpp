@@ -6,7 +6,7 @@
 
 #include "host/loading/plugin_registry.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 std::string Arguments::text(std::string_view option, std::string_view fallback) const {
     const std::vector<std::string> given = texts(option);
@@ -44,4 +44,4 @@ Option config_option() {
     return {.name = "config", .value_name = "FILE", .help = "the configuration, in TOML", .required = true};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace trimtab::host {
+#include "tools/namespace.hpp"
+
+namespace trimtab::tools {
 
 struct Option {
     std::string name;        ///< without dashes
@@ -55,4 +57,4 @@ Option config_option();
 /// In the order of `--help`.
 std::vector<Command> all_commands();
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

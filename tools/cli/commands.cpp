@@ -1,7 +1,7 @@
 // The list of commands. Each is defined in the file of its name.
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 Command check_command();
 Command import_command();
@@ -31,4 +31,4 @@ std::vector<Command> all_commands() {
     return commands;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

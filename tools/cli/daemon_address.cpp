@@ -3,7 +3,7 @@
 #include "host/base/toml.hpp"
 #include "host/config/sidecar.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 Config read_daemon_address(const std::filesystem::path& file) {
     const Field whole = with_sidecar_defaults(read_toml(file));
@@ -14,4 +14,4 @@ Config read_daemon_address(const std::filesystem::path& file) {
     return parse_config(Field(std::move(part)));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

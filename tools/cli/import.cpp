@@ -6,7 +6,7 @@
 #include "tools/cli/command.hpp"
 #include "tools/import/conversion.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Only a provider knows whether it can launch a `node_config`.
@@ -42,4 +42,4 @@ Command import_command() {
             import_file};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

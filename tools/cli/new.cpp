@@ -4,7 +4,7 @@
 #include "tools/cli/command.hpp"
 #include "tools/cli/project.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 int create(const Arguments& arguments) {
@@ -34,4 +34,4 @@ Command new_command() {
             create};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

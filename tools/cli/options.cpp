@@ -10,7 +10,7 @@
 #include "host/base/nearest.hpp"
 #include "host/base/table.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
@@ -126,4 +126,4 @@ std::string command_help(const Command& command) {
     return fmt::format("Usage: {}\n\n{}\n\n{}", usage_of(command), command.summary, options_help(command));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,7 @@
 
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Removes and gives the first word that is neither an option nor a common option's value.
 std::optional<std::string> take_command(std::vector<std::string>& words);
@@ -25,4 +25,4 @@ std::string usage_of(const Command& command);
 std::string program_help(const std::vector<Command>& commands);
 std::string command_help(const Command& command);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

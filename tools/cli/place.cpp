@@ -13,7 +13,7 @@
 #include "planner/placement/placer.hpp"
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 std::vector<PlacementRequest> read_requests(const std::string& file, Placer& placer) {
@@ -107,4 +107,4 @@ Command place_command() {
             .run = place};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -10,7 +10,7 @@
 #include "planner/planner.hpp"
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 void warn_of_unknown_sizes(const Config& config) {
@@ -56,4 +56,4 @@ Command plan_command() {
             plan};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -9,7 +9,7 @@
 #include "host/loading/settings.hpp"
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 bool shows_default(const Setting& setting) {
@@ -88,4 +88,4 @@ Command plugins_command() {
             list_plugins};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

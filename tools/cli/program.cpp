@@ -13,7 +13,7 @@
 #include "tools/cli/options.hpp"
 #include "trimtab/plugin.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr int exit_failure = 1;
@@ -104,4 +104,4 @@ int run_program(const std::vector<std::string>& words) noexcept {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

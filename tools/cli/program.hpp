@@ -3,9 +3,11 @@
 #include <string>
 #include <vector>
 
-namespace trimtab::host {
+#include "tools/namespace.hpp"
+
+namespace trimtab::tools {
 
 /// Runs the command that the words name, reports any failure on standard error, and gives the exit status.
 int run_program(const std::vector<std::string>& words) noexcept;
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

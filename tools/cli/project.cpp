@@ -10,7 +10,7 @@
 #include "host/base/errors.hpp"
 #include "host/base/nearest.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 struct Template {
@@ -65,4 +65,4 @@ std::vector<std::string> write_project(const std::string& kind, const std::strin
     return files;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

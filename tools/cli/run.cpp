@@ -9,7 +9,7 @@
 #include "tools/status/monitor.hpp"
 #include "tools/traces/recording.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 class Recording final : public Addon {
@@ -77,4 +77,4 @@ Command run_command() {
         run};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -16,7 +16,7 @@
 #include "tools/simulator/report/text.hpp"
 #include "tools/simulator/simulation.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 struct Seeds {
@@ -105,4 +105,4 @@ Command simulate_command() {
         .run = run_scenario};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -6,7 +6,7 @@
 #include "planner/formats/snapshot_json.hpp"
 #include "tools/cli/command.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 int snapshot(const Arguments& arguments) {
@@ -30,4 +30,4 @@ Command snapshot_command() {
         "snapshot", "Print a live cluster as JSON for plan and place, changing nothing", {config_option()}, snapshot};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -11,7 +11,7 @@
 #include "tools/shadow/shadow_config.hpp"
 #include "tools/status/text.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Empty if there is none, or this user cannot have it.
@@ -66,4 +66,4 @@ Command status_command() {
             status};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

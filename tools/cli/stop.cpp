@@ -6,7 +6,7 @@
 #include "tools/cli/daemon_address.hpp"
 #include "tools/shadow/shadow_config.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 int stop(const Arguments& arguments) {
@@ -35,4 +35,4 @@ Command stop_command() {
             stop};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -14,7 +14,7 @@
 
 #include "host/base/errors.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Shared with the child. Its exit status would not do, since a plugin may call exit.
@@ -66,4 +66,4 @@ Verdict judge_apart(const Rule& rule, double timeout) {
     return {rule.name, answer->text.data()};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 #include "host/reconciling/sanitise.hpp"
 #include "tools/conformance/criteria.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 std::unique_ptr<Cluster> connect(const Subject& subject) {
@@ -65,4 +65,4 @@ std::vector<Criterion> cluster_criteria() {
             {"a node that does not exist can be drained twice, and no reply comes twice", answers_each_drain_once}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,7 @@
 #include "host/loading/settings.hpp"
 #include "tools/conformance/criteria.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 void can_be_created(const Subject& subject) {
@@ -48,4 +48,4 @@ std::vector<Criterion> common_criteria() {
             {"it offers no table that it does not know", offers_only_its_tables}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

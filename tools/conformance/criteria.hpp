@@ -4,7 +4,7 @@
 #include "host/config/plugin_specs.hpp"
 #include "tools/conformance/verdict.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// A plugin, and a configuration that selects it.
 struct Subject {
@@ -25,4 +25,4 @@ std::vector<Criterion> provider_criteria();
 /// These contact the cluster, and change nothing in it.
 std::vector<Criterion> cluster_criteria();
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -10,7 +10,7 @@
 #include "tools/conformance/criteria.hpp"
 #include "tools/conformance/provider_suite.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 namespace fs = std::filesystem;
@@ -149,4 +149,4 @@ std::vector<Verdict> examine_library(const fs::path& given, const std::optional<
     return verdicts;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,7 +3,7 @@
 #include "host/config/config.hpp"
 #include "tools/conformance/verdict.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Leave to launch real machines.
 struct LaunchPermit {
@@ -16,4 +16,4 @@ struct LaunchPermit {
 std::vector<Verdict> examine_library(const std::filesystem::path& given, const std::optional<Config>& config,
                                      const std::optional<LaunchPermit>& launch);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 #include "planner/placement/policy_caller.hpp"
 #include "tools/conformance/criteria.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Amount gibibyte = one << 30;
@@ -142,4 +142,4 @@ std::vector<Criterion> policy_criteria() {
             {"equal calls and an equal seed give equal picks", repeats_itself}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

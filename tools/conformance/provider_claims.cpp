@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 std::string Claims::objection_to(const std::vector<Machine>& listed) {
     const auto in_use =
@@ -46,4 +46,4 @@ std::vector<Machine> Claims::own_among(std::vector<Machine> listed) {
     return listed;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,9 +2,10 @@
 
 #include <set>
 
+#include "tools/namespace.hpp"
 #include "trimtab/provider_model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Which machines the provider suite can prove to be its own, and so may terminate.
 ///
@@ -36,4 +37,4 @@ private:
     std::vector<std::string> disputed_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

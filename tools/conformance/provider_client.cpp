@@ -6,7 +6,7 @@
 #include "host/reconciling/calls.hpp"
 #include "tools/conformance/verdict.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 ProviderClient::ProviderClient(const Config& config, const PluginSpec& spec)
     : settings_(config.reconciler),
@@ -51,4 +51,4 @@ Result ProviderClient::perform(const Operation& operation) {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

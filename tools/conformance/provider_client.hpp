@@ -2,8 +2,9 @@
 
 #include "host/base/timing.hpp"
 #include "host/config/plugin_specs.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// An instance of a provider, called one operation at a time, in real time.
 class ProviderClient {
@@ -27,4 +28,4 @@ private:
     std::uint64_t cancelled_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -1,7 +1,7 @@
 #include "host/config/node_types.hpp"
 #include "tools/conformance/criteria.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 ConfiguredProvider configured(const Subject& subject) {
@@ -38,4 +38,4 @@ std::vector<Criterion> provider_criteria() {
             {"an unknown kind of operation is invalid", refuses_the_unknown}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -14,7 +14,7 @@
 #include "tools/conformance/provider_claims.hpp"
 #include "tools/conformance/provider_client.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Machines = std::vector<Machine>;
@@ -254,4 +254,4 @@ std::vector<Verdict> examine_provider(const Config& config, PluginSpec spec, con
     return verdicts;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

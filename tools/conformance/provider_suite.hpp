@@ -3,7 +3,7 @@
 #include "host/config/plugin_specs.hpp"
 #include "tools/conformance/verdict.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Holds a provider to the rules of abi/provider.h. It really launches two machines or slices of the type, for a
 /// cluster name of its own, and removes them again whatever else fails. The first broken rule ends the suite.
@@ -11,4 +11,4 @@ namespace trimtab::host {
 /// Throws if a daemon holds the state directory.
 std::vector<Verdict> examine_provider(const Config& config, PluginSpec spec, const std::string& node_type);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

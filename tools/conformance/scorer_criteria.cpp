@@ -1,7 +1,7 @@
 #include "planner/scorer_chain.hpp"
 #include "tools/conformance/criteria.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// A verdict's flags, ranks and cost.
@@ -124,4 +124,4 @@ std::vector<Criterion> scorer_criteria() {
             {"a verdict depends on no earlier market", follows_the_market}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace trimtab::host {
+#include "tools/namespace.hpp"
+
+namespace trimtab::tools {
 
 /// How a plugin did on one rule of its kind.
 struct Verdict {
@@ -32,4 +34,4 @@ inline Verdict judge(const Rule& rule) {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -8,7 +8,7 @@
 #include "host/base/json.hpp"
 #include "host/model/snapshot.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 constexpr std::string_view secret = "secrets are never copied; Trimtab uses the head's own identity or its environment";
@@ -158,4 +158,4 @@ void note_open_choices(const ClusterFile& file, const std::vector<WorkerType>& t
                               : "a type that names no network gets the head's"));
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -3,7 +3,7 @@
 
 #include "tools/import/worker_types.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 /// The settings that say where machines are launched. Credentials are never read.
 Value read_provider(Cloud cloud, Section provider, Notes& notes);
@@ -14,4 +14,4 @@ void fit_to_cloud(WorkerType& type, Cloud cloud, const Field& node_config);
 /// Notes it if the types lack what `ray up` would have chosen by asking the cloud.
 void note_open_choices(const ClusterFile& file, const std::vector<WorkerType>& types, Notes& notes);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

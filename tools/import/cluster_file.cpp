@@ -7,7 +7,7 @@
 #include "host/base/table.hpp"
 #include "tools/import/yaml.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 using Item = Document::Item;
@@ -117,4 +117,4 @@ bool is_written(const Field& field) {
     return field.item().line != 0;
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

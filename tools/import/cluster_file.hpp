@@ -2,7 +2,7 @@
 
 #include "tools/import/notes.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 enum class Cloud { aws, gcp };
 
@@ -20,4 +20,4 @@ ClusterFile read_cluster_file(const std::filesystem::path& file, Notes& notes);
 /// Whether it is the user's, and not a default.
 bool is_written(const Field& field);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -9,7 +9,7 @@
 #include "host/config/config.hpp"
 #include "tools/import/clouds.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 std::string read_name(const Field& field) {
@@ -109,4 +109,4 @@ Conversion convert_cluster_file(const std::filesystem::path& file) {
     return {out.text(), notes.lines()};
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace trimtab::host::importing {
+#include "tools/namespace.hpp"
+
+namespace trimtab::tools::importing {
 
 struct Conversion {
     std::string toml;                ///< for a Trimtab that runs on the cluster's head
@@ -14,4 +16,4 @@ struct Conversion {
 /// Takes a file for `ray up`, or the resolved one that `ray up` leaves on the head. Throws InputError.
 Conversion convert_cluster_file(const std::filesystem::path& file);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -5,7 +5,7 @@
 #include "host/base/nearest.hpp"
 #include "host/base/table.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 void Notes::add(const Field& field, std::string_view message) {
     add(field.where(), field.item().line, message);
@@ -60,4 +60,4 @@ bool is_blank(const Field& field) {
     return item.integer == 0 && item.text.empty() && item.items.empty();
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

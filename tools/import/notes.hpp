@@ -1,8 +1,9 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 /// What the user has to know about a conversion. A note names a place and never quotes its value, which may be secret.
 class Notes {
@@ -42,4 +43,4 @@ private:
 /// Whether it is null, false, or empty text, list or table.
 bool is_blank(const Field& field);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

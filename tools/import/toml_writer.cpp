@@ -4,7 +4,7 @@
 
 #include "host/base/table.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 using Kind = Value::Kind;
@@ -96,4 +96,4 @@ void TomlWriter::table(std::vector<std::string> path, const Value& entries) {
     }
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 class TomlWriter {
 public:
@@ -21,4 +22,4 @@ private:
     std::string text_;
 };
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -2,7 +2,7 @@
 
 #include "host/base/json.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 /// Absent if it would be empty.
@@ -116,4 +116,4 @@ void WorkerSetup::write(TomlWriter& out, const std::string& provider) const {
     out.table({"providers", provider, "docker"}, docker_);
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

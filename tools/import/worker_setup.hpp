@@ -4,7 +4,7 @@
 #include "tools/import/cluster_file.hpp"
 #include "tools/import/toml_writer.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 class WorkerSetup {
 public:
@@ -27,4 +27,4 @@ private:
     Value docker_;
 };
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

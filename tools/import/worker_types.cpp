@@ -6,7 +6,7 @@
 #include "host/model/request.hpp"
 #include "tools/import/clouds.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 constexpr std::size_t max_types = 1000;
@@ -167,4 +167,4 @@ void write_type(TomlWriter& out, const WorkerType& type) {
     out.table({"node_types", type.name, "launch", "setup"}, type.setup);
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

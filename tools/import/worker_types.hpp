@@ -2,7 +2,7 @@
 
 #include "tools/import/worker_setup.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 struct WorkerType {
     std::string name;
@@ -33,4 +33,4 @@ Value seconds_value(double seconds);
 
 void write_type(TomlWriter& out, const WorkerType& type);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

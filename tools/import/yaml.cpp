@@ -12,7 +12,7 @@
 #include "host/base/file.hpp"
 #include "tools/import/yaml_scalar.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 using Item = Document::Item;
@@ -250,4 +250,4 @@ Document parse_yaml(std::string_view text, const std::string& file, Notes& notes
     return {file, std::move(root)};
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -2,7 +2,7 @@
 
 #include "tools/import/notes.hpp"
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 
 inline constexpr std::size_t max_yaml_mebibytes = 1;
 
@@ -10,4 +10,4 @@ inline constexpr std::size_t max_yaml_mebibytes = 1;
 /// with a note. Throws InputError.
 Document parse_yaml(std::string_view text, const std::string& file, Notes& notes);
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <regex>
 
-namespace trimtab::host::importing {
+namespace trimtab::tools::importing {
 namespace {
 
 using Item = Document::Item;
@@ -71,4 +71,4 @@ std::optional<Item> resolve_scalar(const std::string& text) {
     return resolve_number(text);
 }
 
-}  // namespace trimtab::host::importing
+}  // namespace trimtab::tools::importing

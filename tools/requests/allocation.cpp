@@ -1,6 +1,6 @@
 #include "tools/requests/allocation.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// A head that runs no work is left out, or its memory would be handed to requesters who cannot use it.
@@ -109,4 +109,4 @@ std::vector<Resources> Capacity::shares_of(const std::vector<Amount>& left, std:
     return shares;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -6,7 +6,7 @@
 #include "tools/requests/node_view.hpp"
 #include "tools/requests/resource_request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct Allocation {
     /// For each request and each of its shapes, how many are granted. They are always the first in the request's list.
@@ -42,4 +42,4 @@ private:
     std::vector<Amount> total_of_slot_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 #include "host/base/json.hpp"
 #include "host/model/request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 std::vector<ResourceRequest> live_at(Seconds now, std::vector<ResourceRequest> resource_requests) {
@@ -175,4 +175,4 @@ std::shared_ptr<const Coordinator::Settlement> Coordinator::settle() const {
     return settlement_;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,7 +3,7 @@
 #include "tools/requests/allocation.hpp"
 #include "tools/requests/request_store.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Gives every requester a standing request of its own. Any thread may call it.
 class Coordinator {
@@ -49,4 +49,4 @@ private:
     mutable std::shared_ptr<const Settlement> settlement_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 #include "host/base/json.hpp"
 #include "tools/requests/resource_request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr std::int64_t max_batch = 100'000;
@@ -136,4 +136,4 @@ void LivePlacer::reserve(const PlacementRequest& request, const PlacementReply& 
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,7 +3,7 @@
 #include "planner/formats/placements.hpp"
 #include "tools/requests/reservations.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Places requests on the live cluster, with a policy instance of its own. Any thread may call it.
 class LivePlacer {
@@ -45,4 +45,4 @@ private:
     std::map<std::string, Site, std::less<>> sites_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

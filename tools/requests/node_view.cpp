@@ -2,7 +2,7 @@
 
 #include "host/reconciling/snapshot_of.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 bool same_but_for_idleness(const Member& a, const Member& b) {
@@ -73,4 +73,4 @@ void NodeViewSource::renew(Entry& entry, const Member& member) {
     entry.report = std::make_shared<const NodeReport>(std::move(report));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

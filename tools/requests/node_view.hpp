@@ -5,8 +5,9 @@
 
 #include "host/base/latest.hpp"
 #include "host/model/rules.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 using Sums = std::map<std::string, Sum, std::less<>>;
 
@@ -57,4 +58,4 @@ private:
     std::atomic<bool> current_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,7 +3,7 @@
 #include "tools/requests/coordinator.hpp"
 #include "tools/requests/live_placer.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct RequestService::Parts {
     Parts(const Config& config, const PluginSpecs& specs, Services services)
@@ -77,4 +77,4 @@ void RequestService::report(const Report& report, Seconds timeout) {
     cluster_.report(own, timeout);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

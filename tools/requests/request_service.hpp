@@ -1,8 +1,9 @@
 #pragma once
 
 #include "host/daemon/addon.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Serves resource requests and live placements. It stands between the loop and the cluster, where it sees every
 /// report and adds the live requests to the cluster's own minimum. No call of the loop's waits for a client.
@@ -31,4 +32,4 @@ private:
     std::vector<Demand> own_minimum_;  ///< the cluster's, as last observed
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

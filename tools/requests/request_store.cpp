@@ -7,7 +7,7 @@
 
 #include "host/base/database.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Entry N takes the file from format N to N + 1. Append to this, and never change an entry.
@@ -62,4 +62,4 @@ void RequestStore::erase(const std::string& id) {
     row.exec();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

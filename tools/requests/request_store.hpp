@@ -6,7 +6,7 @@ namespace SQLite {
 class Database;
 }
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Keeps resource requests across restarts. A change has reached the disk when its call returns. One call at a time.
 class RequestStore {
@@ -26,4 +26,4 @@ private:
     std::unique_ptr<SQLite::Database> database_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

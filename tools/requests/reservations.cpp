@@ -4,7 +4,7 @@
 
 #include "planner/placement/devices.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 void Reservations::Queue::push(const Hold& hold) {
     total += hold.amount;
@@ -83,4 +83,4 @@ void Reservations::subtract_gpus(const Queue& queue, Node& node) {
     node.available["GPU"] = std::accumulate(devices.begin(), devices.end(), Amount{0});
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 
 #include "tools/requests/node_view.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// What has been promised on one node and does not show in its reports yet.
 class Reservations {
@@ -39,4 +39,4 @@ private:
     std::map<std::string, Queue, std::less<>> queues_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

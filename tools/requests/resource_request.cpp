@@ -7,7 +7,7 @@
 #include "host/base/json.hpp"
 #include "host/model/request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr std::size_t max_bundles_in_request = 100'000;
@@ -129,4 +129,4 @@ void limit_size(const Field& field, std::size_t max_values, std::size_t max_text
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,8 +3,9 @@
 
 #include "host/base/field.hpp"
 #include "host/model/snapshot.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Over all requesters. Each different bundle is a row that every tick copies and every plan packs.
 inline constexpr std::size_t max_requesters = 1000;
@@ -49,4 +50,4 @@ ResourceRequest read_resource_request(std::string id, const Field& body, Seconds
 /// For what is remembered after its request: throws InputError if `field` holds more than so much JSON.
 void limit_size(const Field& field, std::size_t max_values, std::size_t max_text_bytes);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

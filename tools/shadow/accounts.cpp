@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds hour = 3600;
@@ -90,4 +90,4 @@ void Accounts::log_summary() const {
     spdlog::info("{}", text);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

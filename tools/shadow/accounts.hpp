@@ -3,8 +3,9 @@
 #include <mutex>
 
 #include "host/model/rules.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// What the imagined fleet and the real one have cost, at the same prices and over the same time.
 class Accounts {
@@ -57,4 +58,4 @@ private:
     bool news_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

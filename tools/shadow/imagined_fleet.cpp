@@ -4,7 +4,7 @@
 
 #include "host/model/snapshot.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 ImaginedHost* ImaginedFleet::find(HostNumber number) {
     const auto found = hosts_.find(number);
@@ -82,4 +82,4 @@ DrainReply ImaginedFleet::drain(const Drain& drain) {
     return {drain.node_id, true};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "tools/namespace.hpp"
 #include "trimtab/cluster_model.hpp"
 #include "trimtab/provider_model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Numbers start at 1 and are never used again, so 0 is no host.
 using HostNumber = std::int64_t;
@@ -47,4 +48,4 @@ private:
     std::int64_t removals_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 
 #include "host/reconciling/sanitise.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// The real autoscaler needs the cloud's allowance of calls more than we do.
@@ -140,4 +140,4 @@ void Shadow::count_real(const std::vector<Member>& workers) {
     real_ids_ = std::move(ids);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -9,7 +9,7 @@
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// The cluster as it would be if Trimtab were in charge: the real work, on an imagined fleet. A loop that runs against
 /// this and its stand-ins passes nothing on but questions.
@@ -52,4 +52,4 @@ private:
     Accounts::Side actual_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 
 #include "host/daemon/state_lock.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 Config as_shadow(Config config) {
     require_state_dir(config);
@@ -14,4 +14,4 @@ Config as_shadow(Config config) {
     return config;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

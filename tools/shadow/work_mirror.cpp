@@ -1,6 +1,6 @@
 #include "tools/shadow/work_mirror.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds request_memory = 3600;
@@ -223,4 +223,4 @@ bool WorkMirror::seat(const Gang& gang) {
     return true;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,7 @@
 #include "host/model/rules.hpp"
 #include "tools/shadow/imagined_fleet.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Gives the imagined fleet the real cluster's work to hold. Where it has to guess, it guesses against that fleet:
 /// running work never moves to make room, and stays as spread out as it really is.
@@ -49,4 +49,4 @@ private:
     std::deque<Start> starts_;           ///< so recent that the queue may still show them
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

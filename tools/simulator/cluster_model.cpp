@@ -2,7 +2,7 @@
 
 #include "host/model/request.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 ClusterModel read_cluster_model(TableReader& table) {
     constexpr Seconds an_hour = 3600;
@@ -17,4 +17,4 @@ ClusterModel read_cluster_model(TableReader& table) {
     return model;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// How the simulated cluster behaves. docs/scenarios.md describes each key.
 struct ClusterModel {
@@ -29,4 +30,4 @@ struct ClusterModel {
 /// Reads its keys of [simulation], and leaves the table to be finished.
 ClusterModel read_cluster_model(TableReader& table);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -6,9 +6,10 @@
 #include <tuple>
 #include <vector>
 
+#include "tools/namespace.hpp"
 #include "trimtab/model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 inline constexpr Seconds never = std::numeric_limits<Seconds>::infinity();
 
@@ -57,4 +58,4 @@ private:
     std::vector<Entry> events_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

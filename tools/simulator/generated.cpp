@@ -12,7 +12,7 @@
 #include "tools/simulator/event_queue.hpp"
 #include "tools/simulator/words.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds an_hour = 3600;
@@ -148,4 +148,4 @@ Workload read_gangs(TableReader& table) {
     return read_generated(table, std::move(work), "gang", shape);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,10 +3,10 @@
 
 #include "tools/simulator/workload.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 Workload read_tasks(TableReader& table);
 Workload read_actors(TableReader& table);
 Workload read_gangs(TableReader& table);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 
 #include "tools/simulator/outcome.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Samples at even steps from the start. When there are too many, every other one goes and the step doubles.
 class History {
@@ -39,4 +39,4 @@ private:
     std::vector<Sample> samples_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

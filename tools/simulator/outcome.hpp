@@ -3,9 +3,10 @@
 
 #include <array>
 
+#include "tools/namespace.hpp"
 #include "trimtab/model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// A line of the timeline.
 struct Moment {
@@ -90,4 +91,4 @@ struct SimulationOutcome {
     }
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

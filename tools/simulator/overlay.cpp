@@ -1,6 +1,6 @@
 #include "tools/simulator/overlay.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Item = Document::Item;
@@ -43,4 +43,4 @@ Field without_keys(const Field& table, std::initializer_list<std::string_view> k
     return Field(std::move(rest));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

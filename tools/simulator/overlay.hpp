@@ -1,8 +1,9 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// `base` with the keys of `overrides`, another table of the same file, written over it. Tables merge key by key;
 /// anything else is replaced whole, and so is the table of a plugin when it names another. Every value keeps its line.
@@ -11,4 +12,4 @@ Field overlaid(const Field& base, const Field& overrides);
 /// The table without these keys.
 Field without_keys(const Field& table, std::initializer_list<std::string_view> keys);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

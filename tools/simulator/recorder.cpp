@@ -5,7 +5,7 @@
 #include "host/model/describe.hpp"
 #include "tools/simulator/words.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds merge_window = 60;
@@ -154,4 +154,4 @@ void Recorder::charge(const Bill& bill, SimulationOutcome& outcome) const {
     outcome.types[bill.type].host_hours += (event_queue_.now() - bill.since) / 3600;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 #include "tools/simulator/event_queue.hpp"
 #include "tools/simulator/outcome.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Keeps a simulation's timeline, and its accounts by node type.
 class Recorder {
@@ -57,4 +57,4 @@ private:
     std::set<std::pair<std::string, std::string>> unmet_;  ///< with the gist of the reason
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

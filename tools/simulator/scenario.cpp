@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 void read_simulation(TableReader& table, Scenario& scenario) {
@@ -50,4 +50,4 @@ Scenario parse_scenario(const Field& root) {
     return scenario;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 #include "tools/simulator/variant.hpp"
 #include "tools/simulator/workload.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 inline constexpr std::int64_t max_seeds = 1000;
 inline constexpr std::size_t max_variants = 100;
@@ -23,4 +23,4 @@ struct Scenario {
 /// Throws InputError.
 Scenario parse_scenario(const Field& root);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

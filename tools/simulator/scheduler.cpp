@@ -1,6 +1,6 @@
 #include "tools/simulator/scheduler.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 bool Scheduler::ByValue::operator()(const Work* left, const Work* right) const {
     if (left == right) return false;
@@ -151,4 +151,4 @@ bool Scheduler::may_start_on(const Queue& queue, NodeNumber node) {
                                [&](const Placer::Bundles& bundles) { return placer_.fits(*bundles.shape, node); });
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -8,7 +8,7 @@
 #include "tools/simulator/usage.hpp"
 #include "tools/simulator/workload.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Runs simulated work. What waits is queued by shape, so no step looks at each task.
 class Scheduler {
@@ -143,4 +143,4 @@ private:
     Usage usage_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

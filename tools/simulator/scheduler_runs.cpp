@@ -1,7 +1,7 @@
 // The scheduler's running work: its start, its pace and its end.
 #include "tools/simulator/scheduler.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 bool Scheduler::start(Queue& queue, Job job, bool repeat) {
     if (free_slots_.empty()) {
@@ -158,4 +158,4 @@ void Scheduler::release(std::size_t slot, Queue& queue) {
     fill(freed_);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

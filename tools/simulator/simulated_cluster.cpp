@@ -1,6 +1,6 @@
 #include "tools/simulator/simulated_cluster.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 SimulatedCluster::SimulatedCluster(const ClusterModel& model, Placer placer, EventQueue& event_queue,
                                    Recorder& recorder, std::function<void()> on_news)
@@ -127,4 +127,4 @@ Member SimulatedCluster::member(NodeNumber number) {
             .gpus_free = node.gpus_free};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

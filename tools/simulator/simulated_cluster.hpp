@@ -5,7 +5,7 @@
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider_model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// A head and the workers that have joined it, which can be observed and drained as a Ray cluster can.
 class SimulatedCluster : public Cluster {
@@ -59,4 +59,4 @@ private:
     bool backlog_stands_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -10,7 +10,7 @@
 #include "tools/simulator/words.hpp"
 #include "tools/simulator/world.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// A run in which work waits is not given up until this long after its last change of configuration.
@@ -206,4 +206,4 @@ SimulationOutcome simulate(const Scenario& scenario, const Variant& variant, con
     return Simulation(scenario, variant, plugins, seed).run(on_progress);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 #include "tools/simulator/outcome.hpp"
 #include "tools/simulator/scenario.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// The variant's plugins, with their settings checked for every stage of a run. Throws InputError.
 PluginSpecs checked_plugins(const Variant& variant, PluginRegistry& registry);
@@ -17,4 +17,4 @@ using ProgressSink = std::function<void(const Progress&)>;
 SimulationOutcome simulate(const Scenario& scenario, const Variant& variant, const PluginSpecs& plugins,
                            std::uint64_t seed, const ProgressSink& on_progress);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

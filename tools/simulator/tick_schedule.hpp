@@ -5,7 +5,7 @@
 
 #include "tools/simulator/event_queue.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Decides when the simulated loop ticks. The daemon looks twenty times a second, and nearly always finds nothing new;
 /// here the loop runs when a provider answers, at the report after a change, and otherwise just often enough for its
@@ -59,4 +59,4 @@ private:
     bool unseen_ = false;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

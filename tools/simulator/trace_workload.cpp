@@ -10,7 +10,7 @@
 #include "tools/traces/csv_trace.hpp"
 #include "tools/traces/recording.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Which part of a trace is replayed, when, and how fast.
@@ -131,4 +131,4 @@ Workload read_recording_workload(TableReader& table) {
     return replay(read_recording(file.path()), window, file);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

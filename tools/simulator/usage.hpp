@@ -4,7 +4,7 @@
 #include "host/model/snapshot.hpp"
 #include "tools/simulator/event_queue.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 class Gauge {
 public:
@@ -34,4 +34,4 @@ struct ResourceUsage {
 /// By resource. An entry is never removed.
 using Usage = std::map<std::string, ResourceUsage, std::less<>>;
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -12,7 +12,7 @@
 #include "tools/simulator/overlay.hpp"
 #include "tools/simulator/workload.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// What the loop can take on without new plugins.
@@ -147,4 +147,4 @@ Variant transplant(const Variant& base, std::string name, Config config) {
     return variant;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "host/config/config.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// One [[changes]] table.
 struct Change {
@@ -31,4 +32,4 @@ Variant transplant(const Variant& base, std::string name, Config config);
 /// Adds those of `more` whose names are not among `types` yet.
 void add_missing_types(std::vector<NodeType>& types, const std::vector<NodeType>& more);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 #include "tools/simulator/variant.hpp"
 #include "trimtab/provider.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Stands between the loop and a provider, and records what passes.
 class WatchedProvider : public Provider {
@@ -51,4 +51,4 @@ private:
     std::map<std::uint64_t, std::pair<std::string, std::int64_t>> launches_;  ///< type and hosts, by operation
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 std::string counted(std::int64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -26,4 +26,4 @@ std::string clock_text(Seconds time) {
     return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

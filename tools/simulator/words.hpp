@@ -1,9 +1,10 @@
 // Counts and times as a simulation's output spells them.
 #pragma once
 
+#include "tools/namespace.hpp"
 #include "trimtab/model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// "1 task", "40 tasks"
 std::string counted(std::int64_t count, std::string_view noun);
@@ -12,4 +13,4 @@ std::string time_text(Seconds time);
 /// "0:07", "12:05", "3:20:00"
 std::string clock_text(Seconds time);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

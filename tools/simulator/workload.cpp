@@ -3,7 +3,7 @@
 #include "tools/simulator/generated.hpp"
 #include "tools/simulator/trace_workload.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 struct Kind {
@@ -33,4 +33,4 @@ Workload read_workload(const Field& field) {
     return workload;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 #include "trimtab/cluster_model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// No time in a scenario is longer.
 inline constexpr Seconds max_scenario_time = 366 * 86'400;
@@ -45,4 +46,4 @@ struct Workload {
 /// One [workloads.NAME] table.
 Workload read_workload(const Field& field);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

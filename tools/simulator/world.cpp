@@ -4,7 +4,7 @@
 
 #include <random>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// How long the loop goes without a tick while something is under way, and while nothing is.
@@ -170,4 +170,4 @@ Seconds World::end() const {
     return tally().last_change + std::min(longest_idle_timeout_, max_scenario_time) + 2 * settled_gap;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

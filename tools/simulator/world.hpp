@@ -7,7 +7,7 @@
 #include "tools/simulator/tick_schedule.hpp"
 #include "trimtab/draft/simulator.h"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Each part draws from a stream of its own, so that changing one leaves the luck of the others as it was.
 std::uint64_t seed_for(std::uint64_t seed, std::string_view part);
@@ -71,4 +71,4 @@ private:
     std::int64_t preemptions_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 
 #include "host/base/errors.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Exact for a few failures. With dozens at once, the times come out somewhat late instead of costing more.
@@ -151,4 +151,4 @@ std::vector<AvoidedType> Avoidance::of(const Status& status, const Rules& rules,
     return list_;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,8 +2,9 @@
 
 #include "host/model/planner.hpp"
 #include "host/reconciling/status.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct AvoidedType {
     std::string type;
@@ -40,4 +41,4 @@ private:
     Seconds searched_at_ = 0;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

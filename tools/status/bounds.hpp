@@ -3,9 +3,10 @@
 
 #include <cmath>
 
+#include "tools/namespace.hpp"
 #include "trimtab/model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 inline std::string clipped(std::string_view text) {
     std::size_t end = 600;
@@ -23,4 +24,4 @@ inline Value money_value(double money) {
     return std::round(money * 1e8) / 1e8;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 
 #include "tools/status/bounds.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr std::size_t most_rows = 20;
@@ -89,4 +89,4 @@ std::vector<Value> DecisionWatch::planned(const Rules& rules, const Snapshot& sn
     return decisions;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,8 +2,9 @@
 
 #include "host/model/plan.hpp"
 #include "host/model/rules.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Picks what was decided out of the stream of plans. A plan's launches are queued at once, but its removals are
 /// proposals, which count only once the node is leaving.
@@ -24,4 +25,4 @@ private:
     std::map<std::string, Removal, std::less<>> proposed_;  ///< by node
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

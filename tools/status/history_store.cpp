@@ -9,7 +9,7 @@
 
 #include "host/base/json.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr int file_format = 1;
@@ -146,4 +146,4 @@ void HistoryStore::keep_saving(const std::stop_token& stop) {
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -6,9 +6,10 @@
 #include <mutex>
 #include <thread>
 
+#include "tools/namespace.hpp"
 #include "trimtab/value.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// The latest entries of each kind. A thread of its own copies them to a file, for the next run. Nothing depends on
 /// that file, so trouble with it is only a warning. Any thread may call this.
@@ -46,4 +47,4 @@ private:
     std::jthread saver_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

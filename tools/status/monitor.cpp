@@ -11,7 +11,7 @@
 #include "tools/status/page.hpp"
 #include "tools/status/sampler.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds publish_interval = 0.25;
@@ -132,4 +132,4 @@ void Monitor::note(const Event& event) {
     state_->note(event);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -3,8 +3,9 @@
 #include <filesystem>
 
 #include "host/daemon/addon.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Watches the loop, and serves what it has seen. The loop's thread hands over a summary a few times a second; it
 /// waits for neither a reader nor the disk.
@@ -29,4 +30,4 @@ private:
     std::unique_ptr<State> state_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

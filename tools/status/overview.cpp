@@ -10,7 +10,7 @@
 #include "planner/formats/plan_output.hpp"
 #include "planner/shortfall.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Kind = WorkRef::Kind;
@@ -214,4 +214,4 @@ Value to_value(const Overview& overview) {
          {"avoided", list_of(overview.avoided, avoided_value)}});
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

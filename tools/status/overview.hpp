@@ -4,7 +4,7 @@
 #include "tools/status/avoidance.hpp"
 #include "tools/status/bounds.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct Overview {
     struct Type {
@@ -51,4 +51,4 @@ Overview overview_of(const Status& status, const Rules& rules, const Snapshot& s
 std::int64_t waiting_count(const Snapshot& snapshot);
 Value to_value(const Overview& overview);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 extern const std::string_view status_page_markup;
 extern const std::string_view status_page_style;
@@ -20,4 +20,4 @@ Reply status_page() {
             {{"Content-Security-Policy", policy}}};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

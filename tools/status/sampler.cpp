@@ -1,6 +1,6 @@
 #include "tools/status/sampler.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds shortest_step = 5;
@@ -36,4 +36,4 @@ std::optional<Value> Sampler::due(const Overview& overview) {
     return sample;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 
 #include "tools/status/overview.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Picks the points of the plots: often while things change, and seldom while they do not.
 class Sampler {
@@ -18,4 +18,4 @@ private:
     Seconds looked_at_ = -HUGE_VAL;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

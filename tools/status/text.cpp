@@ -8,7 +8,7 @@
 #include "host/base/table.hpp"
 #include "host/model/describe.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr std::size_t recent = 5;
@@ -209,4 +209,4 @@ std::string status_text(const Value& status) {
     return Writer(status).text();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -10,7 +10,7 @@
 #include "host/base/file.hpp"
 #include "host/base/table.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr std::size_t max_title_rows = 20;
@@ -201,4 +201,4 @@ void read_csv(const std::filesystem::path& file, const CsvFormat& format,
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,8 +4,9 @@
 #include <functional>
 
 #include "host/base/field.hpp"
+#include "tools/namespace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 inline constexpr std::size_t max_csv_mebibytes = 256;
 inline constexpr std::size_t max_csv_rows = 2'000'000;
@@ -27,4 +28,4 @@ struct CsvFormat {
 void read_csv(const std::filesystem::path& file, const CsvFormat& format,
               const std::function<void(const Field& row)>& visit);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

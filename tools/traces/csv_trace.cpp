@@ -9,7 +9,7 @@
 #include "host/model/request.hpp"
 #include "tools/traces/csv.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Columns = std::vector<CsvColumn>;
@@ -219,4 +219,4 @@ Trace read_csv_trace(const std::filesystem::path& file, const CsvTraceOptions& o
     return TraceReader(file, options).read();
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 
 #include "tools/traces/trace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct CsvTraceOptions {
     std::vector<std::string> ignore;  ///< columns
@@ -16,4 +16,4 @@ struct CsvTraceOptions {
 /// Reads Trimtab's own columns or those of Alibaba's openb trace, as the header shows. Throws InputError.
 Trace read_csv_trace(const std::filesystem::path& file, const CsvTraceOptions& options = {});
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

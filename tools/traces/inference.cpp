@@ -7,7 +7,7 @@
 #include <span>
 #include <stdexcept>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Wait = DemandHistory::Wait;
@@ -259,4 +259,4 @@ void infer_work(const DemandHistory& history, std::int64_t most_tasks, Trace& tr
     Inference(history, most_tasks).add_to(trace);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

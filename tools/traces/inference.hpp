@@ -3,7 +3,7 @@
 
 #include "tools/traces/trace.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct DemandHistory {
     /// Equal requests that joined the queue together and left it together.
@@ -39,4 +39,4 @@ struct DemandHistory {
 /// Throws std::length_error past `most_tasks`.
 void infer_work(const DemandHistory& history, std::int64_t most_tasks, Trace& trace);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 #include "tools/traces/trace.hpp"
 #include "trimtab/cluster.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// The key that opens each run's part of a recording. Its value is the version.
 inline constexpr std::string_view recording_key = "trimtab_recording";
@@ -22,4 +22,4 @@ std::unique_ptr<Cluster> record(Cluster& cluster, const std::filesystem::path& f
 /// The work that explains a recording. Throws InputError.
 Trace read_recording(const std::filesystem::path& file, std::int64_t most_tasks = max_inferred_tasks);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -8,7 +8,7 @@
 #include "tools/traces/inference.hpp"
 #include "tools/traces/recording.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using CountedRequests = std::vector<std::pair<Request, std::int64_t>>;
@@ -178,4 +178,4 @@ Trace read_recording(const std::filesystem::path& file, std::int64_t most_tasks)
     }
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

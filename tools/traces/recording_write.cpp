@@ -11,7 +11,7 @@
 #include "host/model/request.hpp"
 #include "tools/traces/recording.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// The journal may be on the same disk, and matters more.
@@ -259,4 +259,4 @@ std::unique_ptr<Cluster> record(Cluster& cluster, const std::filesystem::path& f
     return std::make_unique<RecordingCluster>(cluster, file, std::move(now));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

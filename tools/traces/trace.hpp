@@ -3,9 +3,10 @@
 
 #include <set>
 
+#include "tools/namespace.hpp"
 #include "trimtab/cluster_model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Jobs point into the trace, so it can be moved but not copied.
 struct Trace {
@@ -40,4 +41,4 @@ struct Trace {
     std::set<std::string> remarks;  ///< what a user should know of how the file was read
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -82,7 +82,7 @@ Churn churn(const MakeScheduler& make, std::vector<Machine> machines, const std:
     std::ranges::shuffle(machines, random);
     const auto scheduler = make(machines, seed);
 
-    std::multimap<double, std::pair<const Pod*, host::Decision>> running;
+    std::multimap<double, std::pair<const Pod*, planner::Decision>> running;
     std::int64_t allocated = 0;
     Churn mean;
     int records = 0;
@@ -95,7 +95,7 @@ Churn churn(const MakeScheduler& make, std::vector<Machine> machines, const std:
         }
         const Pod& pod = draw(list, random);
         const double end = now + stay(random);
-        const host::Decision decision = scheduler->place(pod);
+        const planner::Decision decision = scheduler->place(pod);
         if (decision.placed()) {
             running.emplace(end, std::pair(&pod, decision));
             allocated += pod.demand();

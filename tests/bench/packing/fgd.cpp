@@ -43,7 +43,7 @@ public:
     Fgd(Typical typical, const std::vector<Machine>& machines)
         : typical_(std::move(typical)), machines_(machines), versions_(machines.size(), 1) {}
 
-    host::Decision place(const Pod& pod) override {
+    planner::Decision place(const Pod& pod) override {
         std::vector<Bid>& bids = bids_[pod];
         bids.resize(machines_.size());
         for (std::size_t node = 0; node < bids.size(); ++node) {
@@ -52,14 +52,14 @@ public:
             bids[node].version = versions_[node];
         }
         const auto best = std::ranges::max_element(bids, {}, &Bid::score);
-        if (best->score < 0) return {host::Decision::Outcome::full};
-        const auto node = static_cast<host::NodeNumber>(best - bids.begin());
+        if (best->score < 0) return {planner::Decision::Outcome::full};
+        const auto node = static_cast<planner::NodeNumber>(best - bids.begin());
         adjust(machines_[node], pod, best->devices, -1);
         ++versions_[node];
-        return {host::Decision::Outcome::placed, node, best->devices};
+        return {planner::Decision::Outcome::placed, node, best->devices};
     }
 
-    void release(const Pod& pod, const host::Decision& decision) override {
+    void release(const Pod& pod, const planner::Decision& decision) override {
         adjust(machines_[decision.node], pod, decision.gpus, 1);
         ++versions_[decision.node];
     }

@@ -25,17 +25,19 @@ public:
         }
     }
 
-    host::Decision place(const Pod& pod) override { return placer_.place(*shape_of(pod)); }
-    void release(const Pod& pod, const host::Decision& decision) override { placer_.release(*shape_of(pod), decision); }
+    planner::Decision place(const Pod& pod) override { return placer_.place(*shape_of(pod)); }
+    void release(const Pod& pod, const planner::Decision& decision) override {
+        placer_.release(*shape_of(pod), decision);
+    }
 
 private:
-    host::Placer::ShapeRef shape_of(const Pod& pod) {
+    planner::Placer::ShapeRef shape_of(const Pod& pod) {
         Request request{resources(pod.cpu, pod.memory, pod.demand())};
         if (!pod.models.empty()) request.selectors = {{Term{"model", pod.models}}};
         return placer_.intern(request);
     }
 
-    host::Placer placer_;
+    planner::Placer placer_;
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace trimtab::packing {
 /// Places pods on machines, whose order breaks ties.
 class Scheduler : public detail::Interface {
 public:
-    virtual host::Decision place(const Pod& pod) = 0;
-    virtual void release(const Pod& pod, const host::Decision& decision) = 0;
+    virtual planner::Decision place(const Pod& pod) = 0;
+    virtual void release(const Pod& pod, const planner::Decision& decision) = 0;
 };
 
 using MakeScheduler = std::function<std::unique_ptr<Scheduler>(const std::vector<Machine>&, std::uint64_t seed)>;

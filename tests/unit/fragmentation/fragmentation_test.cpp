@@ -7,7 +7,7 @@
 #include "tests/bench/packing/experiment.hpp"
 #include "tests/support/support.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 Amount units(double count) {
@@ -269,4 +269,4 @@ TEST(Fragmentation, BeatsThePublishedRecordOnAlibabasTrace) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

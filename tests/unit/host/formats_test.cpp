@@ -9,7 +9,7 @@
 #include "planner/formats/snapshot_json.hpp"
 #include "tests/support/support.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 using test::error_of;
@@ -188,4 +188,4 @@ TEST(Output, UsersTextCannotBreakIt) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

@@ -6,7 +6,7 @@
 #include "planner/placement/placer.hpp"
 #include "tests/support/support.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 
 inline Amount units(double count) {
     return std::llround(count * one);
@@ -69,4 +69,4 @@ struct Bench {
     Decision last;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

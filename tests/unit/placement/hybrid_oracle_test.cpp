@@ -7,7 +7,7 @@
 #include "tests/bench/scan_and_sort.hpp"
 #include "tests/unit/placement/bench.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 struct Case {
@@ -186,4 +186,4 @@ TEST(HybridOracle, TheIndexChoosesAsScanAndSortDoes) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

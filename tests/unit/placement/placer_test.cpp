@@ -5,7 +5,7 @@
 
 #include "tests/unit/placement/bench.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 using testing::ElementsAre;
@@ -237,4 +237,4 @@ TEST_F(PlaceCommand, NamesTheLineOfABadRequestAndPlacesNothing) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

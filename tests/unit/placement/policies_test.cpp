@@ -4,7 +4,7 @@
 #include "host/base/json.hpp"
 #include "tests/unit/placement/bench.hpp"
 
-namespace trimtab::host {
+namespace trimtab::planner {
 namespace {
 
 using testing::ElementsAre;
@@ -285,4 +285,4 @@ TEST_P(AnyPolicy, ThePlannerTriesNodesPastTheirIdleTimeoutLast) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::planner

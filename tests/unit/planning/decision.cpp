@@ -12,7 +12,7 @@
 
 namespace trimtab::test {
 
-using namespace host;
+using namespace planner;
 
 std::vector<PluginSpec> default_scorers() {
     std::vector<PluginSpec> scorers;

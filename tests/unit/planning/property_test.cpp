@@ -13,7 +13,7 @@
 namespace trimtab::test {
 namespace {
 
-using namespace host;
+using namespace planner;
 
 class RandomProblem {
 public:

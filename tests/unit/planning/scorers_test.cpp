@@ -156,10 +156,10 @@ TEST(Stranger, WhileSetAsideOnlyWhatItLastAcceptedIsBought) {
     Scorers scorers = with_stranger(0, [](const Candidate& host) { return Verdict{.veto = host.type().name == "a"}; });
     const Decision known(three, cpus(80), scorers);
     const host::PluginSpec policy = default_plugin("policy", "hybrid");
-    host::PackingPlanner at_work(policy, scorers);
+    planner::PackingPlanner at_work(policy, scorers);
     at_work.keep_verdicts(nullptr);
     scorers[0] = {.instance_name = "stranger"};
-    host::PackingPlanner without(policy, scorers);
+    planner::PackingPlanner without(policy, scorers);
     without.keep_verdicts(&at_work);
     EXPECT_THAT(without.plan(known.rules, known.snapshot).launch, testing::IsEmpty());
 

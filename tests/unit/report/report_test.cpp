@@ -9,7 +9,7 @@
 #include "tools/simulator/history.hpp"
 #include "tools/simulator/report/progress.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using testing::ContainsRegex;
@@ -283,4 +283,4 @@ TEST(ProgressLine, IsSilentAtFirstThenRewritesATerminalOrAddsOccasionalLines) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 #include "tests/unit/simulation/scenario_runs.hpp"
 #include "tools/simulator/tick_schedule.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 class Pacing : public testing::Test {
@@ -91,4 +91,4 @@ TEST(Ending, WorkThatIsAlwaysPreemptedStallsUnlessItKeepsItsProgress) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

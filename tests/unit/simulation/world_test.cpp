@@ -5,7 +5,7 @@
 #include "tests/support/support.hpp"
 #include "tools/simulator/simulated_cluster.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using testing::ElementsAre;
@@ -203,4 +203,4 @@ TEST(SimConnector, RefusesToBeObservedOutsideASimulation) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -9,7 +9,7 @@
 #include "tests/support/support.hpp"
 #include "tools/status/history_store.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using test::cpus;
@@ -201,4 +201,4 @@ TEST(HistoryStore, KeepsTheLatestEntriesInAFileThatStopsGrowing) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -14,7 +14,7 @@
 #include "tools/simulator/workload.hpp"
 #include "tools/traces/recording.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using testing::ElementsAre;
@@ -324,4 +324,4 @@ TEST_F(Recordings, TheRoundTripKeepsResourceHoursAndPeakDemand) {
 }
 
 }  // namespace
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

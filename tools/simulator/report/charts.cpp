@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 // Okabe and Ito's colours, which stay distinct to the colour-blind.
@@ -92,4 +92,4 @@ std::vector<Chart> charts_of(const Comparison& comparison) {
                                                            line_of("tasks restarted", purple, &Sample::restarted)})};
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -4,7 +4,7 @@
 #include "tools/simulator/report/comparison.hpp"
 #include "tools/simulator/report/plot.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// One subject, with a plot for each trial. All its plots have the same series.
 struct Chart {
@@ -16,4 +16,4 @@ struct Chart {
 
 std::vector<Chart> charts_of(const Comparison& comparison);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 
 #include "tools/simulator/words.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 using Outcome = SimulationOutcome;
@@ -94,4 +94,4 @@ std::vector<std::string> caveats(const Trial& trial) {
     return found;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

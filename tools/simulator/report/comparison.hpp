@@ -5,7 +5,7 @@
 
 #include "tools/simulator/outcome.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct Trial {
     std::string name;
@@ -55,4 +55,4 @@ std::string seeds_text(const Trial& trial);
 /// What a reader must know before trusting the trial's figures, such as that work was left undone.
 std::vector<std::string> caveats(const Trial& trial);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,7 @@
 #include "tools/simulator/report/charts.hpp"
 #include "tools/simulator/report/markup.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 extern const std::string_view common_style_sheet;
 
@@ -121,4 +121,4 @@ std::string comparison_html(const Comparison& comparison) {
                        notes_html(comparison), charts, common_style_sheet);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

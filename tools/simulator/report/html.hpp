@@ -2,9 +2,9 @@
 
 #include "tools/simulator/report/comparison.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// One page with the table and the plots. It has no script and loads nothing.
 std::string comparison_html(const Comparison& comparison);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -5,7 +5,7 @@
 
 #include "host/base/json.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// Drops the noise that the clock's rounding leaves.
@@ -74,4 +74,4 @@ std::string comparison_json(const Comparison& comparison) {
     return to_json(value);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,9 +2,9 @@
 
 #include "tools/simulator/report/comparison.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// The base configuration's figures at the top level, and the others' under `variants`.
 std::string comparison_json(const Comparison& comparison);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

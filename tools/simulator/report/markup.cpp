@@ -4,10 +4,10 @@
 
 #include "host/base/table.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 std::string escaped(std::string_view text) {
     return boost::property_tree::xml_parser::encode_char_entities(printable(text));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

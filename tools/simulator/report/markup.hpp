@@ -3,9 +3,11 @@
 #include <string>
 #include <string_view>
 
-namespace trimtab::host {
+#include "tools/namespace.hpp"
+
+namespace trimtab::tools {
 
 /// Safe between tags and in a quoted attribute, in HTML and SVG.
 std::string escaped(std::string_view text);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 
 #include "tools/simulator/report/markup.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 /// The width and height of the curves' own coordinates.
@@ -132,4 +132,4 @@ std::string plot_svg(const Plot& plot, Extent extent, std::string_view label) {
                        plot.peak() == 0 ? blank : "");
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

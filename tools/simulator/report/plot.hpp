@@ -1,9 +1,10 @@
 // Plots over time, as inline SVG. They stretch to any width while their text keeps its size.
 #pragma once
 
+#include "tools/namespace.hpp"
 #include "trimtab/model.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct Series {
     std::string name;
@@ -29,4 +30,4 @@ struct Extent {
 /// `label` is for screen readers.
 std::string plot_svg(const Plot& plot, Extent extent, std::string_view label);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

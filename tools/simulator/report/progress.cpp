@@ -4,7 +4,7 @@
 
 #include "tools/simulator/words.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 constexpr Seconds quiet_start = 2;
@@ -30,4 +30,4 @@ void ProgressLine::update(const Progress& progress, Seconds waited) {
     out_ << (columns_ > 0 ? fmt::format("{}{:.{}}", erase_line, text, columns_ - 1) : text + "\n") << std::flush;
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

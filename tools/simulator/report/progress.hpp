@@ -4,7 +4,7 @@
 
 #include "tools/simulator/outcome.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 /// Tells how far a long run has come: on a terminal in one line that is rewritten and at last erased, elsewhere in a
 /// line now and then. A short run says nothing.
@@ -29,4 +29,4 @@ private:
     std::optional<Seconds> last_shown_;
 };
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -7,7 +7,7 @@
 
 #include "host/base/errors.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 std::string failure(const std::filesystem::path& file) {
@@ -33,4 +33,4 @@ void write_report_file(const std::filesystem::path& file, std::string_view page)
     if (!(stream << page << std::flush)) throw std::runtime_error(failure(file));
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

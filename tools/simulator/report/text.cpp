@@ -5,7 +5,7 @@
 #include "host/base/table.hpp"
 #include "tools/simulator/words.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 namespace {
 
 fmt::terminal_color colour_of(Moment::Kind kind) {
@@ -116,4 +116,4 @@ std::string comparison_text(const Comparison& comparison, TextStyle style) {
            heading("Figures for " + seeds_text(base)) + figures_table(comparison) + caveats_text(comparison);
 }
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools

@@ -2,7 +2,7 @@
 
 #include "tools/simulator/report/comparison.hpp"
 
-namespace trimtab::host {
+namespace trimtab::tools {
 
 struct TextStyle {
     bool colour = false;
@@ -12,4 +12,4 @@ struct TextStyle {
 /// For a terminal: the base configuration's timeline and accounts, then the figures of each.
 std::string comparison_text(const Comparison& comparison, TextStyle style);
 
-}  // namespace trimtab::host
+}  // namespace trimtab::tools
