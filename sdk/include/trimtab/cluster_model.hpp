@@ -26,6 +26,9 @@ struct Member {
     std::vector<Amount> gpus_free;
     bool holds_bundle = false;
     bool holds_actor = false;
+    bool can_cordon = false;
+    bool cordoned = false;
+    std::vector<RunningWork> work{};
 
     bool operator==(const Member&) const = default;
 };
@@ -71,12 +74,19 @@ struct Observation {
     std::vector<Gang> gangs;
     std::vector<Demand> minimum;
     std::vector<DrainReply> drain_replies;
+    std::vector<std::int64_t> tasks{};  ///< in step with `demand`, or empty
 
     bool operator==(const Observation&) const = default;
 };
 
 struct Drain {
-    enum class Reason : std::uint32_t { if_idle = TRIMTAB_DRAIN_IF_IDLE, when_done = TRIMTAB_DRAIN_WHEN_DONE };
+    enum class Reason : std::uint32_t {
+        if_idle = TRIMTAB_DRAIN_IF_IDLE,
+        when_done = TRIMTAB_DRAIN_WHEN_DONE,
+        move = TRIMTAB_DRAIN_MOVE,
+        cordon = TRIMTAB_DRAIN_CORDON,
+        uncordon = TRIMTAB_DRAIN_UNCORDON,
+    };
 
     std::string node_id;
     Reason reason = Reason::if_idle;

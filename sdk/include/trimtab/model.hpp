@@ -80,6 +80,26 @@ struct Demand {
     bool operator==(const Demand&) const = default;
 };
 
+struct RunningWork {
+    enum class Kind : std::uint32_t {
+        other = TRIMTAB_WORK_OTHER,
+        task = TRIMTAB_WORK_TASK,
+        actor = TRIMTAB_WORK_ACTOR,
+        bundle = TRIMTAB_WORK_BUNDLE,
+    };
+
+    Kind kind = Kind::other;
+    std::string id{};
+    std::string name{};
+    std::string job{};
+    Demand demand{};
+    Seconds age = 0;
+    bool restartable = false;
+    bool inferred = false;
+
+    bool operator==(const RunningWork&) const = default;
+};
+
 struct NodeType {
     std::string name;
     std::string provider;
@@ -97,6 +117,7 @@ struct NodeType {
     Value launch;
     std::int64_t tie_break = 0;
     double upscaling_speed = 0;
+    bool restartable = false;
 
     bool operator==(const NodeType&) const = default;
 };

@@ -1,4 +1,4 @@
-// What the four kinds of plugin share: settings, host services, errors and the export of a class.
+// What all kinds of plugin share: settings, host services, errors and the export of a class.
 #pragma once
 
 #include <limits>

@@ -170,10 +170,35 @@ inline Demand copy(const trimtab_demand* lent) {
     return result;
 }
 
+inline const trimtab_work* lend(Arena& arena, const RunningWork& work) {
+    return arena.keep(trimtab_work{
+        .struct_size = TRIMTAB_WORK_SIZE,
+        .kind = static_cast<std::uint32_t>(work.kind),
+        .flags = flag_if(work.restartable, TRIMTAB_WORK_RESTARTABLE) | flag_if(work.inferred, TRIMTAB_WORK_INFERRED),
+        .id = lend(work.id),
+        .name = lend(work.name),
+        .job = lend(work.job),
+        .demand = lend(arena, work.demand),
+        .age = work.age});
+}
+
+inline RunningWork copy(const trimtab_work* lent) {
+    const auto work = known_part(lent);
+    return {.kind = known_value(work.kind, RunningWork::Kind::bundle, RunningWork::Kind::other),
+            .id = copy(work.id),
+            .name = copy(work.name),
+            .job = copy(work.job),
+            .demand = copy(work.demand),
+            .age = work.age,
+            .restartable = (work.flags & TRIMTAB_WORK_RESTARTABLE) != 0,
+            .inferred = (work.flags & TRIMTAB_WORK_INFERRED) != 0};
+}
+
 inline const trimtab_node_type* lend(Arena& arena, const NodeType& type) {
     return arena.keep(trimtab_node_type{.struct_size = TRIMTAB_NODE_TYPE_SIZE,
                                         .flags = flag_if(type.price.has_value(), TRIMTAB_TYPE_PRICED) |
-                                                 flag_if(type.idle_timeout.has_value(), TRIMTAB_TYPE_HAS_IDLE_TIMEOUT),
+                                                 flag_if(type.idle_timeout.has_value(), TRIMTAB_TYPE_HAS_IDLE_TIMEOUT) |
+                                                 flag_if(type.restartable, TRIMTAB_TYPE_RESTARTABLE),
                                         .name = lend(type.name),
                                         .provider = lend(type.provider),
                                         .instance_type = lend(type.instance_type),
@@ -212,7 +237,8 @@ inline NodeType copy(const trimtab_node_type* lent) {
             .hosts = std::max<std::int64_t>(type.hosts, 1),
             .launch = copy(type.launch),
             .tie_break = type.tie_break,
-            .upscaling_speed = type.upscaling_speed};
+            .upscaling_speed = type.upscaling_speed,
+            .restartable = (type.flags & TRIMTAB_TYPE_RESTARTABLE) != 0};
 }
 
 inline const trimtab_failure* lend(Arena& arena, const Failure& failure) {

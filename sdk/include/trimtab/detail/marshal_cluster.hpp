@@ -10,7 +10,9 @@ inline const trimtab_member* lend(Arena& arena, const Member& member) {
                                      .state = static_cast<std::uint32_t>(member.state),
                                      .flags = flag_if(member.head, TRIMTAB_MEMBER_HEAD) |
                                               flag_if(member.holds_bundle, TRIMTAB_MEMBER_HOLDS_BUNDLE) |
-                                              flag_if(member.holds_actor, TRIMTAB_MEMBER_HOLDS_ACTOR),
+                                              flag_if(member.holds_actor, TRIMTAB_MEMBER_HOLDS_ACTOR) |
+                                              flag_if(member.can_cordon, TRIMTAB_MEMBER_CAN_CORDON) |
+                                              flag_if(member.cordoned, TRIMTAB_MEMBER_CORDONED),
                                      .id = lend(member.id),
                                      .machine_id = lend(member.machine_id),
                                      .node_type = lend(member.node_type),
@@ -20,7 +22,9 @@ inline const trimtab_member* lend(Arena& arena, const Member& member) {
                                      .available = lend(arena, member.available),
                                      .labels = lend(arena, member.labels),
                                      .gpu_free = member.gpus_free.data(),
-                                     .gpu_count = member.gpus_free.size()});
+                                     .gpu_count = member.gpus_free.size(),
+                                     .work = lend_all(arena, member.work),
+                                     .work_count = member.work.size()});
 }
 
 inline Member copy(const trimtab_member* lent) {
@@ -37,7 +41,10 @@ inline Member copy(const trimtab_member* lent) {
             .labels = copy(member.labels),
             .gpus_free = {member.gpu_free, member.gpu_free + member.gpu_count},
             .holds_bundle = (member.flags & TRIMTAB_MEMBER_HOLDS_BUNDLE) != 0,
-            .holds_actor = (member.flags & TRIMTAB_MEMBER_HOLDS_ACTOR) != 0};
+            .holds_actor = (member.flags & TRIMTAB_MEMBER_HOLDS_ACTOR) != 0,
+            .can_cordon = (member.flags & TRIMTAB_MEMBER_CAN_CORDON) != 0,
+            .cordoned = (member.flags & TRIMTAB_MEMBER_CORDONED) != 0,
+            .work = copy_all<RunningWork>(member.work, member.work_count, copy)};
 }
 
 inline const trimtab_gang* lend(Arena& arena, const Gang& gang) {
@@ -68,6 +75,7 @@ inline DrainReply copy(const trimtab_drain_reply* lent) {
 }
 
 inline const trimtab_observation* lend(Arena& arena, const Observation& observation) {
+    const bool has_tasks = observation.tasks.size() == observation.demand.size();
     return arena.keep(trimtab_observation{.struct_size = TRIMTAB_OBSERVATION_SIZE,
                                           .rival = static_cast<std::uint32_t>(observation.rival),
                                           .cluster_id = lend(observation.cluster_id),
@@ -83,7 +91,8 @@ inline const trimtab_observation* lend(Arena& arena, const Observation& observat
                                           .minimum = lend_all(arena, observation.minimum),
                                           .minimum_count = observation.minimum.size(),
                                           .drain_replies = lend_all(arena, observation.drain_replies),
-                                          .drain_reply_count = observation.drain_replies.size()});
+                                          .drain_reply_count = observation.drain_replies.size(),
+                                          .tasks = has_tasks ? observation.tasks.data() : nullptr});
 }
 
 inline Observation copy(const trimtab_observation* lent) {
@@ -97,7 +106,9 @@ inline Observation copy(const trimtab_observation* lent) {
             .demand = copy_all<Demand>(observation.demand, observation.demand_count, copy),
             .gangs = copy_all<Gang>(observation.gangs, observation.gang_count, copy),
             .minimum = copy_all<Demand>(observation.minimum, observation.minimum_count, copy),
-            .drain_replies = copy_all<DrainReply>(observation.drain_replies, observation.drain_reply_count, copy)};
+            .drain_replies = copy_all<DrainReply>(observation.drain_replies, observation.drain_reply_count, copy),
+            .tasks = {observation.tasks,
+                      observation.tasks + (observation.tasks != nullptr ? observation.demand_count : 0)}};
 }
 
 inline const trimtab_drain* lend(Arena& arena, const Drain& drain) {
@@ -107,7 +118,7 @@ inline const trimtab_drain* lend(Arena& arena, const Drain& drain) {
 
 inline Drain copy(const trimtab_drain* lent) {
     const auto drain = known_part(lent);
-    return {copy(drain.node_id), known_value(drain.reason, Drain::Reason::when_done, Drain::Reason::if_idle),
+    return {copy(drain.node_id), known_value(drain.reason, Drain::Reason::uncordon, Drain::Reason::if_idle),
             copy(drain.message), drain.deadline};
 }
 
