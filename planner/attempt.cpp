@@ -191,8 +191,9 @@ void Attempt::finish() {
     plan_.terminate = removals_.terminations();
     plan_.over_limit = removals_.over_limit();
     std::ranges::sort(plan_.terminate, {}, &Termination::node);
-    for (const Launch& launch : plan_.launch) {
-        plan_.cost_per_hour += problem_.offers[launch.type].type->price.value_or(0) * static_cast<double>(launch.count);
+    for (Launch& launch : plan_.launch) {
+        launch.price = problem_.offers[launch.type].type->price;
+        plan_.cost_per_hour += launch.price.value_or(0) * static_cast<double>(launch.count);
     }
 }
 

@@ -15,7 +15,7 @@ std::string describe_work(const Problem& problem, WorkRef work, std::int64_t cou
     switch (work.kind) {
         case WorkRef::Kind::demand: return fmt::format("{} x {}", count, describe(snapshot.demand[work.index].request));
         case WorkRef::Kind::headroom:
-            return fmt::format("headroom of {} x {}", count, describe(problem.rules.headroom[work.index].request));
+            return fmt::format("headroom of {} x {}", count, describe(snapshot.headroom[work.index].request));
         case WorkRef::Kind::minimum:
             return fmt::format("a minimum of {} x {}", count, describe(snapshot.minimum[work.index].request));
         case WorkRef::Kind::gang: break;
@@ -185,10 +185,11 @@ std::string why_under_min_workers(const Problem& problem, ScorerChain& scorer_ch
 }
 
 std::string why_kept(const Problem& problem, const Removals& removals, const Plan& plan, std::uint32_t node) {
-    if (problem.snapshot.nodes[node].head) return "it is the head";
-    if (!problem.expired(node)) {
-        return fmt::format("it has been idle for {:.0f} s, and idle_timeout_s is {}", problem.snapshot.nodes[node].idle,
-                           problem.idle_timeout(node));
+    const Node& kept = problem.snapshot.nodes[node];
+    if (kept.head) return "it is the head";
+    if (!kept.expired()) {
+        return fmt::format("it has been idle for {:.0f} s, and idle_timeout_s is {:g}{}", kept.idle, kept.idle_timeout,
+                           kept.advice.empty() ? "" : " (" + kept.advice + ")");
     }
     const auto reuse = std::ranges::lower_bound(plan.reuse, node, {}, &Reuse::node);
     if (reuse == plan.reuse.end() || reuse->node != node) return std::string(removals.why_kept(node));

@@ -43,7 +43,7 @@ void NodeReuse::honour(const std::map<std::uint32_t, const Assignment*>& assignm
     if (assignments.empty()) return;
     std::multimap<std::uint64_t, std::uint32_t> items;
     for (std::uint32_t item = 0; item < problem_.items.size(); ++item) {
-        items.emplace(fingerprint(problem_.rules, problem_.snapshot, problem_.items[item].work), item);
+        items.emplace(fingerprint(problem_.snapshot, problem_.items[item].work), item);
     }
     std::vector<std::pair<std::uint32_t, const Assignment*>> hosts;
     for (const auto& [node, assignment] : assignments) {

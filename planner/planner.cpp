@@ -92,7 +92,7 @@ private:
                 const bool same_role = type.leader_resources.empty() || leads == launch.leader;
                 if (type.name != node.type || !same_role || matched[row] == launch.count) continue;
                 ++matched[row];
-                options.assignments[index] = &recovered_.emplace_back(assignment_of(rules_, without, launch.holds));
+                options.assignments[index] = &recovered_.emplace_back(assignment_of(without, launch.holds));
                 break;
             }
         }

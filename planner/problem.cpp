@@ -46,10 +46,14 @@ std::vector<const Node*> Problem::usable_nodes() {
         if (node.state == Node::State::draining) continue;
         nodes.push_back(&node);
         const auto real = node.joined() ? sizes_.end() : sizes_.find(node.type);
-        if (real == sizes_.end() || !larger_than(node.total, real->second)) continue;
+        if (!node.cordoned && (real == sizes_.end() || !larger_than(node.total, real->second))) continue;
         Node& smaller = resized_.emplace_back(node);
-        shrink_to(smaller.total, real->second);
-        shrink_to(smaller.available, real->second);
+        if (node.cordoned) {
+            smaller.available.clear();
+        } else {
+            shrink_to(smaller.total, real->second);
+            shrink_to(smaller.available, real->second);
+        }
         smaller.gpus_free.clear();
         resized_indices_.emplace(&smaller, index);
         nodes.back() = &smaller;
@@ -69,16 +73,6 @@ std::uint32_t Problem::type_index(std::string_view name) const {
     return found == type_indices_.end() ? no_index : found->second;
 }
 
-Seconds Problem::idle_timeout(std::uint32_t node) const {
-    const std::uint32_t type = node_types[node];
-    return type == no_index ? rules.idle_timeout : rules.node_types[type].idle_timeout.value_or(rules.idle_timeout);
-}
-
-bool Problem::expired(std::uint32_t node) const {
-    const Node& found = snapshot.nodes[node];
-    return found.state == Node::State::running && !found.head && found.idle > 0 && found.idle >= idle_timeout(node);
-}
-
 void Problem::add_items() {
     for (std::uint32_t index = 0; index < snapshot.gangs.size(); ++index) add_gang(index);
     for (std::uint32_t index = 0; index < snapshot.demand.size(); ++index) {
@@ -87,7 +81,7 @@ void Problem::add_items() {
         add_item({.work = {WorkRef::Kind::demand, index}, .count = row.count, .stuck = stuck}, row.request);
     }
     for (const auto& [kind, rows] :
-         {std::pair{WorkRef::Kind::headroom, &rules.headroom}, {WorkRef::Kind::minimum, &snapshot.minimum}}) {
+         {std::pair{WorkRef::Kind::headroom, &snapshot.headroom}, {WorkRef::Kind::minimum, &snapshot.minimum}}) {
         for (std::uint32_t index = 0; index < rows->size(); ++index) {
             add_item({.work = {kind, index}, .count = (*rows)[index].count}, (*rows)[index].request);
         }
@@ -98,6 +92,7 @@ void Problem::add_items() {
 
 void Problem::add_gang(std::uint32_t index) {
     const WaitingGang& gang = snapshot.gangs[index];
+    if (gang.held) return;
     Item item{.work = {WorkRef::Kind::gang, index},
               .apart = gang.strategy == Strategy::strict_spread ? index : no_index,
               .stuck = gang.stuck > 0 && gang.stuck >= rules.stuck_after};

@@ -54,9 +54,7 @@ public:
     std::uint32_t node_index(std::uint32_t row) const;
     /// A configured type's index, or `no_index`.
     std::uint32_t type_index(std::string_view name) const;
-    /// Whether a node of the snapshot has been idle for longer than its timeout.
-    bool expired(std::uint32_t node) const;
-    Seconds idle_timeout(std::uint32_t node) const;
+    bool expired(std::uint32_t node) const { return snapshot.nodes[node].expired(); }
     /// Whether the type would hold the needs if its hosts were as large as declared. Labels are not looked at.
     bool fits_as_declared(std::span<const Need> needs, const Offer& offer) const;
     /// What `count` of an item are in the plan's terms.
@@ -75,7 +73,7 @@ private:
 
     LearnedSizes sizes_;
     std::map<std::string_view, std::uint32_t> type_indices_;
-    /// Copies of the hosts that have not joined and will be smaller than the snapshot says.
+    /// Copies of the hosts that have less room than the snapshot says: they are cordoned, or will join smaller.
     std::deque<Node> resized_;
     std::map<const Node*, std::uint32_t> resized_indices_;
     std::map<std::pair<Resources, Selector>, std::uint32_t> shape_indices_;

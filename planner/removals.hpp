@@ -1,13 +1,9 @@
 #pragma once
 
+#include "host/model/limit_use.hpp"
 #include "planner/problem.hpp"
 
 namespace trimtab::planner {
-
-/// Under `max_workers`. A node that was added by hand has no type, and must not push out a worker.
-inline bool takes_a_place(const Node& node) {
-    return !node.head && !node.type.empty() && node.state != Node::State::draining;
-}
 
 /// Which nodes go. A slice goes whole. The head, nodes of no type and nodes of a frozen type never go.
 class Removals {

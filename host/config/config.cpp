@@ -20,7 +20,9 @@
 namespace trimtab::host {
 namespace {
 
-constexpr std::array default_scorers{"accelerators", "availability", "priority", "cost", "utilization"};
+constexpr auto default_scorers =
+    std::to_array<std::string_view>({"accelerators", "availability", "priority", "cost", "utilization"});
+constexpr auto default_strategies = std::array<std::string_view, 0>{};
 constexpr std::size_t max_name_length = 128;
 constexpr std::size_t max_token_length = 4096;
 constexpr Seconds longest_lease = 600;
@@ -53,14 +55,30 @@ PluginChoice read_choice(const Field& field, std::string_view header, std::strin
 }
 
 /// A default that is not written goes before the first written default that it outranks, or else last.
-void add_default_scorers(std::vector<PluginChoice>& scorers, const Field& source) {
-    for (const auto* name = default_scorers.begin(); name != default_scorers.end(); ++name) {
-        if (std::ranges::count(scorers, *name, &PluginChoice::plugin) > 0) continue;
-        const auto place = std::ranges::find_if(scorers, [&](const PluginChoice& scorer) {
-            return std::find(std::next(name), default_scorers.end(), scorer.plugin) != default_scorers.end();
+void add_defaults(std::vector<PluginChoice>& choices, std::span<const std::string_view> defaults, const Field& source) {
+    for (auto name = defaults.begin(); name != defaults.end(); ++name) {
+        if (std::ranges::count(choices, *name, &PluginChoice::plugin) > 0) continue;
+        const auto place = std::ranges::find_if(choices, [&](const PluginChoice& choice) {
+            return std::find(std::next(name), defaults.end(), choice.plugin) != defaults.end();
         });
-        scorers.insert(place, {.plugin = *name, .instance_name = *name, .source = source});
+        choices.insert(place, {.plugin = std::string(*name), .instance_name = std::string(*name), .source = source});
     }
+}
+
+/// For the kinds of which several are called in order.
+std::vector<PluginChoice> read_choices(TableReader& table, const PluginKind& kind,
+                                       std::span<const std::string_view> defaults) {
+    std::vector<PluginChoice> choices;
+    const std::string header = fmt::format("[[{}]]", kind.config_key);
+    const auto written = table.find(kind.config_key);
+    if (written) {
+        if (written->kind() != Value::Kind::list)
+            written->fail(fmt::format("must be a list: write {} above each {}", header, kind.name));
+        for (const Field& choice : written->list()) choices.push_back(read_choice(choice, header));
+    }
+    const bool none_wanted = written && choices.empty();
+    if (table.boolean(kind.defaults_key, true) && !none_wanted) add_defaults(choices, defaults, table.field());
+    return choices;
 }
 
 void read_plugins(TableReader& table, Config& config) {
@@ -68,13 +86,8 @@ void read_plugins(TableReader& table, Config& config) {
     const auto policy = table.find("policy");
     config.policy = policy ? read_choice(*policy, "[policy]", "hybrid")
                            : PluginChoice{.plugin = "hybrid", .instance_name = "hybrid", .source = table.field()};
-    const auto scorers = table.find("scorers");
-    if (scorers) {
-        if (scorers->kind() != Value::Kind::list) scorers->fail("must be a list: write [[scorers]] above each scorer");
-        for (const Field& scorer : scorers->list()) config.scorers.push_back(read_choice(scorer, "[[scorers]]"));
-    }
-    const bool none_wanted = scorers && config.scorers.empty();
-    if (table.boolean("default_scorers", true) && !none_wanted) add_default_scorers(config.scorers, table.field());
+    config.scorers = read_choices(table, scorer_kind, default_scorers);
+    config.strategies = read_choices(table, strategy_kind, default_strategies);
     if (const auto cluster = table.find("cluster")) config.cluster = read_choice(*cluster, "[cluster]");
     for (const Field& provider : table.entries("providers")) {
         if (provider.key() == "plugin" && provider.kind() == Value::Kind::text) {
@@ -90,6 +103,7 @@ Limits read_limits(const Field& field) {
     Limits limits{.cost_per_hour = table.optional_number("cost_per_hour"),
                   .launches_per_minute = table.integer("launches_per_minute", unlimited),
                   .removals_per_minute = table.integer("removals_per_minute", unlimited)};
+    if (const auto most = table.find("disturbed_nodes")) limits.disturbed_nodes = most->integer();
     for (const Field& entry : table.entries("resources")) {
         const Sum cap = limits.resources[entry.key()] = read_quantity(entry);
         if (cap < 0) entry.fail("must not be negative");
@@ -101,7 +115,8 @@ Limits read_limits(const Field& field) {
 Rules read_rules(TableReader& table) {
     Rules rules;
     rules.max_workers = table.integer("max_workers", rules.max_workers);
-    rules.idle_timeout = table.number("idle_timeout_s", rules.idle_timeout);
+    rules.idle_timeout = table.optional_number("idle_timeout_s");
+    rules.max_hold = table.number("max_hold_s", rules.max_hold);
     rules.stuck_after = table.number("stuck_after_s", rules.stuck_after);
     if (const auto limits = table.find("limits")) rules.limits = read_limits(*limits);
     for (const Field& field : table.list("headroom")) {
@@ -249,6 +264,12 @@ Config read_keys(TableReader& table) {
 }
 
 }  // namespace
+
+std::span<const PluginChoice> Config::choices(const PluginKind& kind) const {
+    if (&kind == &policy_kind) return {&policy, 1};
+    if (&kind == &cluster_kind) return {cluster ? &*cluster : nullptr, cluster ? 1U : 0U};
+    return &kind == &scorer_kind ? scorers : &kind == &strategy_kind ? strategies : providers;
+}
 
 Config parse_config(TableReader& table) {
     Config config = read_keys(table);

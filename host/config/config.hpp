@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/base/field.hpp"
+#include "host/loading/plugin_kinds.hpp"
 #include "host/model/rules.hpp"
 #include "host/model/settings.hpp"
 
@@ -44,6 +45,7 @@ struct Config {
     ReconcilerSettings reconciler;
     PluginChoice policy;
     std::vector<PluginChoice> scorers;
+    std::vector<PluginChoice> strategies;
     std::optional<PluginChoice> cluster;
     std::vector<PluginChoice> providers;
     std::optional<ListenAddress> api_listen;  ///< only if written, since the default depends on the kind of run
@@ -53,6 +55,9 @@ struct Config {
     LogSettings log;
     /// What the user wrote. `source.closest("node_types.gpu").fail(...)` points to a line.
     Field source;
+
+    /// The plugins of one kind that it selects, in order.
+    std::span<const PluginChoice> choices(const PluginKind& kind) const;
 };
 
 /// In a KubeRay head pod, the file adds to the built-in configuration. Throws InputError.

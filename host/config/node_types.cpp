@@ -45,6 +45,7 @@ NodeType overlay(NodeType type, const NodeType& declared, TableReader written) {
     take("min_workers", &NodeType::min_workers);
     take("max_workers", &NodeType::max_workers);
     take("hosts", &NodeType::hosts);
+    take("restartable", &NodeType::restartable);
     take("launch", &NodeType::launch);
     overlay_amounts(type.resources, written.entries("resources"));
     overlay_amounts(type.leader_resources, written.entries("leader_resources"));
@@ -65,7 +66,8 @@ NodeType read_node_type(const Field& field) {
                   .priority = table.integer("priority", 0, -max_count, max_count),
                   .min_workers = table.integer("min_workers", 0, 0, max_count),
                   .max_workers = table.integer("max_workers", unlimited),
-                  .hosts = table.integer("hosts", 1, 1, max_hosts_per_slice)};
+                  .hosts = table.integer("hosts", 1, 1, max_hosts_per_slice),
+                  .restartable = table.boolean("restartable", false)};
     if (const auto resources = table.find("resources")) type.resources = read_capacity(*resources);
     if (const auto resources = table.find("leader_resources")) type.leader_resources = read_capacity(*resources);
     if (const auto labels = table.find("labels")) type.labels = read_labels(*labels);

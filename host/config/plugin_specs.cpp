@@ -24,22 +24,22 @@ auto with_line(const Config& config, const PluginChoice& choice, Body body) {
     }
 }
 
-PluginSpec spec_of(const Config& config, PluginRegistry& registry, std::string_view kind, const PluginChoice& choice,
-                   const std::filesystem::path& subfolder = {}) {
+/// The kinds that talk to the outside, and are created only by the commands that need them.
+bool has_state_dir(const PluginKind& kind) {
+    return &kind == &cluster_kind || &kind == &provider_kind;
+}
+
+PluginSpec spec_of(const Config& config, PluginRegistry& registry, const PluginKind& kind, const PluginChoice& choice) {
     PluginSpec spec = with_line(config, choice, [&] {
         const std::filesystem::path folder = std::filesystem::path(choice.source.file()).parent_path();
-        return make_spec(*registry.load(kind, choice.plugin).component, choice.settings, folder);
+        return make_spec(*registry.load(kind.name, choice.plugin).component, choice.settings, folder);
     });
     spec.cluster_name = config.name;
     spec.instance_name = choice.instance_name;
-    if (!subfolder.empty() && !config.state_dir.empty()) spec.state_dir = config.state_dir / subfolder;
-    return spec;
-}
-
-PluginSpec tried_spec_of(const Config& config, PluginRegistry& registry, std::string_view kind,
-                         const PluginChoice& choice) {
-    PluginSpec spec = spec_of(config, registry, kind, choice);
-    with_line(config, choice, [&] { return Instance(spec, {}); });
+    if (has_state_dir(kind) && !config.state_dir.empty()) {
+        const std::filesystem::path folder = config.state_dir / kind.config_key;
+        spec.state_dir = &kind == &provider_kind ? folder / choice.instance_name : folder;
+    }
     return spec;
 }
 
@@ -63,31 +63,34 @@ void check_traits(const Config& config, const PluginChoice& choice, const Provid
 
 }  // namespace
 
-PluginSpecs specs_of(const Config& config, PluginRegistry& registry, Scope scope,
-                     const std::set<std::string>& resting_scorers) {
-    PluginSpecs specs{tried_spec_of(config, registry, "policy", config.policy)};
-    if (scope < Scope::scorers) return specs;
-    for (const PluginChoice& scorer : config.scorers) {
-        if (resting_scorers.contains(scorer.plugin)) {
-            specs.scorers.emplace_back(spec_of(config, registry, "scorer", scorer)).component = nullptr;
-        } else {
-            specs.scorers.push_back(tried_spec_of(config, registry, "scorer", scorer));
+PluginSpecs specs_of(const Config& config, PluginRegistry& registry, Scope scope, const std::set<PluginId>& set_aside) {
+    const auto specs_for = [&](const PluginKind& kind) {
+        std::vector<PluginSpec> specs;
+        for (const PluginChoice& choice : config.choices(kind)) {
+            PluginSpec& spec = specs.emplace_back(spec_of(config, registry, kind, choice));
+            if (set_aside.contains({std::string(kind.name), choice.plugin})) {
+                spec.component = nullptr;
+            } else if (!has_state_dir(kind)) {
+                with_line(config, choice, [&] { return Instance(spec, {}); });
+            }
         }
-    }
+        return specs;
+    };
+    PluginSpecs specs{specs_for(policy_kind).front()};
+    if (scope < Scope::scorers) return specs;
+    specs.scorers = specs_for(scorer_kind);
+    specs.strategies = specs_for(strategy_kind);
     if (scope < Scope::cluster) return specs;
-    if (config.cluster) specs.cluster = spec_of(config, registry, "cluster", *config.cluster, "cluster");
+    if (config.cluster) specs.cluster = specs_for(cluster_kind).front();
     if (scope < Scope::providers) return specs;
     check_providers_exist(config);
-    for (const PluginChoice& provider : config.providers) {
-        specs.providers.push_back(
-            spec_of(config, registry, "provider", provider, "providers/" + provider.instance_name));
-    }
+    specs.providers = specs_for(provider_kind);
     return specs;
 }
 
 ConfiguredProvider configure_provider(const Config& config, const PluginSpec& spec, Services services) {
     const auto choice = std::ranges::find(config.providers, spec.instance_name, &PluginChoice::instance_name);
-    if (choice == config.providers.end()) throw std::logic_error("a blueprint from another configuration");
+    if (choice == config.providers.end()) throw std::logic_error("a spec from another configuration");
     ConfiguredProvider result{choice->instance_name};
     with_line(config, *choice, [&] {
         result.provider = open_provider(spec, std::move(services));

@@ -10,17 +10,19 @@ namespace trimtab::host {
 struct PluginSpecs {
     PluginSpec policy;
     std::vector<PluginSpec> scorers;
+    std::vector<PluginSpec> strategies;
     std::optional<PluginSpec> cluster;
     std::vector<PluginSpec> providers;  ///< in the order of Config::providers
 };
 
-/// How much of the configuration a command needs. Each scope includes those before it.
+/// How much of the configuration a command needs. Each scope includes those before it, and `scorers` the strategies.
 enum class Scope { policy, scorers, cluster, providers };
 
-/// Loads the plugins in scope and checks their settings. The policy and the scorers are also created once, so that
-/// their constructors' objections get a line too. A resting scorer is not, and its spec has no component.
+/// Loads the plugins in scope and checks their settings. The policy, the scorers and the strategies are also
+/// created once, so that their constructors' objections get a line too. One that is set aside is not, and its spec has
+/// no component.
 PluginSpecs specs_of(const Config& config, PluginRegistry& registry, Scope scope = Scope::providers,
-                     const std::set<std::string>& resting_scorers = {});
+                     const std::set<PluginId>& set_aside = {});
 
 struct ConfiguredProvider {
     std::string name;

@@ -58,9 +58,13 @@ bool asks_for_less(const Config& before, const Config& config) {
     const auto lowered = [&](const NodeType& old) {
         const NodeType* type = rules.find_type(old.name);
         return type == nullptr || type->min_workers < old.min_workers || type->max_workers < old.max_workers ||
-               rules.idle_timeout_of(old.name) < before.rules.idle_timeout_of(old.name);
+               rules.idle_timeout_of(type) < before.rules.idle_timeout_of(&old);
     };
-    return rules.max_workers < before.rules.max_workers || rules.idle_timeout < before.rules.idle_timeout ||
+    return rules.max_workers < before.rules.max_workers ||
+           rules.idle_timeout_of(nullptr) < before.rules.idle_timeout_of(nullptr) ||
+           (before.rules.idle_timeout && !rules.idle_timeout) ||
+           !std::ranges::equal(config.strategies, before.strategies, {}, &PluginChoice::settings,
+                               &PluginChoice::settings) ||
            rules.headroom != before.rules.headroom || config.reconciler != before.reconciler ||
            std::ranges::any_of(before.rules.node_types, lowered);
 }

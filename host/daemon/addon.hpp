@@ -28,11 +28,12 @@ public:
     virtual Routes routes(const StatusSections& /*sections*/) { return {}; }
 
     /// Between ticks.
-    virtual void reconfigure(const Config& /*config*/, const PluginSpecs& /*blueprints*/) {}
+    virtual void reconfigure(const Config& /*config*/, const PluginSpecs& /*specs*/) {}
     /// After each tick. `planner` is the loop's.
     virtual void ticked(const ControlLoop& /*loop*/, Planner& /*planner*/, Seconds /*began*/) {}
     /// For each of the loop's events.
     virtual void note(const Event& /*event*/) {}
+    virtual void decided(const ScalingDecision& /*decision*/) {}
     virtual void stopping() {}
 };
 

@@ -6,6 +6,7 @@
 
 #include "host/api/server.hpp"
 #include "host/base/back_off.hpp"
+#include "host/base/checksum.hpp"
 #include "host/base/latest.hpp"
 #include "host/config/node_types.hpp"
 #include "host/daemon/plugin_instances.hpp"
@@ -15,13 +16,13 @@
 #include "host/daemon/state_lock.hpp"
 #include "host/loop/control_loop.hpp"
 #include "host/loop/sqlite_journal.hpp"
-#include "host/reconciling/node_type_registry.hpp"
 
 namespace trimtab::host {
 namespace {
 
 constexpr Seconds shortest_rest = 0.001;
 constexpr Seconds longest_rest = 2;
+constexpr Seconds timer_resolution = 0.05;
 
 std::uint64_t entropy() {
     std::random_device device;
@@ -82,9 +83,9 @@ private:
 
     Seconds tick(Seconds now) {
         expect_progress();
-        const Seconds next = loop_.tick(now);
+        const Seconds deadline = loop_.tick(now);
         for (const auto& addon : addons_) addon->ticked(loop_, instances_->planner(), now);
-        return next;
+        return std::min(std::max(deadline, now + timer_resolution), now + loop_.poll_interval());
     }
 
     /// Or until something happens.
@@ -252,6 +253,10 @@ private:
         return {.rules = config_.rules,
                 .merge = merger_of(config_),
                 .settings = config_.reconciler,
+                .advise =
+                    [this](const auto&... round) {
+                        return instances_->strategies().advise(round..., std::bind_front(&Reloader::blame, &reloader_));
+                    },
                 .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
                 .cluster = &cluster_,
                 .providers = instances_->providers(),
@@ -259,7 +264,11 @@ private:
                 .seed = entropy(),
                 .metrics_address = exporter_ ? to_string(exporter_->address()) : "",
                 .log = [this](const Event& event) { log(event); },
-                .connector = std::to_string(checksum(config_.cluster->settings))};
+                .decided =
+                    [this](const ScalingDecision& decision) {
+                        for (const auto& addon : addons_) addon->decided(decision);
+                    },
+                .connector = std::to_string(checksum(spell(config_.cluster->settings)))};
     }
 
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.

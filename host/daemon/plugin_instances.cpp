@@ -42,7 +42,8 @@ PluginInstances::PluginInstances(const Config& config, PluginSpecs specs, const 
     : specs_(std::move(specs)),
       declared_(config.rules.node_types),
       planner_(factories.planner(specs_, factories.services("planner"),
-                                 earlier != nullptr ? earlier->planner_.get() : nullptr)) {
+                                 earlier != nullptr ? earlier->planner_.get() : nullptr)),
+      strategies_(specs_.strategies, factories.services, earlier != nullptr ? &earlier->strategies_ : nullptr) {
     if (earlier != nullptr && alike(*earlier->specs_.cluster, *specs_.cluster)) {
         cluster_ = earlier->cluster_;
     } else if (specs_.cluster->component == nullptr) {
@@ -85,6 +86,7 @@ bool PluginInstances::can_keep(const Config& config, const PluginSpec& provider)
 bool PluginInstances::matches(const PluginSpecs& specs) const {
     return alike(specs_.policy, specs.policy) && alike(*specs_.cluster, *specs.cluster) &&
            std::ranges::equal(specs_.scorers, specs.scorers, alike) &&
+           std::ranges::equal(specs_.strategies, specs.strategies, alike) &&
            std::ranges::equal(specs_.providers, specs.providers, alike);
 }
 

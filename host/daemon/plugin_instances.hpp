@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/config/plugin_specs.hpp"
+#include "host/loop/strategies.hpp"
 #include "host/model/planner.hpp"
 
 namespace trimtab::host {
@@ -18,8 +19,8 @@ public:
         PlannerFactory planner;
     };
 
-    /// Shares with `earlier` the connector and the providers that are unchanged, so that their work goes on. One whose
-    /// spec has no component is resting, and fails every call. Contacts nothing, and throws what the plugins
+    /// Shares with `earlier` the strategies, connector and providers that are unchanged, so that their work goes on.
+    /// One whose spec has no component is resting, and fails every call. Contacts nothing, and throws what the plugins
     /// object to.
     PluginInstances(const Config& config, PluginSpecs specs, const Factories& factories,
                     const PluginInstances* earlier = nullptr);
@@ -32,6 +33,7 @@ public:
     bool matches(const PluginSpecs& specs) const;
     const PluginSpecs& specs() const { return specs_; }
     Planner& planner() { return *planner_; }
+    Strategies& strategies() { return strategies_; }
     Cluster& cluster() const { return *cluster_; }
     std::map<std::string, Provider*> providers() const;
 
@@ -41,6 +43,7 @@ private:
     PluginSpecs specs_;
     std::vector<NodeType> declared_;
     std::unique_ptr<Planner> planner_;
+    Strategies strategies_;
     std::shared_ptr<Cluster> cluster_;
     std::map<std::string, std::shared_ptr<Provider>> providers_;
     std::vector<std::string> new_providers_;

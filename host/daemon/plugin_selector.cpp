@@ -38,15 +38,22 @@ std::vector<std::pair<PluginBuild, std::string>> try_each(const PluginSelector::
     return failed;
 }
 
-std::string how_to_drop(const std::string& scorer, const Config& config) {
-    const std::vector<PluginChoice> defaults = parse_config(Field()).scorers;
-    if (std::ranges::count(defaults, scorer, &PluginChoice::plugin) == 0) return "take it out of [[scorers]].";
-    std::vector<std::string_view> others;
-    for (const PluginChoice& other : config.scorers) {
-        if (other.plugin != scorer) others.push_back(other.plugin);
+const PluginKind& kind_of(const PluginBuild& plugin) {
+    return *find_kind(plugin.id.kind);
+}
+
+std::string how_to_drop(const PluginBuild& plugin, const Config& config) {
+    const PluginKind& kind = kind_of(plugin);
+    const Config defaults = parse_config(Field());
+    if (std::ranges::count(defaults.choices(kind), plugin.id.name, &PluginChoice::plugin) == 0) {
+        return fmt::format("take it out of [[{}]].", kind.config_key);
     }
-    return fmt::format("write the others in [[scorers]] ({}) and set default_scorers = false.",
-                       fmt::join(others, ", "));
+    std::vector<std::string_view> others;
+    for (const PluginChoice& other : config.choices(kind)) {
+        if (other.plugin != plugin.id.name) others.push_back(other.plugin);
+    }
+    return fmt::format("write the others in [[{}]] ({}) and set {} = false.", kind.config_key, fmt::join(others, ", "),
+                       kind.defaults_key);
 }
 
 }  // namespace
@@ -54,8 +61,8 @@ std::string how_to_drop(const std::string& scorer, const Config& config) {
 Seconds PluginSelector::PluginFault::rest() const {
     if (unavailable) return back_off(count, shortest_ban, longest_wait_for_service);
     if (count > 1) return back_off(count - 1, first_ban, longest_ban);
-    // The daemon must be able to start again without creating a scorer that has just crashed.
-    return plugin.id.kind == "scorer" ? shortest_ban : 0;
+    // The daemon must be able to start again without creating one that has just crashed.
+    return kind_of(plugin).is_advisory() ? shortest_ban : 0;
 }
 
 PluginSelector::PluginSelector(Paths directories, const Value& memory)
@@ -63,7 +70,7 @@ PluginSelector::PluginSelector(Paths directories, const Value& memory)
     for (const Value& library : memory["libraries"].items()) {
         registry_.inherit(build_from(library), static_cast<int>(library["copy"].integer()));
     }
-    for (const Value& fault : memory["offences"].items()) {
+    for (const Value& fault : memory["faults"].items()) {
         faults_.push_back({build_from(fault), fault["reason"].text(), fault["count"].integer(), fault["at"].number(),
                            fault["unavailable"].boolean()});
     }
@@ -110,9 +117,9 @@ const PluginSelector::PluginFault* PluginSelector::fault_of(const PluginBuild& p
 }
 
 /// Null unless every library that has the plugin has failed, or it is only unavailable.
-const PluginSelector::PluginFault* PluginSelector::fault_of(const std::string& kind, const PluginChoice& choice) {
+const PluginSelector::PluginFault* PluginSelector::fault_of(const PluginKind& kind, const PluginChoice& choice) {
     try {
-        return fault_of(registry_.load(kind, choice.plugin));
+        return fault_of(registry_.load(kind.name, choice.plugin));
     } catch (const Invalid&) {
         return nullptr;
     }
@@ -123,7 +130,7 @@ PluginChoice PluginSelector::last_good_policy(const Config& config) {
     for (const Value& earlier : policies_) {
         try {
             const std::string& name = earlier["plugin"].text();
-            const LoadedPlugin plugin = registry_.load("policy", name);
+            const LoadedPlugin plugin = registry_.load(policy_kind.name, name);
             make_spec(*plugin.component, earlier["settings"], folder);
             if (fault_of(plugin) == nullptr) return {name, name, earlier["settings"], config.source};
         } catch (const Invalid&) {
@@ -134,7 +141,7 @@ PluginChoice PluginSelector::last_good_policy(const Config& config) {
 }
 
 /// Whether the plugin has to wait before it is tried again. If so, the selection says so.
-bool PluginSelector::rests(const std::string& kind, const PluginChoice& choice, Selection& selection) {
+bool PluginSelector::rests(const PluginKind& kind, const PluginChoice& choice, Selection& selection) {
     const PluginFault* fault = fault_of(kind, choice);
     if (fault == nullptr || clock_now() >= fault->at + fault->rest()) return false;
     selection.stand_ins[fault->plugin.id] = "";
@@ -150,34 +157,27 @@ PluginSelector::Selection PluginSelector::choose(const Config& config) {
     registry_.avoid(std::move(faulty));
 
     Selection selection{config};
-    if (fault_of("policy", config.policy) != nullptr) {
+    if (const PluginFault* fault = fault_of(policy_kind, config.policy)) {
         selection.config.policy = last_good_policy(config);
         if (selection.config.policy.plugin != config.policy.plugin) {
-            selection.stand_ins[{"policy", config.policy.plugin}] = selection.config.policy.plugin;
+            selection.stand_ins[fault->plugin.id] = selection.config.policy.plugin;
         }
     }
     // No other scorer may take the place of one that has failed, since its vetoes would go with it.
-    std::set<std::string> resting;
-    for (const PluginChoice& scorer : config.scorers) {
-        if (rests("scorer", scorer, selection)) resting.insert(scorer.plugin);
+    std::set<PluginId> resting;
+    for (const PluginKind* kind : plugin_kinds) {
+        if (kind->fallback == PluginKind::Fallback::other_plugin) continue;
+        for (const PluginChoice& choice : config.choices(*kind)) {
+            if (rests(*kind, choice, selection)) resting.insert({std::string(kind->name), choice.plugin});
+        }
     }
     selection.specs = specs_of(selection.config, registry_, Scope::providers, resting);
-
-    const auto enlist = [&](const char* kind, const PluginChoice& choice, PluginSpec* may_rest = nullptr) {
-        const LoadedPlugin plugin = registry_.load(kind, choice.plugin);
-        if (may_rest != nullptr && rests(kind, choice, selection)) {
-            may_rest->component = nullptr;
-        } else if (std::ranges::count(selection.active, plugin.id, &LoadedPlugin::id) == 0) {
-            selection.active.push_back(plugin);
+    for (const PluginKind* kind : plugin_kinds) {
+        for (const PluginChoice& choice : selection.config.choices(*kind)) {
+            const LoadedPlugin plugin = registry_.load(kind->name, choice.plugin);
+            const bool listed = std::ranges::count(selection.active, plugin.id, &LoadedPlugin::id) > 0;
+            if (!listed && !resting.contains(plugin.id)) selection.active.push_back(plugin);
         }
-    };
-    enlist("policy", selection.config.policy);
-    for (const PluginChoice& scorer : config.scorers) {
-        if (!resting.contains(scorer.plugin)) enlist("scorer", scorer);
-    }
-    enlist("cluster", *config.cluster, &*selection.specs.cluster);
-    for (std::size_t index = 0; index < config.providers.size(); ++index) {
-        enlist("provider", config.providers[index], &selection.specs.providers[index]);
     }
     return selection;
 }
@@ -210,12 +210,12 @@ void PluginSelector::set_aside(const PluginBuild& plugin, const std::string& rea
 bool PluginSelector::set_aside(const PluginError& error) {
     for (const LoadedPlugin& plugin : selection_.active) {
         if (title_of(plugin.id) != error.plugin()) continue;
-        const bool is_scorer = plugin.id.kind == "scorer";
+        const bool advisory = kind_of(plugin).is_advisory();
         const PluginFault* earlier = fault_of(plugin);
-        const bool retried = earlier != nullptr && is_scorer && clock_now() >= earlier->at + earlier->rest();
+        const bool retried = earlier != nullptr && advisory && clock_now() >= earlier->at + earlier->rest();
         if (earlier != nullptr && !retried) continue;
         set_aside(plugin, std::string(error.what()).substr(error.plugin().size() + 2));
-        faults_.back().unavailable = is_scorer && error.unavailable();
+        faults_.back().unavailable = advisory && error.unavailable();
         return true;
     }
     return false;
@@ -243,12 +243,12 @@ bool PluginSelector::overgrown() const {
     return registry_.replaced() >= most_replaced_libraries;
 }
 
-/// Those whose file has not been replaced since, but for the scorers that are back at work.
+/// Those whose file has not been replaced since, but for the scorers and strategies that are back at work.
 std::vector<const PluginSelector::PluginFault*> PluginSelector::standing() const {
     std::vector<const PluginFault*> standing;
     for (const PluginFault& fault : faults_) {
         const bool at_work = std::ranges::count(selection_.active, fault.plugin.stamp, &LoadedPlugin::stamp) > 0;
-        if (fault.plugin.id.kind == "scorer" && std::ranges::count(selection_.active, fault.plugin) > 0) continue;
+        if (kind_of(fault.plugin).is_advisory() && std::ranges::count(selection_.active, fault.plugin) > 0) continue;
         if (at_work || stamp_of(fault.plugin.file) == fault.plugin.stamp) standing.push_back(&fault);
     }
     return standing;
@@ -271,9 +271,12 @@ std::string PluginSelector::alarm() const {
         const std::string how = replacement.text().empty() ? fmt::format("for {:g} s", fault->rest())
                                                            : "in favour of " + replacement.text();
         lines.push_back(fmt::format("The {} is set aside {}: {}.", title_of(fault->plugin.id), how, fault->reason));
-        if (fault->plugin.id.kind != "scorer" || !replacement.text().empty()) continue;
-        lines.back() += " Until it answers, only what it last accepted is bought. To go on, replace its library, or " +
-                        how_to_drop(fault->plugin.id.name, selection_.config);
+        const PluginKind& kind = kind_of(fault->plugin);
+        if (!kind.is_advisory() || !replacement.text().empty()) continue;
+        const bool stood_in_for = kind.fallback == PluginKind::Fallback::last_verdicts;
+        lines.back() += fmt::format(" Until it answers, {}. To go on, replace its library, or {}",
+                                    stood_in_for ? "only what it last accepted is bought" : "rounds go on without it",
+                                    how_to_drop(fault->plugin, selection_.config));
     }
     return fmt::to_string(fmt::join(lines, "\n"));
 }
@@ -306,7 +309,7 @@ Value PluginSelector::memory(std::vector<int>& descriptors) const {
         record.set("unavailable", fault.unavailable);
         return record;
     };
-    Value memory = Value::table({{"libraries", list_of(kept, library_of)}, {"offences", list_of(faults_, record_of)}});
+    Value memory = Value::table({{"libraries", list_of(kept, library_of)}, {"faults", list_of(faults_, record_of)}});
     memory.set("policies", Value::list(policies_));
     return memory;
 }

@@ -15,7 +15,7 @@ public:
 
     struct Selection {
         Config config;      ///< with another in the place of a policy that is set aside
-        PluginSpecs specs;  ///< a scorer, connector or provider that is resting has no component
+        PluginSpecs specs;  ///< any other plugin that is set aside has no component
         std::vector<LoadedPlugin> active;
         std::map<PluginId, std::string> stand_ins;  ///< for the selected plugins: the names of those that serve instead
     };
@@ -62,15 +62,15 @@ private:
         std::string reason;
         std::int64_t count = 0;  ///< faults in a row; none if it only did not suit the configuration
         Seconds at = 0;
-        bool unavailable = false;  ///< a scorer whose library is sound, but something that it needs did not answer
+        bool unavailable = false;  ///< its library is sound, but something that it needs did not answer
 
         Seconds rest() const;
     };
 
     const PluginFault* fault_of(const PluginBuild& plugin) const;
-    const PluginFault* fault_of(const std::string& kind, const PluginChoice& choice);
+    const PluginFault* fault_of(const PluginKind& kind, const PluginChoice& choice);
     PluginChoice last_good_policy(const Config& config);
-    bool rests(const std::string& kind, const PluginChoice& choice, Selection& selection);
+    bool rests(const PluginKind& kind, const PluginChoice& choice, Selection& selection);
     void remember(const PluginChoice& policy);
     Value replacement_of(const PluginFault& fault) const;
     std::vector<const PluginFault*> standing() const;

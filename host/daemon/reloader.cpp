@@ -67,7 +67,7 @@ void Reloader::recover_from(const Fault& fault) {
     }
     spdlog::warn("Restarting from the journal.");
     // Any plugin but a policy can rest on its own. Anything else that keeps failing holds up the whole daemon.
-    if (fault.plugin && fault.plugin->id.kind != "policy") return;
+    if (fault.plugin && fault.plugin->id.kind != policy_kind.name) return;
     const std::int64_t restarts =
         clock_now() - memory_["restarted_at"].number() < calm ? memory_["restarts"].integer() : 0;
     memory_.set("restarts", restarts + 1);

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
+#include "host/loading/plugin_kinds.hpp"
 #include "host/loading/running_plugins.hpp"
-#include "trimtab/abi.h"
 
 namespace trimtab::host {
 
@@ -97,7 +97,7 @@ struct Instance::State {
         return &copied;
     }
 
-    using Tables = std::tuple<trimtab_policy, trimtab_scorer, trimtab_provider, trimtab_cluster>;
+    using Tables = std::tuple<trimtab_policy, trimtab_scorer, trimtab_strategy, trimtab_provider, trimtab_cluster>;
 
     trimtab_component component;
     Services services;
@@ -153,6 +153,7 @@ const void* Instance::find_table(std::string_view id) const {
     if (table == nullptr) throw PluginError(title(), fmt::format("it does not offer {}", id));
     if (id == TRIMTAB_POLICY_TABLE) return state_->relayed<trimtab_policy, &trimtab_policy::place>(table);
     if (id == TRIMTAB_SCORER_TABLE) return state_->relayed<trimtab_scorer, &trimtab_scorer::score>(table);
+    if (id == TRIMTAB_STRATEGY_TABLE) return state_->relayed<trimtab_strategy, &trimtab_strategy::advise>(table);
     if (id == TRIMTAB_PROVIDER_TABLE) {
         using Table = trimtab_provider;
         return state_->relayed<Table, &Table::configure, &Table::submit, &Table::poll>(table);

@@ -1,1 +1,1 @@
-trimtab_library(host_loop host_reconciling)
+trimtab_library(host_loop host_loading host_reconciling)

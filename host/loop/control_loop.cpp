@@ -46,13 +46,16 @@ public:
         // The cluster comes last, so that no drain or termination rests on an older view than need be.
         Reconciler::Input input{.now = now_, .connector = parts_.connector, .results = poll()};
         observe(input);
-        const bool reachable = input.observation.has_value();
+        reachable_ = input.observation.has_value();
         reconciler_->step(std::move(input));
+        if (parts_.decided) std::ranges::for_each(reconciler_->decisions(), std::ref(parts_.decided));
         save();
         perform(reconciler_->act());
         report();
-        return now + std::max(parts_.settings.tick_interval, reachable ? 0 : retry_interval);
+        return reconciler_->deadline() - skew_;
     }
+
+    Seconds poll_interval() const { return std::max(parts_.settings.tick_interval, reachable_ ? 0 : retry_interval); }
 
     void set_rules(Rules rules, Merge merge) {
         Rules merged = effective(rules, merge);
@@ -110,8 +113,8 @@ public:
 
 private:
     void start() {
-        reconciler_ = std::make_unique<Reconciler>(parts_.settings, traits_, std::exchange(stored_, {}), parts_.plan,
-                                                   parts_.seed, now_);
+        reconciler_ = std::make_unique<Reconciler>(parts_.settings, traits_, std::exchange(stored_, {}), parts_.advise,
+                                                   parts_.plan, parts_.seed, now_);
         adopt_rules(std::exchange(first_rules_, {}));
     }
 
@@ -254,6 +257,7 @@ private:
     std::map<std::string, std::vector<Result>> refused_;  ///< for submissions that threw
     std::map<std::string, std::string> alarms_;           ///< the caller's
     bool begun_ = false;
+    bool reachable_ = false;
     Seconds now_ = 0;
     Seconds skew_ = 0;
     Seconds save_at_ = 0;
@@ -266,6 +270,10 @@ ControlLoop::~ControlLoop() = default;
 
 Seconds ControlLoop::tick(Seconds now) {
     return driver_->tick(now);
+}
+
+Seconds ControlLoop::poll_interval() const {
+    return driver_->poll_interval();
 }
 
 void ControlLoop::set_rules(Rules rules) {

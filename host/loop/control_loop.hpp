@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "host/loop/journal.hpp"
-#include "host/model/plan.hpp"
+#include "host/model/planner.hpp"
+#include "host/reconciling/advice.hpp"
 #include "host/reconciling/snapshot_of.hpp"
 #include "host/reconciling/status.hpp"
 #include "trimtab/cluster.hpp"
@@ -32,13 +33,16 @@ public:
         Rules rules;  ///< each node type names its provider
         Merge merge;  ///< may be empty: supplied types are then ignored
         ReconcilerSettings settings;
-        std::function<Plan(const Rules&, const Snapshot&)> plan;  ///< calls a Planner
+        AdviseFunction advise;  ///< calls Strategies; may be empty
+        PlanFunction plan;      ///< calls a Planner
         Cluster* cluster = nullptr;
         std::map<std::string, Provider*> providers;
         Journal* journal = nullptr;
         std::uint64_t seed = 0;                 ///< for launch keys; a new one for each start
         std::string metrics_address;            ///< announced to the cluster; may be empty
         std::function<void(const Event&)> log;  ///< gets every event, warning and change of alarm; may be empty
+        /// Gets each decision before the calls that follow from it; may be empty.
+        std::function<void(const ScalingDecision&)> decided;
         std::string connector;  ///< a digest of its settings, which tells whether a new cluster is where the last was
     };
 
@@ -48,9 +52,11 @@ public:
     ControlLoop& operator=(ControlLoop&&) noexcept;
     ~ControlLoop();
 
-    /// Observes, decides and acts once, and returns when it next wants to. Ticking sooner or later is harmless.
-    /// Throws RivalError; any other std::exception becomes an alarm.
+    /// Observes, decides and acts once, and returns when its next timer is due, which may be never. Ticking sooner or
+    /// later is harmless. Throws RivalError; any other std::exception becomes an alarm.
     Seconds tick(Seconds now);
+    /// How soon to tick again in any case, to see changes and the providers' progress.
+    Seconds poll_interval() const;
 
     /// Between ticks. If a provider or `merge` refuses the rules, this throws and the earlier ones stay.
     void set_rules(Rules rules);

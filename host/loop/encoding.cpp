@@ -58,6 +58,32 @@ std::string encode(const NodeType& type) {
                                  {"hosts", type.hosts}}));
 }
 
+std::string encode(const std::optional<Removal>& removal) {
+    if (!removal) return {};
+    return to_json(
+        Value::table({{"reason", std::string(removal_reason_names.at(static_cast<std::size_t>(removal->reason)))},
+                      {"phase", std::string(removal_phase_names.at(static_cast<std::size_t>(removal->phase)))},
+                      {"since", removal->since},
+                      {"deadline", removal->deadline},
+                      {"node", removal->node},
+                      {"proposal", removal->proposal},
+                      {"strategy", removal->strategy},
+                      {"details", removal->details}}));
+}
+
+std::optional<Removal> decode_removal(std::string_view json) {
+    if (json.empty()) return std::nullopt;
+    TableReader table(parse(json));
+    return Removal{.reason = static_cast<Removal::Reason>(table.require("reason").choice(removal_reason_names)),
+                   .phase = static_cast<Removal::Phase>(table.require("phase").choice(removal_phase_names)),
+                   .since = table.number("since", 0),
+                   .deadline = table.number("deadline", 0, std::numeric_limits<double>::lowest()),
+                   .node = table.text("node"),
+                   .proposal = table.integer("proposal", 0),
+                   .strategy = table.text("strategy"),
+                   .details = table.text("details")};
+}
+
 Resources decode_resources(std::string_view json) {
     return exact_resources(parse(json));
 }

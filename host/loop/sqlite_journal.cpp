@@ -37,6 +37,10 @@ constexpr std::array migrations{R"sql(
         WHERE launch_key != '' OR state != 'starting';
     UPDATE workers SET identified = state IN ('running', 'rejoining', 'releasing', 'draining');
     UPDATE launches SET node_type = json_remove(node_type, '$.launch') WHERE json_valid(node_type);
+)sql",
+                                R"sql(
+    ALTER TABLE workers ADD removal TEXT NOT NULL DEFAULT '';
+    CREATE TABLE strategies (key TEXT PRIMARY KEY, state BLOB NOT NULL);
 )sql"};
 
 using Row = SQLite::Statement;
@@ -65,7 +69,8 @@ WorkerRecord read_worker(const Row& row) {
             .size = decode_resources(row.getColumn("size").getString()),
             .cluster_id = row.getColumn("cluster_id").getString(),
             .inferred_node = row.getColumn("inferred_node").getString(),
-            .identified = row.getColumn("identified").getInt() != 0};
+            .identified = row.getColumn("identified").getInt() != 0,
+            .removal = decode_removal(row.getColumn("removal").getString())};
 }
 
 SizeRecord read_size(const Row& row) {
@@ -80,6 +85,10 @@ FailureRecord read_failure(const Row& row) {
             .count = row.getColumn("count").getInt64()};
 }
 
+std::string read_state(const Row& row) {
+    return row.getColumn("state").getString();
+}
+
 // The columns after the key, in the table's order.
 auto columns(const LaunchRecord& launch) {
     return std::tuple(encode(launch.node_type), launch.count, launch.join_address, encode(launch.join_environment));
@@ -90,7 +99,8 @@ auto columns(const WorkerRecord& worker) {
     return std::tuple(worker.provider, worker.node_type, worker.definition, std::string(name_of(worker.state)),
                       worker.created, worker.since, worker.launch_key, worker.machine_id, worker.group,
                       worker.leader ? 1 : 0, worker.price.value_or(std::numeric_limits<double>::quiet_NaN()),
-                      encode(worker.size), worker.cluster_id, worker.inferred_node, worker.identified ? 1 : 0);
+                      encode(worker.size), worker.cluster_id, worker.inferred_node, worker.identified ? 1 : 0,
+                      encode(worker.removal));
 }
 
 auto columns(const SizeRecord& size) {
@@ -100,6 +110,10 @@ auto columns(const SizeRecord& size) {
 auto columns(const FailureRecord& failure) {
     return std::tuple(static_cast<std::uint32_t>(failure.kind), failure.message, failure.zone, failure.at,
                       failure.count);
+}
+
+auto columns(const std::string& state) {
+    return std::tuple(state);
 }
 
 class SqliteJournal final : public Journal {
@@ -117,6 +131,7 @@ public:
         read("workers", state.workers, read_worker);
         read("sizes", state.sizes, read_size);
         read("failures", state.failures, read_failure);
+        read("strategies", state.strategies, read_state);
         return state;
     }
 
@@ -131,6 +146,7 @@ public:
         write("workers", changes.workers);
         write("sizes", changes.sizes);
         write("failures", changes.failures);
+        write("strategies", changes.strategies);
         transaction.commit();
     }
 

@@ -10,6 +10,10 @@ bool is_memory(std::string_view resource) {
     return resource == "memory" || resource == "object_store_memory";
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string describe(std::string_view resource, Sum amount) {
     double value = static_cast<double>(amount) / one;
     if (!is_memory(resource)) return fmt::format("{}", value);

@@ -32,6 +32,7 @@ struct Launch {
     std::int64_t count = 0;
     bool leader = false;
     std::vector<Hold> holds;
+    std::optional<double> price;  ///< per host and hour, as it counts under the limit on cost
 
     bool operator==(const Launch&) const = default;
 };

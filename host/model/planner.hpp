@@ -12,6 +12,8 @@ struct Objection {
     std::string reason;
 };
 
+using PlanFunction = std::function<Plan(const Rules&, const Snapshot&)>;
+
 /// Decides what to launch and remove. It does no I/O and reads no clock, so equal input gives an equal plan.
 class Planner {
 public:

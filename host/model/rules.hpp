@@ -10,14 +10,17 @@ struct Limits {
     std::optional<double> cost_per_hour;
     std::int64_t launches_per_minute = unlimited;
     std::int64_t removals_per_minute = unlimited;
+    /// How many nodes may be under replacement at once. By default a tenth of the workers, and at least two.
+    std::optional<std::int64_t> disturbed_nodes;
 };
 
 /// The part of the configuration that the planner follows.
 struct Rules {
     std::vector<NodeType> node_types;
     std::int64_t max_workers = unlimited;
-    Seconds idle_timeout = 300;
+    std::optional<Seconds> idle_timeout;  ///< only if written
     Seconds stuck_after = 30;
+    Seconds max_hold = 600;
     Limits limits;
     /// Bundles kept free on top of what is in use and waiting.
     std::vector<Demand> headroom;
@@ -27,9 +30,10 @@ struct Rules {
         return found == node_types.end() ? nullptr : &*found;
     }
 
-    Seconds idle_timeout_of(std::string_view type_name) const {
-        const NodeType* type = find_type(type_name);
-        return type == nullptr ? idle_timeout : type->idle_timeout.value_or(idle_timeout);
+    /// `type` may be null.
+    Seconds idle_timeout_of(const NodeType* type) const {
+        constexpr Seconds usual = 300;
+        return (type != nullptr && type->idle_timeout ? type->idle_timeout : idle_timeout).value_or(usual);
     }
 };
 

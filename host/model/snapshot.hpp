@@ -5,6 +5,7 @@
 #include <set>
 
 #include "trimtab/cluster_model.hpp"
+#include "trimtab/fleet.hpp"
 
 namespace trimtab::host {
 
@@ -30,8 +31,13 @@ struct AssignedWork {
 /// Lets the next plan keep a tight packing instead of searching for it again, failing, and buying more.
 using Assignment = std::vector<AssignedWork>;
 
+/// A worker's key in the journal; 0 for none.
+using WorkerId = std::int64_t;
+
 struct Node {
-    enum class State { queued, starting, running, draining };
+    using State = FleetNode::State;
+    /// While its replacement is awaited, a node is still in service, but is planned as draining.
+    enum class Replacement { none, awaited, ready };
 
     std::string id;
     std::string type;
@@ -49,19 +55,40 @@ struct Node {
     bool holds_actor = false;     ///< work that may never end by itself
     bool stalled = false;         ///< it may never join, so it counts against the limits and holds no work
     std::optional<double> price;  ///< that it was bought for; by default, its type's
+    WorkerId worker = 0;
+    Seconds idle_timeout = 0;
+    Seconds age = 0;
+    std::string zone;
+    std::vector<RunningWork> work;  ///< as far as the connector lists it
+    bool can_cordon = false;
+    bool cordoned = false;  ///< so it has no room for work
+    Replacement replacement = Replacement::none;
+    std::string advice;  ///< what a strategy has said of it
 
+    /// Whether it has been idle for long enough to go.
+    bool expired() const { return state == State::running && !head && idle > 0 && idle >= idle_timeout; }
     bool joined() const { return state == State::running || state == State::draining; }
     bool operator==(const Node&) const = default;
 };
 
 struct WaitingDemand : Demand {
     Seconds stuck = 0;  ///< how long it has seemed to fit a running node without starting
+    Seconds age = 0;
+    std::int64_t tasks = 0;   ///< how many are known to be tasks
+    std::int64_t urgent = 0;  ///< how many no strategy may hold back
+    std::int64_t held = 0;    ///< by a strategy; they are not in `count`
+    std::string advice;
+    WorkerId displaced_from = 0;  ///< where it still runs, if it is not waiting but has to move
 
     bool operator==(const WaitingDemand&) const = default;
 };
 
 struct WaitingGang : Gang {
     Seconds stuck = 0;
+    Seconds age = 0;
+    bool urgent = false;
+    bool held = false;
+    std::string advice;
 
     bool operator==(const WaitingGang&) const = default;
 };
@@ -84,6 +111,13 @@ struct Snapshot {
     /// Hosts launched, and joined hosts removed, in the last minute.
     std::int64_t recent_launches = 0;
     std::int64_t recent_removals = 0;
+    /// The configured rows, and then those that strategies have reserved.
+    std::vector<Demand> headroom;
+    /// How many rows at the end of `minimum` strategies have reserved.
+    std::size_t reserved_minimum = 0;
+    Seconds now = 0;
+    /// By type: the mean time from asking for a host to its joining.
+    std::map<std::string, Seconds, std::less<>> boot_times;
 
     bool operator==(const Snapshot&) const = default;
 };

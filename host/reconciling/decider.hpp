@@ -1,34 +1,38 @@
 #pragma once
 
 #include "host/reconciling/fleet_snapshot.hpp"
+#include "host/reconciling/remover.hpp"
+#include "host/reconciling/replacer.hpp"
 
 namespace trimtab::host {
 
-using PlanFunction = std::function<Plan(const Rules&, const Snapshot&)>;
-
-/// Asks for a plan when there is reason to, and applies it to the fleet.
+/// Holds a round when there is reason to: asks the strategies and then the planner, checks the plan, and applies it.
 class Decider {
 public:
-    Decider(PlanFunction plan, ReconcilerContext& context, Fleet& fleet, DemandWatch& demand);
+    /// `advise` may be empty.
+    Decider(AdviseFunction advise, PlanFunction plan, SavedStates saved, ReconcilerContext& context, Fleet& fleet,
+            DemandWatch& demand);
 
     /// The snapshot has all demand as the cluster shows it.
-    void decide(FleetSnapshot fleet_snapshot, Seconds report_period);
+    void decide(Snapshot snapshot, Seconds report_period);
     /// The latest plan no longer stands, whatever the next snapshot shows.
     void invalidate() { current_ = false; }
 
     /// These hosts have left the queue for a launch.
-    void launched(std::int64_t hosts);
+    void launched(std::int64_t hosts) { launches_.add(context_.now, hosts); }
 
     /// Whether the latest plan still stands.
     bool current() const { return current_; }
-    const Snapshot& snapshot() const { return planned_.snapshot; }
+    /// As the planner got it.
+    const Snapshot& snapshot() const { return planned_; }
     const Plan& plan() const { return plan_; }
+    std::vector<StrategyNote> notes() const;
 
 private:
     /// A count over the last minute.
     class Recent {
     public:
-        void add(Seconds now) { times_.push_back(now); }
+        void add(Seconds now, std::int64_t count) { times_.insert(times_.end(), count, now); }
         std::int64_t count(Seconds now);
 
     private:
@@ -36,21 +40,20 @@ private:
     };
 
     bool due(const Snapshot& snapshot) const;
-    Worker* worker_at(std::uint32_t node) { return fleet_.find(planned_.workers[node]); }
-    void time_nodes_over_limit();
-    std::vector<std::uint32_t> mark_for_removal(Seconds patience);
-    void spare_needed(std::vector<std::uint32_t>& due_nodes, DemandWatch::Unconfirmed all);
-    void remove(Worker& worker, Trigger trigger, Termination::Reason reason);
-    void give_up_waiting_hosts();
-    void keep_assignments();
-    void queue_launches();
+    std::vector<StrategyAdvice> ask_strategies(const Snapshot& snapshot);
+    void schedule_next_round();
 
-    PlanFunction make_plan_;
+    AdviseFunction advise_;
+    PlanFunction make_plan_;  ///< throws if the plan breaks a rule
+    SavedStates saved_;
     ReconcilerContext& context_;
     Fleet& fleet_;
     DemandWatch& demand_;
-    FleetSnapshot planned_;
+    Replacer replacer_;
+    Remover remover_;
+    Snapshot planned_;
     Plan plan_;
+    std::vector<StrategyNote> notes_;
     bool current_ = false;
     Seconds review_at_ = 0;
     Recent launches_;

@@ -55,7 +55,8 @@ std::map<WorkRef, std::vector<const Node*>> left_to_running_nodes(const Snapshot
     const auto note = [&](const std::vector<Hold>& holds, const Node* node) {
         for (const Hold& hold : holds) {
             const WorkRef work{hold.work.kind, hold.work.index};
-            if (work.kind != WorkRef::Kind::demand && work.kind != WorkRef::Kind::gang) continue;
+            if (!work.is_real()) continue;
+            if (work.kind == WorkRef::Kind::demand && snapshot.demand[work.index].displaced_from != 0) continue;
             if (node != nullptr && node->state == Node::State::running) {
                 left[work].push_back(node);
             } else if (work.kind == WorkRef::Kind::gang) {
@@ -127,6 +128,7 @@ Seconds DemandWatch::follow(Track& track, std::int64_t count, bool served, const
     if (expectation && (count != track.count || served || !still_holds(*expectation, nodes))) expectation.reset();
     track.count = count;
     track.last_seen = now;
+    if (!track.first_seen) track.first_seen = now;
     if (!expectation) return 0;
     // Each purchase that did not help doubles the wait for the next.
     const Seconds stuck = (now - expectation->since) / back_off(track.purchases + 1, 1, HUGE_VAL);
@@ -146,13 +148,15 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
 
     for (std::uint32_t index = 0; index < snapshot.demand.size(); ++index) {
         WaitingDemand& row = snapshot.demand[index];
-        const std::uint64_t name = *seen.insert(fingerprint(rules, snapshot, {WorkRef::Kind::demand, index})).first;
+        const std::uint64_t name = *seen.insert(fingerprint(snapshot, {WorkRef::Kind::demand, index})).first;
         Track& track = tracks_[name];
         const auto joined = served.find(name);
         // A new node may show its usage while the demand that it took is still being reported.
         if (joined != served.end()) track.least.lower_past(joined->second);
         const std::int64_t least = track.least.add(row.count, window, now);
         row.stuck = follow(track, row.count, joined != served.end(), nodes, rules, now);
+        row.age = now - *track.first_seen;
+        row.urgent = track.overdue.add(row.count, rules.max_hold, now);
         confirmed_rows.push_back(least < row.count && has_nowhere_to_run(row, snapshot) ? row.count : least);
         all_confirmed &= confirmed_rows.back() == row.count;
     }
@@ -160,25 +164,32 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
         WaitingGang& gang = snapshot.gangs[index];
         bool joined = false;
         for (std::uint32_t bundle = 0; bundle < gang.bundles.size() && !served.empty(); ++bundle) {
-            joined |= served.contains(fingerprint(rules, snapshot, {WorkRef::Kind::gang, index, bundle}));
+            joined |= served.contains(fingerprint(snapshot, {WorkRef::Kind::gang, index, bundle}));
         }
-        Track& track = tracks_[*seen.insert(fingerprint(rules, snapshot, {WorkRef::Kind::gang, index})).first];
+        Track& track = tracks_[*seen.insert(fingerprint(snapshot, {WorkRef::Kind::gang, index})).first];
         gang.stuck = follow(track, bundle_count(gang), joined, nodes, rules, now);
+        gang.age = now - *track.first_seen;
+        gang.urgent = gang.age >= rules.max_hold;
         confirmed_gangs.push_back(
             track.least.add(1, window, now) == 1 ||
             std::ranges::any_of(gang.bundles, [&](const Demand& row) { return has_nowhere_to_run(row, snapshot); }));
         all_confirmed &= confirmed_gangs.back();
     }
 
+    Seconds confirmed_at = HUGE_VAL;
     for (auto& [name, track] : tracks_) {
         if (!seen.contains(name)) track.least.add(0, window, now);
+        confirmed_at = std::min(confirmed_at, track.least.next_rise(window));
     }
     std::erase_if(tracks_, [&](const auto& named) { return now - named.second.last_seen > memory; });
     if (all_confirmed) return std::nullopt;
 
-    Unconfirmed all{std::exchange(snapshot.demand, {}), std::exchange(snapshot.gangs, {})};
+    Unconfirmed all{std::exchange(snapshot.demand, {}), std::exchange(snapshot.gangs, {}), confirmed_at};
     for (std::size_t index = 0; index < all.demand.size(); ++index) {
-        if (confirmed_rows[index] > 0) snapshot.demand.emplace_back(all.demand[index]).count = confirmed_rows[index];
+        if (confirmed_rows[index] == 0) continue;
+        WaitingDemand& row = snapshot.demand.emplace_back(all.demand[index]);
+        row.count = confirmed_rows[index];
+        row.tasks = std::min(row.tasks, row.count);
     }
     for (std::size_t index = 0; index < all.gangs.size(); ++index) {
         if (confirmed_gangs[index]) snapshot.gangs.push_back(all.gangs[index]);
@@ -186,10 +197,10 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
     return all;
 }
 
-void DemandWatch::planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan, Seconds now) {
+void DemandWatch::planned(const Snapshot& snapshot, const Plan& plan, Seconds now) {
     std::set<std::uint64_t> expected;
     for (const auto& [work, nodes] : left_to_running_nodes(snapshot, plan)) {
-        const auto track = tracks_.find(*expected.insert(fingerprint(rules, snapshot, work)).first);
+        const auto track = tracks_.find(*expected.insert(fingerprint(snapshot, work)).first);
         if (track == tracks_.end() || track->second.expectation) continue;
         Expectation& expectation = track->second.expectation.emplace(Expectation{.since = now});
         for (const Node* node : nodes) expectation.free[node->id] = node->available;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 
 #include "host/model/plan.hpp"
@@ -14,15 +15,16 @@ public:
     struct Unconfirmed {
         std::vector<WaitingDemand> demand;
         std::vector<WaitingGang> gangs;
+        Seconds confirmed_at = 0;  ///< some more of them, if they stay
     };
 
     /// A host has joined that was meant for this work.
     void served(const Assignment& assignment);
-    /// Sets `stuck`, and cuts the snapshot's demand and gangs down to what is confirmed. If that took anything away,
-    /// it returns them as they were.
+    /// Sets `stuck`, `age` and `urgent`, and cuts the snapshot's demand and gangs down to what is confirmed. If that
+    /// took anything away, it returns them as they were.
     std::optional<Unconfirmed> confirm(const Rules& rules, Snapshot& snapshot, Seconds report_period, Seconds now);
     /// Notes which work the plan left to running nodes.
-    void planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan, Seconds now);
+    void planned(const Snapshot& snapshot, const Plan& plan, Seconds now);
     /// After a gap in the observations.
     void reset() { *this = {}; }
 
@@ -32,6 +34,8 @@ private:
     public:
         std::int64_t add(std::int64_t count, Seconds window, Seconds now);
         void lower_past(std::int64_t by);
+        /// When it next rises, if the count stays.
+        Seconds next_rise(Seconds window) const { return past_.empty() ? HUGE_VAL : past_.front().until + window; }
 
     private:
         struct Run {
@@ -53,7 +57,9 @@ private:
     };
 
     struct Track {
-        Least least;
+        Least least;    ///< over the time that it takes to confirm
+        Least overdue;  ///< over `max_hold_s`
+        std::optional<Seconds> first_seen;
         std::int64_t count = 0;
         Seconds last_seen = 0;
         std::optional<Expectation> expectation;

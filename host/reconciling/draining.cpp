@@ -3,10 +3,21 @@
 namespace trimtab::host {
 namespace {
 
-/// 0 for none.
-Seconds deadline_of(const Worker& worker, const ReconcilerSettings& settings) {
-    if (worker.state != WorkerState::draining || !settings.force_after) return 0;
-    return worker.over_limit_since.value_or(worker.since) + *settings.force_after;
+/// Usage that no row accounts for can be cut off only by ending the node, and that takes all of its work.
+bool may_cut_off_all(const Worker& worker, const ReconcilerContext& context) {
+    const NodeType* type = context.type_registry.find(worker.node_type);
+    return type != nullptr && type->restartable && worker.member != nullptr && !worker.member->holds_bundle &&
+           std::ranges::all_of(worker.member->work, &RunningWork::restartable);
+}
+
+/// When the machine goes even if it is busy; 0 for never.
+Seconds deadline_of(const Worker& worker, const ReconcilerContext& context) {
+    if (worker.state != WorkerState::draining) return 0;
+    const ReconcilerSettings& settings = context.settings;
+    if (worker.leaves_for(Removal::Reason::replaced)) {
+        return may_cut_off_all(worker, context) ? worker.removal->since + settings.drain_timeout : 0;
+    }
+    return settings.force_after ? worker.removal->since + *settings.force_after : 0;
 }
 
 bool has_passed(Seconds deadline, Seconds now) {
@@ -14,38 +25,58 @@ bool has_passed(Seconds deadline, Seconds now) {
 }
 
 bool sent_passed_deadline(const Worker& worker) {
-    return worker.drain_sent && has_passed(worker.drain_sent->deadline, worker.drain_sent_at);
+    return worker.sent && has_passed(worker.sent->drain.deadline, worker.sent->at);
+}
+
+bool has_work_to_move(const Worker& worker) {
+    return worker.leaves_for(Removal::Reason::replaced) &&
+           std::ranges::any_of(worker.member->work, &RunningWork::restartable);
 }
 
 bool needs_drain(const Worker& worker, const ReconcilerContext& context) {
     // Ray spares the retries of a node's work only if the node ends after a deadline that it knows of.
-    if (has_passed(deadline_of(worker, context.settings), context.now)) return !sent_passed_deadline(worker);
-    if (worker.member->state == Member::State::draining || context.now < worker.next_attempt) return false;
+    if (has_passed(deadline_of(worker, context), context.now)) return !sent_passed_deadline(worker);
+    if (context.now < worker.next_attempt) return false;
+    // A connector that has restarted has forgotten what it was moving.
+    if (worker.member->state == Member::State::draining) return has_work_to_move(worker);
     // A draining node takes no new work even for the bundles that it holds, so their gang would never end.
     return worker.state == WorkerState::releasing || !worker.member->holds_bundle ||
-           (worker.interrupted && worker.identified);
+           (worker.leaves_for(Removal::Reason::interrupted) && worker.identified);
+}
+
+Drain drain_of(const Worker& worker, const ReconcilerContext& context) {
+    if (worker.state == WorkerState::releasing) return {worker.node_id, Drain::Reason::if_idle, "idle"};
+    return {worker.node_id, has_work_to_move(worker) ? Drain::Reason::move : Drain::Reason::when_done,
+            worker.leaves_for(Removal::Reason::interrupted) ? "the cloud is taking the machine back"
+                                                            : "the autoscaler is removing the node",
+            deadline_of(worker, context)};
 }
 
 }  // namespace
 
 std::optional<Drain> drain_for(Worker& worker, ReconcilerContext& context) {
+    context.wake_by(deadline_of(worker, context));
     if (worker.member == nullptr || !needs_drain(worker, context)) return std::nullopt;
     worker.next_attempt = context.now + context.settings.drain_timeout;
-    worker.drain_sent_at = context.now;
     ++context.counters.drains;
-    if (worker.state == WorkerState::releasing) {
-        return worker.drain_sent = Drain{worker.node_id, Drain::Reason::if_idle, "idle"};
+    return worker.sent.emplace(Worker::SentDrain{drain_of(worker, context), context.now}).drain;
+}
+
+std::optional<Drain> cordon_for(Worker& worker, const ReconcilerContext& context) {
+    constexpr Seconds retry_interval = 2;
+    if (worker.member == nullptr || !worker.member->can_cordon || worker.member->cordoned == worker.cordoned) {
+        worker.next_cordon_call = 0;
+        return std::nullopt;
     }
-    const char* why =
-        worker.interrupted ? "the cloud is taking the machine back" : "the autoscaler is removing the node";
-    return worker.drain_sent =
-               Drain{worker.node_id, Drain::Reason::when_done, why, deadline_of(worker, context.settings)};
+    if (context.now < worker.next_cordon_call) return std::nullopt;
+    worker.next_cordon_call = context.now + retry_interval;
+    return Drain{worker.node_id, worker.cordoned ? Drain::Reason::cordon : Drain::Reason::uncordon};
 }
 
 bool is_due_for_force(const Worker& worker, const ReconcilerContext& context) {
-    if (!has_passed(deadline_of(worker, context.settings), context.now)) return false;
+    if (!has_passed(deadline_of(worker, context), context.now)) return false;
     return worker.member == nullptr || has_passed(worker.deadline_accepted, context.now) ||
-           (sent_passed_deadline(worker) && context.now - worker.drain_sent_at >= context.settings.drain_timeout);
+           (sent_passed_deadline(worker) && context.now - worker.sent->at >= context.settings.drain_timeout);
 }
 
 }  // namespace trimtab::host

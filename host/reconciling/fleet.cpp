@@ -17,7 +17,7 @@ bool is_awaited(WorkerState state) {
 }
 
 bool is_leaving(const Worker& worker) {
-    return worker.state != releasing && worker.shown_as() == Node::State::draining;
+    return worker.state != releasing && worker.unwanted();
 }
 
 }  // namespace
@@ -29,8 +29,9 @@ Fleet::Fleet(ReconcilerContext& context, const StoredState& stored) : context_(c
         if (needs_machine == record.machine_id.empty() || by_machine_.contains(record.machine_id)) {
             context_.notices.bad_record(fmt::format("Dropping worker {} from the journal: it makes no sense.", id));
             context_.unsaved.workers[id] = std::nullopt;
-        } else {
-            add(id, record);
+        } else if (Worker& worker = add(id, record); worker.in_phase(Removal::Phase::proposed)) {
+            // No plan of this run has wanted it gone.
+            withdraw_removal(worker);
         }
     }
 }
@@ -38,6 +39,8 @@ Fleet::Fleet(ReconcilerContext& context, const StoredState& stored) : context_(c
 Worker& Fleet::add(WorkerId id, WorkerRecord record) {
     Worker& worker = workers_[id] = Worker{std::move(record), id};
     ids_in(worker.state).insert(id);
+    if (planned_as(worker.state) == Node::State::draining && !worker.unwanted())
+        worker.removal = Removal{.since = worker.since};
     if (!worker.machine_id.empty()) by_machine_[worker.machine_id] = &worker;
     if (!worker.group.empty()) {
         by_group_[worker.group].insert(id);
@@ -80,7 +83,7 @@ std::vector<Worker*> Fleet::slice_of(Worker& worker) {
     return hosts;
 }
 
-void Fleet::queue(const NodeType& type, std::vector<Assignment> assignments) {
+void Fleet::queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments) {
     WorkerRecord record{.provider = type.provider,
                         .node_type = type.name,
                         .definition = context_.type_registry.definition(type.name),
@@ -88,7 +91,7 @@ void Fleet::queue(const NodeType& type, std::vector<Assignment> assignments) {
                         .since = context_.now,
                         .group = type.hosts > 1 ? fmt::format("{}{}", planned_group, next_id_) : "",
                         .leader = type.hosts > 1,
-                        .price = type.price,
+                        .price = price,
                         .size = type.resources,
                         .cluster_id = context_.view.cluster_id};
     for (Assignment& assignment : assignments) {
@@ -109,7 +112,7 @@ Worker* Fleet::claimant(const std::string& provider, const Machine& machine, con
         if (!same_slice && !worker->group.empty() && !worker->group.starts_with(planned_group)) continue;
         // Only a slice that we have not met yet may take over a planned one.
         if (!same_slice && by_group_.contains(machine.group)) continue;
-        const std::tuple fit{same_slice, same_launch, !worker->unwanted, worker->leader == machine.leader};
+        const std::tuple fit{same_slice, same_launch, !worker->unwanted(), worker->leader == machine.leader};
         if (best == nullptr || fit > best_fit) std::tie(best, best_fit) = std::tuple(worker, fit);
     }
     return best;
@@ -125,7 +128,8 @@ Worker& Fleet::receive(const std::string& provider, Machine machine, const std::
     by_machine_[machine.id] = worker;
     ++context_.counters.hosts_launched;
     fire(*worker, Trigger::granted);
-    if (std::exchange(worker->unwanted, false)) fire(*worker, Trigger::remove);
+    tell_strategies(*worker, FleetChange::Kind::launched);
+    if (worker->unwanted()) fire(*worker, Trigger::remove);
     return *worker;
 }
 
@@ -205,8 +209,9 @@ void Fleet::disown(const std::string& machine_id, bool listed) {
 }
 
 bool Fleet::fire(Worker& worker, Trigger trigger) {
-    if ((trigger == Trigger::remove || trigger == Trigger::kill) && is_awaited(worker.state) && !worker.unwanted) {
-        worker.unwanted = true;
+    if ((trigger == Trigger::remove || trigger == Trigger::kill) && is_awaited(worker.state) && !worker.unwanted()) {
+        decide_removal(worker);
+        save(worker);
         if (!worker.group.empty()) slices_to_check_.insert(worker.group);
         ++revision_;
     }
@@ -217,20 +222,68 @@ bool Fleet::fire(Worker& worker, Trigger trigger) {
 }
 
 void Fleet::dismiss(Worker& worker, Trigger trigger, std::string_view reason) {
-    const bool in_service = worker.state != queued && worker.shown_as() != Node::State::draining;
+    const bool in_service = worker.state != queued && !worker.unwanted();
     fire(worker, trigger);
-    if (in_service && worker.shown_as() == Node::State::draining) {
-        context_.notices.tally("Removing", worker.node_type, reason);
-    }
+    if (in_service && worker.unwanted()) context_.notices.tally("Removing", worker.node_type, reason);
+}
+
+void Fleet::remove(Worker& worker, Trigger trigger, Removal::Reason reason) {
+    const bool known = worker.unwanted() && worker.leaves_for(reason);
+    dismiss(worker, trigger, removal_reason_names.at(static_cast<std::size_t>(reason)));
+    if (known || !worker.unwanted()) return;
+    if (reason == Removal::Reason::interrupted) tell_strategies(worker, FleetChange::Kind::interrupted);
+    // The cloud's notice stands, whatever else is decided.
+    if (!worker.leaves_for(Removal::Reason::interrupted)) worker.removal->reason = reason;
+    if (worker.state != gone) save(worker);
 }
 
 void Fleet::kill(Worker& worker, Grounds grounds, std::string_view reason) {
-    worker.grounds = grounds;
     dismiss(worker, Trigger::kill, reason);
+    set_grounds(worker, grounds);
+}
+
+void Fleet::begin_removal(Worker& worker, Removal removal) {
+    if (worker.unwanted()) return;
+    worker.removal = std::move(removal);
+    save(worker);
+}
+
+void Fleet::withdraw_removal(Worker& worker) {
+    if (!worker.removal || worker.unwanted()) return;
+    worker.removal.reset();
+    save(worker);
+}
+
+void Fleet::decide_removal(Worker& worker) const {
+    if (worker.unwanted()) return;
+    // What was only proposed is not why it goes now, unless the caller says so.
+    if (!worker.in_phase(Removal::Phase::deferred)) worker.removal = Removal{};
+    if (!worker.leaves_for(Removal::Reason::max_workers)) worker.removal->since = context_.now;
+    worker.removal->phase = Removal::Phase::decided;
+}
+
+void Fleet::set_emptied(Worker& worker, bool emptied) {
+    if (!worker.unwanted() || worker.in_phase(Removal::Phase::emptied) == emptied) return;
+    worker.removal->phase = emptied ? Removal::Phase::emptied : Removal::Phase::decided;
+    worker.removal->node = emptied ? worker.node_id : "";
+    save(worker);
+}
+
+void Fleet::set_grounds(Worker& worker, Grounds grounds) {
+    if (worker.unwanted()) worker.removal->grounds = grounds;
+}
+
+void Fleet::tell_strategies(const Worker& worker, FleetChange::Kind kind) {
+    context_.changed(
+        {.kind = kind, .worker = worker.id, .node_type = worker.node_type, .duration = context_.now - worker.created});
 }
 
 void Fleet::blame(const Worker& worker, const Failure& failure) {
     context_.type_registry.failed(worker.node_type, failure, worker.created, context_.now);
+    context_.changed({.kind = FleetChange::Kind::failed,
+                      .worker = worker.id,
+                      .node_type = worker.node_type,
+                      .message = failure.message});
     ++revision_;
 }
 
@@ -246,15 +299,22 @@ void Fleet::forget(Worker& worker) {
 
 void Fleet::enter(Worker& worker, WorkerState state) {
     const bool stored = worker.state != queued || state != gone;
-    ids_in(worker.state).erase(worker.id);
+    const WorkerState before = std::exchange(worker.state, state);
+    ids_in(before).erase(worker.id);
     ids_in(state).insert(worker.id);
-    worker.state = state;
     worker.since = context_.now;
     worker.first_telling_list = context_.next_call;
     worker.next_attempt = 0;
     worker.in_doubt = false;
-    worker.marked_since.reset();
-    if (state != draining) worker.over_limit_since.reset();
+    if (planned_as(state) == Node::State::draining) {
+        // Whatever came before, a node has the whole of `force_after_s` to drain.
+        if (state == draining && worker.unwanted()) worker.removal->since = context_.now;
+        decide_removal(worker);
+    } else if (!is_awaited(before) || !worker.unwanted()) {
+        worker.removal.reset();
+    }
+    if (before == starting && state == running) tell_strategies(worker, FleetChange::Kind::joined);
+    if (stored && state == gone) tell_strategies(worker, FleetChange::Kind::removed);
     if (!worker.group.empty() && is_leaving(worker)) slices_to_check_.insert(worker.group);
     if (stored) save(worker);
     ++revision_;

@@ -9,7 +9,7 @@
 
 namespace trimtab::host {
 
-/// Every worker. States change only through `fire`.
+/// Every worker. States change only through `fire`, and removals only here.
 class Fleet {
 public:
     Fleet(ReconcilerContext& context, const StoredState& stored);
@@ -30,7 +30,7 @@ public:
     std::vector<Worker*> slice_of(Worker& worker);
 
     /// Queues one slice or single host, with an assignment for each host. The first is the leader.
-    void queue(const NodeType& type, std::vector<Assignment> assignments);
+    void queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments);
     /// Gives a machine that is new to us to the awaited worker that it is for, or else adopts it.
     /// `launch_key` is that of the launch whose reply it came in, if any.
     Worker& receive(const std::string& provider, Machine machine, const std::string& launch_key);
@@ -45,8 +45,20 @@ public:
     bool fire(Worker& worker, Trigger trigger);
     /// The same, for a trigger that takes a worker out of service, with an event that says why.
     void dismiss(Worker& worker, Trigger trigger, std::string_view reason);
+    /// The same, for a reason that has a bearing on how it is drained.
+    void remove(Worker& worker, Trigger trigger, Removal::Reason reason);
     /// The same, for a worker that goes whatever its node does.
     void kill(Worker& worker, Grounds grounds, std::string_view reason);
+
+    /// Starts a removal that is not decided yet, in place of any other such. The worker stays in service.
+    void begin_removal(Worker& worker, Removal removal);
+    /// Ends it, unless it is decided.
+    void withdraw_removal(Worker& worker);
+    /// Whether its node has agreed to drain because it had no work.
+    void set_emptied(Worker& worker, bool emptied);
+    /// For a worker whose removal is decided.
+    static void set_grounds(Worker& worker, Grounds grounds);
+
     void set_node(Worker& worker, const std::string& inferred_node, bool identified);
     void move_to_cluster(Worker& worker, const std::string& cluster_id);
     /// Gives the workers that have no price or size those of their types.
@@ -68,6 +80,8 @@ private:
     Worker& adopt(const std::string& provider, const Machine& machine);
     bool fill_in_from_type(Worker& worker) const;
     void name_slice(Worker& worker, const std::string& group);
+    void decide_removal(Worker& worker) const;
+    void tell_strategies(const Worker& worker, FleetChange::Kind kind);
     void enter(Worker& worker, WorkerState state);
     void save(const Worker& worker);
     std::set<WorkerId>& ids_in(WorkerState state) { return by_state_[static_cast<std::size_t>(state)]; }
@@ -81,11 +95,11 @@ private:
     std::map<std::string, std::set<WorkerId>> by_group_;
     std::set<std::string> slices_to_check_;
     std::unordered_map<std::string, bool> heads_;  ///< whether each is listed as one
-    struct Departure {
+    struct Removed {
         Seconds at = 0;
         std::string cluster_id;
     };
-    std::unordered_map<std::string, Departure> recently_removed_;
+    std::unordered_map<std::string, Removed> recently_removed_;
 };
 
 }  // namespace trimtab::host

@@ -1,5 +1,7 @@
 #include "host/reconciling/fleet_snapshot.hpp"
 
+#include <span>
+
 #include "host/model/sizes.hpp"
 #include "host/reconciling/sanitise.hpp"
 #include "host/reconciling/snapshot_of.hpp"
@@ -7,7 +9,7 @@
 namespace trimtab::host {
 namespace {
 
-Node node_from(Member& member, const NodeType* type) {
+Node node_from(Member& member, const NodeType* type, const Rules& rules) {
     Node node{.id = member.id,
               .type = member.node_type,
               .state = member.state == Member::State::draining ? Node::State::draining : Node::State::running,
@@ -19,15 +21,21 @@ Node node_from(Member& member, const NodeType* type) {
               .labels = std::move(member.labels),
               .gpus_free = std::move(member.gpus_free),
               .holds_bundle = member.holds_bundle,
-              .holds_actor = member.holds_actor};
+              .holds_actor = member.holds_actor,
+              .idle_timeout = rules.idle_timeout_of(type),
+              .work = member.work};
     if (type != nullptr) node.labels.insert(type->labels.begin(), type->labels.end());
     return node;
 }
 
-void move_demand(Observation& observation, Snapshot& snapshot) {
-    for (Demand& row : observation.demand) snapshot.demand.push_back({std::move(row)});
+void move_demand(Observation& observation, const Rules& rules, Snapshot& snapshot) {
+    for (std::size_t index = 0; index < observation.demand.size(); ++index) {
+        snapshot.demand.push_back({std::move(observation.demand[index])});
+        snapshot.demand.back().tasks = observation.tasks[index];
+    }
     for (Gang& gang : observation.gangs) snapshot.gangs.push_back({std::move(gang)});
     snapshot.minimum = std::move(observation.minimum);
+    snapshot.headroom = rules.headroom;
 }
 
 /// A machine that was adopted with an unknown type is not free. To keep the cap, it counts as the dearest type.
@@ -36,28 +44,42 @@ std::optional<double> price_under_cap(const Worker& worker, const Rules& rules) 
     return std::ranges::max_element(rules.node_types, {}, &NodeType::price)->price;
 }
 
-Node joined_node(const Worker& worker, const ReconcilerContext& context) {
-    Node node = node_from(*worker.member, context.type_registry.find(worker.node_type));
+void add_worker(Node& node, const Worker& worker, const ReconcilerContext& context) {
+    node.worker = worker.id;
     node.type = worker.node_type;
     node.group = worker.group;
-    if (worker.shown_as() == Node::State::draining) node.state = Node::State::draining;
+    node.zone = worker.zone;
+    node.age = context.now - worker.created;
     node.price = price_under_cap(worker, context.type_registry.rules());
-    node.measured = worker.identified && worker.definition == context.type_registry.definition(worker.node_type);
+}
+
+Node joined_node(const Worker& worker, ReconcilerContext& context) {
+    const NodeTypeRegistry& type_registry = context.type_registry;
+    Node node = node_from(*worker.member, type_registry.find(worker.node_type), type_registry.rules());
+    add_worker(node, worker, context);
+    if (worker.leaves_for(Removal::Reason::replaced)) {
+        node.replacement = worker.unwanted() ? Node::Replacement::ready : Node::Replacement::awaited;
+    }
+    if (worker.unwanted() || node.replacement != Node::Replacement::none) node.state = Node::State::draining;
+    node.can_cordon = worker.member->can_cordon;
+    node.cordoned = worker.member->cordoned;
+    node.measured = worker.identified && worker.definition == type_registry.definition(worker.node_type);
     // The cluster's idle clock starts before the node joins, and runs on through a refused drain.
     const Seconds age = context.now - worker.since;
+    if (node.idle > 0) context.wake_by(worker.since + context.settings.min_age);
     node.idle = worker.state == WorkerState::running && age >= context.settings.min_age ? std::min(node.idle, age) : 0;
     return node;
 }
 
 Node expected_node(const Worker& worker, const ReconcilerContext& context) {
     const NodeTypeRegistry& type_registry = context.type_registry;
+    const NodeType* type = type_registry.find(worker.node_type);
     Node node{.id = "worker:" + std::to_string(worker.id),
-              .type = worker.node_type,
-              .group = worker.group,
               .state = worker.shown_as(),
               .total = worker.size,
-              .price = price_under_cap(worker, type_registry.rules())};
-    if (const NodeType* type = type_registry.find(worker.node_type)) {
+              .idle_timeout = type_registry.rules().idle_timeout_of(type)};
+    add_worker(node, worker, context);
+    if (type != nullptr) {
         node.total = real_size(*type, type_registry.sizes());
         node.labels = type->labels;
         const bool leads = worker.leader || type->hosts == 1;
@@ -80,7 +102,7 @@ Node unmanaged_node(Member& member, const NodeTypeRegistry& type_registry, const
     const bool lingers = fleet.recently_removed(member.machine_id);
     const bool typed = member.head || (!member.machine_id.empty() && !lingers);
     const NodeType* type = typed ? type_registry.find(member.node_type) : nullptr;
-    Node node = node_from(member, type);
+    Node node = node_from(member, type, type_registry.rules());
     if (type == nullptr) node.type.clear();
     if (lingers) node.state = Node::State::draining;
     node.measured = false;
@@ -88,75 +110,39 @@ Node unmanaged_node(Member& member, const NodeTypeRegistry& type_registry, const
     return node;
 }
 
-bool past_idle_timeout(const Node& node, const NodeTypeRegistry& type_registry) {
-    return node.idle > 0 && node.idle >= type_registry.rules().idle_timeout_of(node.type);
-}
-
 }  // namespace
 
-FleetSnapshot build_snapshot(Observation& observation, ReconcilerContext& context, Fleet& fleet,
-                             Membership& membership) {
-    FleetSnapshot fleet_snapshot;
-    std::vector<Node>& nodes = fleet_snapshot.snapshot.nodes;
+Snapshot build_snapshot(Observation& observation, ReconcilerContext& context, Fleet& fleet, Membership& membership) {
+    Snapshot snapshot{.now = context.now};
+    std::vector<Node>& nodes = snapshot.nodes;
     nodes.reserve(fleet.all().size() + membership.unmanaged().size());
     for (Member* member : membership.unmanaged())
         nodes.push_back(unmanaged_node(*member, context.type_registry, fleet));
-    fleet_snapshot.workers.resize(nodes.size());
 
     std::vector<const Worker*> unjoined;
     for (const auto& [id, worker] : fleet.all()) {
         if (worker.state == WorkerState::gone) continue;
         if (worker.member == nullptr) {
             unjoined.push_back(&worker);
-            continue;
+        } else {
+            nodes.push_back(joined_node(worker, context));
         }
-        nodes.push_back(joined_node(worker, context));
-        fleet_snapshot.workers.push_back(id);
     }
     if (membership.take_arrival()) context.type_registry.learn(nodes);
-    for (const Worker* worker : unjoined) {
-        nodes.push_back(expected_node(*worker, context));
-        fleet_snapshot.workers.push_back(worker->id);
-    }
-    fleet_snapshot.snapshot.sizes = context.type_registry.sizes();
-    move_demand(observation, fleet_snapshot.snapshot);
-    return fleet_snapshot;
+    for (const Worker* worker : unjoined) nodes.push_back(expected_node(*worker, context));
+    snapshot.sizes = context.type_registry.sizes();
+    snapshot.failures = context.type_registry.failures(context.now);
+    for (const auto& [type, times] : context.counters.launch_latency) snapshot.boot_times[type] = times.mean();
+    move_demand(observation, context.type_registry.rules(), snapshot);
+    return snapshot;
 }
 
-Resources declared_usage(const NodeType* type, const Resources& total, const Resources& available) {
-    Resources usage;
-    if (type == nullptr) return usage;
-    for (const auto& [name, declared] : type->resources) {
-        const Amount used = std::min(declared, amount_of(total, name) - amount_of(available, name));
-        if (used > 0) usage[name] = used;
-    }
-    return usage;
-}
-
-std::vector<WaitingDemand> displaced_work(const FleetSnapshot& fleet_snapshot, const NodeTypeRegistry& type_registry,
-                                          Fleet& fleet) {
-    std::vector<WaitingDemand> rows;
-    if (fleet.count(WorkerState::draining) == 0) return rows;
-    for (std::size_t index = 0; index < fleet_snapshot.workers.size(); ++index) {
-        const Node& node = fleet_snapshot.snapshot.nodes[index];
-        const Worker* worker =
-            node.state == Node::State::draining ? fleet.find(fleet_snapshot.workers[index]) : nullptr;
-        const NodeType* type = worker != nullptr && worker->interrupted ? type_registry.find(node.type) : nullptr;
-        if (type == nullptr || worker->state != WorkerState::draining) continue;
-        WaitingDemand row;
-        row.request.resources = declared_usage(type, node.total, node.available);
-        if (!row.request.resources.empty()) rows.push_back(std::move(row));
-    }
-    return rows;
-}
-
-bool plan_alike(const Snapshot& before, const Snapshot& after, const NodeTypeRegistry& type_registry) {
-    const Rules& rules = type_registry.rules();
+bool plan_alike(const Snapshot& before, const Snapshot& after, const Rules& rules) {
     const auto same_stuckness = [&](Seconds a, Seconds b) {
         return (a >= rules.stuck_after) == (b >= rules.stuck_after);
     };
     const auto same_row = [&](const WaitingDemand& a, const WaitingDemand& b) {
-        return static_cast<const Demand&>(a) == b && same_stuckness(a.stuck, b.stuck);
+        return a.request == b.request && a.count + a.held == b.count && same_stuckness(a.stuck, b.stuck);
     };
     const auto same_gang = [&](const WaitingGang& a, const WaitingGang& b) {
         return static_cast<const Gang&>(a) == b && same_stuckness(a.stuck, b.stuck);
@@ -165,17 +151,17 @@ bool plan_alike(const Snapshot& before, const Snapshot& after, const NodeTypeReg
         return a.node_type == b.node_type && a.kind == b.kind && a.count == b.count && a.age <= b.age;
     };
     // With nothing to place, neither room nor labels can matter.
-    const bool room_matters = !after.demand.empty() || !after.gangs.empty() || !rules.headroom.empty();
-    const bool size_matters = room_matters || !after.minimum.empty();
+    const bool room_matters = !after.demand.empty() || !after.gangs.empty() || !before.headroom.empty();
+    const bool size_matters = room_matters || !before.minimum.empty();
     const auto same_node = [&](const Node& a, const Node& b) {
         return a.id == b.id && a.state == b.state && a.type == b.type && a.group == b.group &&
-               a.holds_bundle == b.holds_bundle && a.stalled == b.stalled &&
-               past_idle_timeout(a, type_registry) == past_idle_timeout(b, type_registry) &&
+               a.holds_bundle == b.holds_bundle && a.stalled == b.stalled && (a.idle > 0) == (b.idle > 0) &&
                (!room_matters || (a.available == b.available && a.gpus_free == b.gpus_free)) &&
                (!size_matters || (a.total == b.total && a.labels == b.labels));
     };
+    const auto own_minimum = std::span(before.minimum).first(before.minimum.size() - before.reserved_minimum);
     return std::ranges::equal(before.demand, after.demand, same_row) &&
-           std::ranges::equal(before.gangs, after.gangs, same_gang) && before.minimum == after.minimum &&
+           std::ranges::equal(before.gangs, after.gangs, same_gang) && std::ranges::equal(own_minimum, after.minimum) &&
            std::ranges::equal(before.failures, after.failures, same_failure) && before.sizes == after.sizes &&
            before.frozen_types == after.frozen_types && before.paused_types == after.paused_types &&
            std::ranges::equal(before.nodes, after.nodes, same_node);
@@ -187,9 +173,9 @@ Snapshot snapshot_of(Observation observation, const Rules& rules, std::vector<st
     Snapshot snapshot;
     for (Member& member : observation.members) {
         if (member.state == Member::State::dead) continue;
-        snapshot.nodes.push_back(node_from(member, rules.find_type(member.node_type)));
+        snapshot.nodes.push_back(node_from(member, rules.find_type(member.node_type), rules));
     }
-    move_demand(observation, snapshot);
+    move_demand(observation, rules, snapshot);
     if (warnings != nullptr) {
         for (Event& event : notices.take_events()) warnings->push_back(std::move(event.message));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Histogram {
         ++counts[static_cast<std::size_t>(std::ranges::lower_bound(bounds, value) - bounds.begin())];
         sum += value;
     }
+
+    double mean() const { return sum / static_cast<double>(std::reduce(counts.begin(), counts.end())); }
 
     std::span<const double> bounds;
     std::vector<std::int64_t> counts;  ///< up to each bound and above the one before; the last is for all the rest

@@ -55,6 +55,7 @@ Worker* Inventory::see(const Machine& machine, const std::string& launch_key) {
     }
     Worker& worker = known != nullptr ? *known : fleet_.receive(provider_, machine, launch_key);
     worker.address = machine.address;
+    worker.zone = machine.zone;
     if (!launch_key.empty()) worker.made_by = launch_key;
     if (!machine.launch_key.empty()) worker.made_by = machine.launch_key;
     worker.unlisted_since.reset();
@@ -63,17 +64,15 @@ Worker* Inventory::see(const Machine& machine, const std::string& launch_key) {
     const bool stopped = machine.state == Machine::State::stopped;
     const bool ending = machine.state == Machine::State::terminating;
     const bool ours_and_unjoined = worker.state == starting && !worker.adopted();
-    if ((stopped || ending) && machine.failure && worker.shown_as() != Node::State::draining) {
+    if ((stopped || ending) && machine.failure && !worker.unwanted()) {
         fleet_.blame(worker, *machine.failure);
     } else if ((stopped || ending) && ours_and_unjoined) {
         fleet_.blame(worker, {FailureKind::boot, "the machine stopped before it joined", machine.zone});
     }
     if (stopped) fleet_.kill(worker, Grounds::machine_stopped, machine.failure ? machine.failure->message : "stopped");
     if (ending) fleet_.dismiss(worker, Trigger::ending, "terminated by the provider");
-    if (machine.state == Machine::State::interrupted) {
-        worker.interrupted = true;
-        fleet_.dismiss(worker, Trigger::remove, "interrupted");
-    }
+    if (machine.state == Machine::State::interrupted)
+        fleet_.remove(worker, Trigger::remove, Removal::Reason::interrupted);
     return &worker;
 }
 
@@ -96,7 +95,7 @@ void Inventory::note_absence(Worker& worker) {
         if (*asked_at_ - worker.since >= patience) fleet_.fire(worker, Trigger::timeout);
     }
     if (worker.state == promised && *asked_at_ - worker.since >= *timeout_of(promised, settings)) {
-        if (!worker.unwanted) fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
+        if (!worker.unwanted()) fleet_.blame(worker, {FailureKind::other, "a promised machine never appeared"});
         fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
     }
     if (worker.machine_id.empty()) return;

@@ -85,6 +85,7 @@ void Launcher::record_failure(const OpenLaunch& launch, const Failure& failure) 
     const std::string& type = launch.record.node_type.name;
     ++context_.counters.failed_launches;
     context_.type_registry.failed(type, failure, launch.opened, context_.now);
+    context_.changed({.kind = FleetChange::Kind::failed, .node_type = type, .message = failure.message});
     context_.notices.say(Level::warning, fmt::format("Failed to launch node(s) of type {} ({}): {}", type,
                                                      name_of(failure.kind), failure.message));
 }
@@ -107,7 +108,7 @@ void Launcher::review() {
         // One that has only been throttled is as good as queued, and the next plan asks again for what it wants.
         const bool optional = launch.sent && !launch.may_have_happened;
         const bool cancelled = std::ranges::any_of(waiting, [&](const Worker* worker) {
-            return worker->unwanted || (optional && worker->assignment.empty());
+            return worker->unwanted() || (optional && worker->assignment.empty());
         });
         if (!waiting.empty() && !late && !cancelled && !launch.abandoned) {
             ++entry;

@@ -15,6 +15,26 @@ void count_join(const Worker& worker, ReconcilerContext& context) {
         .first->second.add(context.now - worker.created);
 }
 
+/// Tells the strategies of listed work that has started or ended, and gives such work its age.
+void follow_work(Worker& worker, ReconcilerContext& context) {
+    const auto tell = [&](FleetChange::Kind kind, const Worker::SeenWork& seen) {
+        context.changed({.kind = kind,
+                         .worker = worker.id,
+                         .node_type = worker.node_type,
+                         .duration = context.now - seen.since,
+                         .work = seen.work});
+    };
+    std::map<std::string, Worker::SeenWork> earlier = std::exchange(worker.work, {});
+    for (RunningWork& work : worker.member->work) {
+        if (work.id.empty()) continue;
+        worker.work.insert(earlier.extract(work.id));
+        const auto [seen, fresh] = worker.work.try_emplace(work.id);
+        if (fresh) tell(FleetChange::Kind::work_started, seen->second = {work, context.now - work.age});
+        work.age = context.now - seen->second.since;
+    }
+    for (const auto& [id, seen] : earlier) tell(FleetChange::Kind::work_ended, seen);
+}
+
 }  // namespace
 
 void Membership::match(Observation& observation) {
@@ -44,10 +64,10 @@ void Membership::take_replies(const std::vector<DrainReply>& replies) {
         if (reply.node_id.empty() || found == by_node.end()) continue;
         Worker& worker = *found->second;
         if (reply.accepted) {
-            worker.found_idle = worker.drain_sent && worker.drain_sent->reason == Drain::Reason::if_idle;
-            worker.deadline_accepted = worker.drain_sent ? worker.drain_sent->deadline : 0;
+            worker.deadline_accepted = worker.sent ? worker.sent->drain.deadline : 0;
             if (fleet_.fire(worker, Trigger::drains))
                 worker.next_attempt = context_.now + context_.settings.drain_timeout;
+            fleet_.set_emptied(worker, worker.sent && worker.sent->drain.reason == Drain::Reason::if_idle);
         } else if (fleet_.fire(worker, Trigger::refused)) {
             context_.notices.say(Level::info, fmt::format("Keeping node {}: {}", reply.node_id, reply.message));
         }
@@ -72,20 +92,21 @@ void Membership::follow(Worker& worker) {
     if (worker.node_id != worker.member->id) {
         worker.node_id = worker.member->id;
         // What was decided about an earlier node says nothing of the work that this one takes.
-        worker.found_idle = false;
-        worker.grounds = Grounds::none;
-        worker.drain_sent.reset();
+        if (worker.removal && worker.removal->node != worker.node_id) fleet_.set_emptied(worker, false);
+        Fleet::set_grounds(worker, Grounds::none);
+        worker.sent.reset();
         worker.deadline_accepted = 0;
         if (worker.state == draining) worker.next_attempt = 0;
         arrival_ = true;
     }
-    const bool forced = worker.grounds != Grounds::none;
+    const bool forced = worker.grounds() != Grounds::none;
     if (worker.state == starting && !worker.adopted()) {
         context_.type_registry.succeeded(worker.node_type, worker.created);
         if (!forced) count_join(worker, context_);
     }
     if (!forced && fleet_.fire(worker, Trigger::joined)) demand_.served(std::exchange(worker.assignment, {}));
     if (worker.member->state == Member::State::draining) fleet_.dismiss(worker, Trigger::drains, "drained");
+    follow_work(worker, context_);
 }
 
 void Membership::presume_owners() {

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <boost/crc.hpp>
-
 #include "host/base/back_off.hpp"
+#include "host/base/checksum.hpp"
 #include "host/model/sizes.hpp"
 #include "host/reconciling/status.hpp"
 
@@ -14,31 +13,14 @@ namespace {
 constexpr Seconds first_pause = 2;
 constexpr Seconds longest_pause = 60;
 
-std::string spell(const Value& value) {
-    std::string text = fmt::format("({} {} {} {} {}", static_cast<int>(value.kind()), value.integer(), value.number(),
-                                   value.text(), fmt::join(value.keys(), ","));
-    for (const Value& item : value.items()) text += spell(item);
-    return text + ")";
-}
-
-std::uint32_t crc_of(const std::string& text) {
-    boost::crc_32_type crc;
-    crc.process_bytes(text.data(), text.size());
-    return crc.checksum();
-}
-
 /// Journals hold these, so a change here makes every cluster learn its sizes afresh.
-std::uint32_t checksum(const NodeType& type) {
+std::uint32_t definition_of(const NodeType& type) {
     std::string text = fmt::format("{};{};{};{}", type.provider, type.instance_type, type.hosts, spell(type.launch));
     for (const auto& [name, amount] : type.resources) text += fmt::format(";{}={}", name, amount);
-    return crc_of(text);
+    return checksum(text);
 }
 
 }  // namespace
-
-std::uint32_t checksum(const Value& value) {
-    return crc_of(spell(value));
-}
 
 NodeTypeRegistry::NodeTypeRegistry(const StoredState& stored, StateChanges& unsaved)
     : unsaved_(unsaved), size_records_(stored.sizes), failures_(stored.failures) {}
@@ -49,7 +31,7 @@ void NodeTypeRegistry::set_rules(Rules rules, bool complete) {
     std::unordered_map<std::string, Entry> entries;
     for (std::size_t index = 0; index < rules.node_types.size(); ++index) {
         const NodeType& type = rules.node_types[index];
-        const Entry& entry = entries[type.name] = {index, checksum(type)};
+        const Entry& entry = entries[type.name] = {index, definition_of(type)};
         const NodeType* old = find(type.name);
         const bool raised = old != nullptr && type.max_workers > old->max_workers;
         // The edit may well be the cure.

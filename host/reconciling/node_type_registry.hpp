@@ -7,9 +7,6 @@
 
 namespace trimtab::host {
 
-/// The same in every release, since journals hold it.
-std::uint32_t checksum(const Value& value);
-
 /// The rules, and what experience has shown about each node type: its real size and its latest failure.
 class NodeTypeRegistry {
 public:

@@ -10,12 +10,16 @@ void Notices::say(Level level, std::string message) {
     events_.push_back({level, std::move(message)});
 }
 
-void Notices::bad_record(std::string message) {
+bool Notices::warn_once(std::string message) {
     constexpr std::size_t remembered = 100'000;
     if (said_.size() >= remembered) said_.clear();
-    if (!said_.insert(message).second) return;
-    ++bad_records_;
+    if (!said_.insert(message).second) return false;
     say(Level::warning, std::move(message));
+    return true;
+}
+
+void Notices::bad_record(std::string message) {
+    if (warn_once(std::move(message))) ++bad_records_;
 }
 
 void Notices::tally(std::string_view verb, std::string_view node_type, std::string_view reason, std::int64_t hosts) {

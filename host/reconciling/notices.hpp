@@ -11,7 +11,9 @@ namespace trimtab::host {
 class Notices {
 public:
     void say(Level level, std::string message);
-    /// A bad record comes back with every observation, so each message is said once.
+    /// Returns whether the message is new.
+    bool warn_once(std::string message);
+    /// A bad record comes back with every observation, so each is said and counted once.
     void bad_record(std::string message);
     /// Adds up to one event such as "Removing 2 node(s) of type gpu (idle).".
     void tally(std::string_view verb, std::string_view node_type, std::string_view reason, std::int64_t hosts = 1);

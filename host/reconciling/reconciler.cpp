@@ -7,9 +7,9 @@
 #include <boost/uuid/uuid_io.hpp>
 #include <cmath>
 
+#include "host/reconciling/checks.hpp"
 #include "host/reconciling/cluster_identity.hpp"
 #include "host/reconciling/draining.hpp"
-#include "host/reconciling/room.hpp"
 #include "host/reconciling/sanitise.hpp"
 
 namespace trimtab::host {
@@ -24,6 +24,11 @@ StoredState& no_later_than(Seconds now, StoredState& stored) {
     for (auto& [id, worker] : stored.workers) {
         worker.created = std::min(worker.created, now);
         worker.since = std::min(worker.since, now);
+        if (!worker.removal) continue;
+        const Seconds ahead = std::max(0.0, worker.removal->since - now);
+        worker.removal->since -= ahead;
+        worker.removal->deadline -= ahead;
+        worker.removal->grounds = Grounds::none;
     }
     return stored;
 }
@@ -39,16 +44,17 @@ Reconciler::ProviderState::ProviderState(const std::string& name, Seconds journa
 
 // Neither launch keys nor call ids may repeat those of an earlier run, whose results a provider may still deliver.
 Reconciler::Reconciler(const ReconcilerSettings& settings, const std::map<std::string, ProviderTraits>& providers,
-                       StoredState stored, PlanFunction plan, std::uint64_t seed, Seconds now)
+                       StoredState stored, AdviseFunction advise, PlanFunction plan, std::uint64_t seed, Seconds now)
     : random_(std::mt19937_64(seed)() ^ std::bit_cast<std::uint64_t>(now)),
       context_(settings, no_later_than(now, stored), (random_() >> 16) + 1),
       fleet_(context_, stored),
       matcher_(context_, fleet_),
       membership_(context_, fleet_, demand_),
-      decider_(std::move(plan), context_, fleet_, demand_),
+      decider_(std::move(advise), std::move(plan), stored.strategies, context_, fleet_, demand_),
       cluster_(stored.cluster.value_or(ClusterRecord{.begun = now})),
       cluster_stored_(stored.cluster.has_value()) {
     context_.now = now;
+    context_.changed({.kind = FleetChange::Kind::lost});
     context_.view.cluster_id = cluster_.cluster_id;
     for (const auto& [name, traits] : providers) providers_.try_emplace(name, name, cluster_.begun, context_, fleet_);
     set_traits(providers);
@@ -100,13 +106,16 @@ void Reconciler::set_traits(const std::map<std::string, ProviderTraits>& provide
 void Reconciler::set_settings(const ReconcilerSettings& settings) {
     // The user may have thought better of it while a termination waits.
     for (auto& [id, worker] : fleet_.all()) {
-        if (worker.grounds == Grounds::force_after && !settings.force_after) worker.grounds = Grounds::none;
+        const bool forced = worker.grounds() == Grounds::past_deadline && !worker.leaves_for(Removal::Reason::replaced);
+        if (forced && !settings.force_after) Fleet::set_grounds(worker, Grounds::none);
     }
     context_.settings = settings;
 }
 
 void Reconciler::step(Input input) {
     context_.now = input.now;
+    context_.deadline = HUGE_VAL;
+    context_.decisions.clear();
     ++context_.counters.ticks;
     context_.type_registry.forget_old_failures(input.now);
     take_results(std::move(input.results));
@@ -114,7 +123,7 @@ void Reconciler::step(Input input) {
     if (input.observation) {
         take_observation(*input.observation, input.connector);
     } else {
-        lose_sight(input.why_unreachable, input.cluster_silent);
+        on_unreachable(input.why_unreachable, input.cluster_silent);
     }
     if (in_charge_) run_timeouts();
     fleet_.complete_removals();
@@ -126,19 +135,28 @@ void Reconciler::step(Input input) {
         abandon_launches_over_limits();
         for (auto& [name, provider_state] : providers_) provider_state.launcher.review();
         open_launches();
-        for (Worker* worker : fleet_.in({releasing, draining})) {
-            if (!readable(*worker)) continue;
-            if (std::optional<Drain> drain = drain_for(*worker, context_)) drains_.push_back(std::move(*drain));
-        }
+        ask_nodes();
+        report_doubts();
     } else {
         demand_.reset();
         decider_.invalidate();
         cancel_queued([](const Worker&) { return true; });
-        for (auto& [id, worker] : fleet_.all()) worker.marked_since.reset();
+        for (auto& [id, worker] : fleet_.all()) {
+            if (worker.in_phase(Removal::Phase::proposed)) fleet_.withdraw_removal(worker);
+        }
     }
-    if (in_charge_) report_doubts();
     membership_.release();
     fleet_.sweep();
+}
+
+void Reconciler::ask_nodes() {
+    for (auto& [id, worker] : fleet_.all()) {
+        std::optional<Drain> call;
+        if (worker.state == running) call = cordon_for(worker, context_);
+        if ((worker.state == releasing || worker.state == draining) && readable(worker))
+            call = drain_for(worker, context_);
+        if (call) drains_.push_back(std::move(*call));
+    }
 }
 
 void Reconciler::take_results(std::map<std::string, std::vector<Result>> results) {
@@ -161,13 +179,13 @@ void Reconciler::take_observation(Observation& observation, const std::string& c
     view.head_location = head_location(observation, connector);
     // A worker whose termination has not gone through yet may be at work after all.
     if (std::exchange(orphaned_, false)) {
-        for (auto& [id, worker] : fleet_.all()) worker.grounds = Grounds::none;
+        for (auto& [id, worker] : fleet_.all()) Fleet::set_grounds(worker, Grounds::none);
     }
     matcher_.identify(observation.members);
     follow_replaced_head(observation, cluster_, view, fleet_);
     foreign_ = view.cluster_id != cluster_.cluster_id && is_foreign(view.cluster_id, fleet_);
     if (!foreign_) {
-        regain_sight(observation);
+        on_reachable(observation);
         return membership_.match(observation);
     }
     in_charge_ = false;
@@ -180,7 +198,7 @@ void Reconciler::take_observation(Observation& observation, const std::string& c
             running_cost()));
 }
 
-void Reconciler::lose_sight(const std::string& why, bool cluster_silent) {
+void Reconciler::on_unreachable(const std::string& why, bool cluster_silent) {
     in_charge_ = foreign_ = false;
     if (!unreachable_since_ || !cluster_silent) unreachable_since_ = context_.now;
     const std::optional<Seconds>& patience = context_.settings.orphan_timeout;
@@ -193,7 +211,7 @@ void Reconciler::lose_sight(const std::string& why, bool cluster_silent) {
         "cluster", fmt::format("The cluster is unreachable, so nothing is launched. {}: {}", running_cost(), why));
 }
 
-void Reconciler::regain_sight(const Observation& observation) {
+void Reconciler::on_reachable(const Observation& observation) {
     unreachable_since_.reset();
     context_.notices.clear("cluster");
     session_name_ = observation.session_name;
@@ -244,12 +262,11 @@ void Reconciler::decide(Observation& observation) {
     cancel_queued([&](const Worker& worker) {
         return held.frozen_types.contains(worker.node_type) || held.paused_types.contains(worker.node_type);
     });
-    FleetSnapshot fleet_snapshot = build_snapshot(observation, context_, fleet_, membership_);
-    fleet_snapshot.snapshot.frozen_types = std::move(held.frozen_types);
-    fleet_snapshot.snapshot.paused_types = std::move(held.paused_types);
-    fleet_snapshot.snapshot.failures = context_.type_registry.failures(context_.now);
+    Snapshot snapshot = build_snapshot(observation, context_, fleet_, membership_);
+    snapshot.frozen_types = std::move(held.frozen_types);
+    snapshot.paused_types = std::move(held.paused_types);
     try {
-        decider_.decide(std::move(fleet_snapshot), observation.report_period);
+        decider_.decide(std::move(snapshot), observation.report_period);
         context_.notices.clear("plan");
     } catch (const std::exception& error) {
         plugin_failed("plan", fmt::format("No plan could be made: {}", error.what()));
@@ -283,6 +300,7 @@ void Reconciler::hold_back_types(Snapshot& snapshot) {
             snapshot.paused_types[type.name] = "another provider's list has yet to settle";
         } else if (std::optional<std::string> pause = context_.type_registry.pause(type.name, context_.now)) {
             snapshot.paused_types[type.name] = std::move(*pause);
+            context_.wake_by(context_.now + context_.type_registry.pause_left(type.name, context_.now));
         }
     }
     if (std::ranges::all_of(providers_, [](const auto& named) { return named.second.usable(); })) return;
@@ -298,8 +316,7 @@ void Reconciler::abandon_launches_over_limits() {
         const std::set<std::string> full = types_over_max_workers(fleet_, rules(), Queued::ignore);
         provider_state.launcher.abandon_unless([&](const std::string& type_name) {
             const NodeType* type = context_.type_registry.find(type_name);
-            return type != nullptr && !full.contains(type_name) &&
-                   within_limits(*type, snapshot(), context_.type_registry);
+            return type != nullptr && !full.contains(type_name) && within_limits(*type, rules(), snapshot());
         });
     }
 }
@@ -313,7 +330,7 @@ void Reconciler::open_launches() {
     for (auto& [name, provider_state] : providers_) {
         std::vector<Worker*> workers = fleet_.in({queued}, name);
         std::erase_if(workers,
-                      [&](const Worker* worker) { return worker->marked_since || full.contains(worker->node_type); });
+                      [&](const Worker* worker) { return worker->removal || full.contains(worker->node_type); });
         keep_to_upscaling_speeds(workers, fleet_, context_.type_registry);
         provider_state.launcher.open(workers, join_, [&] { return to_string(new_uuid()); });
     }

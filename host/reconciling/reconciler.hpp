@@ -28,7 +28,7 @@ public:
     };
 
     Reconciler(const ReconcilerSettings& settings, const std::map<std::string, ProviderTraits>& providers,
-               StoredState stored, PlanFunction plan, std::uint64_t seed, Seconds now);
+               StoredState stored, AdviseFunction advise, PlanFunction plan, std::uint64_t seed, Seconds now);
 
     /// `complete`: every provider that supplies node types has done so.
     void set_rules(Rules rules, bool complete);
@@ -41,6 +41,12 @@ public:
     void not_saved(const std::string& why);
     Actions act();
 
+    /// When a step would next do something, if nothing changes. Polling is not among those things.
+    Seconds deadline() const {
+        return std::min(context_.deadline, decider_.current() ? context_.next_round : HUGE_VAL);
+    }
+    /// Those of the latest step.
+    const std::vector<ScalingDecision>& decisions() const { return context_.decisions; }
     /// The cluster answers and has no other autoscaler.
     bool in_charge() const { return in_charge_; }
     /// Without events and metrics address.
@@ -72,14 +78,15 @@ private:
     void restore(const StoredState& stored);
     void take_results(std::map<std::string, std::vector<Result>> results);
     void take_observation(Observation& observation, const std::string& connector);
-    void lose_sight(const std::string& why, bool cluster_silent);
-    void regain_sight(const Observation& observation);
+    void on_unreachable(const std::string& why, bool cluster_silent);
+    void on_reachable(const Observation& observation);
     void run_timeouts();
     void time_out(Worker& worker);
     void time_out_drain(Worker& worker);
     void decide(Observation& observation);
     void hold_back_types(Snapshot& snapshot);
     bool awaits_first_lists() const;
+    void ask_nodes();
     void open_launches();
     void abandon_launches();
     /// A repeat may be the call that makes the machines, and the limits may have fallen since the first.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/reconciling/lifecycle.hpp"
+#include "host/reconciling/removal.hpp"
 
 namespace trimtab::host {
 
@@ -42,6 +43,7 @@ struct WorkerRecord {
     std::string cluster_id;     ///< that it was launched for or has joined; empty if that is not known
     std::string inferred_node;  ///< the node that is taken to be its own, though it names no machine of ours
     bool identified = false;    ///< a node has been matched with it for certain, not by a guess
+    std::optional<Removal> removal;
 
     bool operator==(const WorkerRecord&) const = default;
 };
@@ -64,7 +66,8 @@ struct FailureRecord {
     bool operator==(const FailureRecord&) const = default;
 };
 
-using WorkerId = std::int64_t;
+/// What each strategy last saved, by its name.
+using SavedStates = std::map<std::string, std::string>;
 
 struct StoredState {
     std::optional<ClusterRecord> cluster;          ///< nothing in a new journal
@@ -72,6 +75,7 @@ struct StoredState {
     std::map<WorkerId, WorkerRecord> workers;
     std::map<std::string, SizeRecord> sizes;        ///< by type
     std::map<std::string, FailureRecord> failures;  ///< by type
+    SavedStates strategies;
 
     bool operator==(const StoredState&) const = default;
 };
@@ -83,8 +87,12 @@ struct StateChanges {
     std::map<WorkerId, std::optional<WorkerRecord>> workers;
     std::map<std::string, std::optional<SizeRecord>> sizes;
     std::map<std::string, std::optional<FailureRecord>> failures;
+    std::map<std::string, std::optional<std::string>> strategies;
 
-    bool empty() const { return !cluster && launches.empty() && workers.empty() && sizes.empty() && failures.empty(); }
+    bool empty() const {
+        return !cluster && launches.empty() && workers.empty() && sizes.empty() && failures.empty() &&
+               strategies.empty();
+    }
 };
 
 }  // namespace trimtab::host

@@ -14,10 +14,12 @@ void add_infeasible(const Snapshot& snapshot, const Plan& plan, Report& report) 
         const std::uint32_t index = unmet.work.index;
         switch (unmet.work.kind) {
             case WorkRef::Kind::demand:
+                if (snapshot.demand[index].displaced_from != 0) break;
                 report.infeasible.push_back({snapshot.demand[index].request, unmet.count});
                 break;
             case WorkRef::Kind::gang: report.infeasible_gangs.push_back(snapshot.gangs[index].id); break;
             case WorkRef::Kind::minimum:
+                if (index >= snapshot.minimum.size() - snapshot.reserved_minimum) break;
                 report.infeasible_minimum.push_back({snapshot.minimum[index].request, unmet.count});
                 break;
             case WorkRef::Kind::headroom: break;
@@ -92,6 +94,7 @@ Status Reconciler::status() const {
                   .failures = context_.type_registry.failures(context_.now),
                   .alarm = context_.notices.alarm(),
                   .counters = context_.counters};
+    if (in_charge_) status.notes = decider_.notes();
     status.counters.bad_records = context_.notices.bad_records();
     for (const Failure& failure : status.failures) {
         const Seconds left = context_.type_registry.pause_left(failure.node_type, context_.now);

@@ -92,20 +92,34 @@ bool sanitise_row(Demand& row, Notices& notices) {
     return true;
 }
 
-void sanitise_rows(std::vector<Demand>& rows, Notices& notices) {
+/// `tasks` ends up in step with the rows.
+void sanitise_rows(std::vector<Demand>& rows, std::vector<std::int64_t>& tasks, Notices& notices) {
+    tasks.resize(rows.size());
     std::vector<Demand> kept;
     kept.reserve(rows.size());
-    std::map<std::reference_wrapper<const Request>, Demand*, std::less<Request>> by_request;
-    for (Demand& row : rows) {
+    std::map<std::reference_wrapper<const Request>, std::size_t, std::less<Request>> by_request;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+        Demand& row = rows[index];
         if (!sanitise_row(row, notices) || row.count == 0) continue;
+        const std::int64_t own_tasks = std::clamp<std::int64_t>(tasks[index], 0, row.count);
         if (const auto same = by_request.find(row.request); same != by_request.end()) {
-            same->second->count = std::min(same->second->count + row.count, max_count);
+            kept[same->second].count = std::min(kept[same->second].count + row.count, max_count);
+            tasks[same->second] = std::min(tasks[same->second] + own_tasks, max_count);
         } else {
+            tasks[kept.size()] = own_tasks;
             kept.push_back(std::move(row));
-            by_request.emplace(kept.back().request, &kept.back());
+            by_request.emplace(kept.back().request, kept.size() - 1);
         }
     }
     rows = std::move(kept);
+    tasks.resize(rows.size());
+}
+
+/// A row that makes no sense still stands for something that would be lost with its node.
+void sanitise_work(RunningWork& work, Notices& notices) {
+    if (!sanitise_row(work.demand, notices)) work = {.name = work.name};
+    work.inferred = false;
+    clamp<Seconds>(work.age, 0, max_count);
 }
 
 void sanitise_gangs(std::vector<Gang>& gangs, Notices& notices) {
@@ -144,8 +158,12 @@ void sanitise(Observation& observation, Notices& notices) {
         notices.bad_record("The cluster's report period is out of range; clamped.");
     }
     sanitise_members(observation.members, notices);
-    sanitise_rows(observation.demand, notices);
-    sanitise_rows(observation.minimum, notices);
+    for (Member& member : observation.members) {
+        for (RunningWork& work : member.work) sanitise_work(work, notices);
+    }
+    sanitise_rows(observation.demand, observation.tasks, notices);
+    std::vector<std::int64_t> no_tasks;
+    sanitise_rows(observation.minimum, no_tasks, notices);
     sanitise_gangs(observation.gangs, notices);
 }
 

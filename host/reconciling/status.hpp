@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/model/decision.hpp"
 #include "host/reconciling/histogram.hpp"
 #include "host/reconciling/lifecycle.hpp"
 
@@ -39,6 +40,7 @@ struct Status {
     std::map<std::string, Seconds> pauses;
     std::string alarm;  ///< the standing problems, a line each
     Counters counters;
+    std::vector<StrategyNote> notes;
 };
 
 }  // namespace trimtab::host

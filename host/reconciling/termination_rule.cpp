@@ -13,11 +13,11 @@ bool may_run_on(const UnidentifiedNode& node, const Worker& worker) {
 }  // namespace
 
 Doubt doubt_about(const Worker& worker, const ClusterView& view) {
-    if (worker.grounds == Grounds::machine_stopped || worker.grounds == Grounds::orphan_timeout) return Doubt::none;
+    if (worker.grounds() == Grounds::machine_stopped || worker.grounds() == Grounds::orphan_timeout) return Doubt::none;
     if (!view.answered) return Doubt::no_observation;
     if (worker.cluster_id != view.cluster_id) return Doubt::other_cluster;
     // The other grounds are about its own node, and say nothing of one that may share the machine.
-    if (worker.had_live_node && worker.grounds == Grounds::none) return Doubt::live_node;
+    if (worker.had_live_node && worker.grounds() == Grounds::none) return Doubt::live_node;
     const auto suspect = [&](const UnidentifiedNode& node) { return may_run_on(node, worker); };
     if (!worker.identified && std::ranges::any_of(view.unidentified, suspect)) return Doubt::unidentified_node;
     return Doubt::none;

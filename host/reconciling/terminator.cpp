@@ -27,12 +27,12 @@ bool Terminator::take(const Result& result) {
     for (const WorkerId id : batch.mapped()) {
         Worker* worker = fleet_.find(id);
         if (worker == nullptr) continue;
-        worker->in_call = false;
-        worker->throttled = throttled;
+        worker->termination.under_way = false;
+        worker->termination.throttled = throttled;
         if (done) {
             fleet_.fire(*worker, Trigger::ending);
         } else if (!throttled && worker->state == terminating) {
-            worker->next_attempt = context_.now + back_off(++worker->failed_terminations, 1, 60);
+            worker->next_attempt = context_.now + back_off(++worker->termination.failures, 1, 60);
         }
     }
     return true;
@@ -43,12 +43,12 @@ bool Terminator::throttled() const {
 }
 
 std::vector<Worker*> Terminator::unit_of(Worker& worker) {
-    if (worker.in_call || context_.now < worker.next_attempt) return {};
+    if (worker.termination.under_way || context_.now < worker.next_attempt) return {};
     std::vector<Worker*> hosts = fleet_.slice_of(worker);
     std::erase_if(hosts, [](const Worker* host) { return host->machine_id.empty() || host->state == gone; });
     const bool ready = std::ranges::all_of(hosts, [&](const Worker* host) {
         const bool leaving = host->state == terminating || host->state == terminated;
-        return leaving && !host->in_call && doubt_about(*host, context_.view) == Doubt::none;
+        return leaving && !host->termination.under_way && doubt_about(*host, context_.view) == Doubt::none;
     });
     if (!ready) hosts.clear();
     return hosts;
@@ -66,7 +66,7 @@ void Terminator::act() {
     for (Worker* worker : workers) {
         const std::vector<Worker*> unit = unit_of(*worker);
         if (unit.empty()) continue;
-        const bool alone = worker->failed_terminations > 1;
+        const bool alone = worker->termination.failures > 1;
         const bool fits =
             !alone && shared && std::ssize(batches[*shared]) + std::ssize(unit) <= context_.settings.batch_size;
         if (!fits) {
@@ -75,7 +75,7 @@ void Terminator::act() {
             batches.emplace_back();
         }
         for (Worker* host : unit) {
-            host->in_call = true;
+            host->termination.under_way = true;
             (alone ? batches.back() : batches[*shared]).push_back(host);
         }
     }
@@ -94,7 +94,7 @@ void Terminator::submit(const std::vector<Worker*>& batch) {
 
 void Terminator::watch_for_overdue(const std::vector<Worker*>& workers) {
     const auto overdue = std::ranges::count_if(workers, [&](const Worker* worker) {
-        return (worker->failed_terminations > 0 || worker->throttled) &&
+        return (worker->termination.failures > 0 || worker->termination.throttled) &&
                context_.now - worker->since >= *timeout_of(terminating, context_.settings);
     });
     const std::string subject = "terminate " + provider_;

@@ -1,6 +1,7 @@
 // What the reconciler does with a worker that has waited too long in its state.
 #include <fmt/format.h>
 
+#include "host/model/fleet_view.hpp"
 #include "host/reconciling/draining.hpp"
 #include "host/reconciling/reconciler.hpp"
 
@@ -16,9 +17,10 @@ void Reconciler::run_timeouts() {
         if (!readable(*worker) || (worker->state == starting && worker->waiting)) continue;
         const Seconds waited = context_.now - worker->since;
         if (is_due_for_force(*worker, context_)) {
-            worker->grounds = Grounds::force_after;
-            fleet_.fire(*worker, Trigger::kill);
-            context_.notices.tally("Terminating", worker->node_type, "still busy after force_after_s");
+            const bool replaced = worker->leaves_for(Removal::Reason::replaced);
+            fleet_.kill(*worker, Grounds::past_deadline, "");
+            context_.notices.tally("Terminating", worker->node_type,
+                                   replaced ? "its work can restart elsewhere" : "still busy after force_after_s");
             continue;
         }
         // No node can join a cluster that is down, so each gets some time once it is back.
@@ -39,7 +41,7 @@ void Reconciler::time_out(Worker& worker) {
         fleet_.blame(worker, {FailureKind::boot, fmt::format("did not join within {:g} s", settings.boot_timeout)});
     }
     fleet_.dismiss(worker, Trigger::timeout, "it did not join in time");
-    if (worker.member != nullptr && worker.grounds == Grounds::none) fleet_.fire(worker, Trigger::joined);
+    if (worker.member != nullptr && worker.grounds() == Grounds::none) fleet_.fire(worker, Trigger::joined);
 }
 
 /// A busy node is left to finish, however long that takes.
@@ -48,15 +50,15 @@ void Reconciler::time_out_drain(Worker& worker) {
     if (member == nullptr) return;
     // Ray gives no idle time for a draining node, but one that it found idle has taken no work since.
     const NodeType* type = context_.type_registry.find(worker.node_type);
-    const bool found_idle = worker.found_idle && declared_usage(type, member->total, member->available).empty();
+    const bool found_idle =
+        worker.in_phase(Removal::Phase::emptied) && declared_usage(type, member->total, member->available).empty();
     if (member->state == Member::State::draining && (found_idle || member->idle >= context_.settings.drain_timeout)) {
-        worker.grounds = Grounds::drained_idle;
+        Fleet::set_grounds(worker, Grounds::drained_idle);
         fleet_.fire(worker, Trigger::timeout);
     } else if (context_.now - worker.since >= context_.settings.terminate_timeout &&
-               !std::exchange(worker.overdue, true)) {
-        context_.notices.say(
-            Level::warning, fmt::format("Node {} is still draining. Only force_after_s ends a node that may have work.",
-                                        worker.node_id));
+               !worker.leaves_for(Removal::Reason::replaced)) {
+        context_.notices.warn_once(fmt::format(
+            "Node {} is still draining. Only force_after_s ends a node that may have work.", worker.node_id));
     }
 }
 

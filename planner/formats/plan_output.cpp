@@ -17,6 +17,16 @@ Value holds_value(const std::vector<Hold>& holds) {
     return list_of(holds, [](const Hold& hold) { return to_value(hold); });
 }
 
+/// What the plan leaves unmet, and what the strategies have held back from it.
+std::vector<Unmet> unserved(const Plan& plan, const Snapshot& snapshot) {
+    std::vector<Unmet> rows = plan.unmet;
+    for (std::uint32_t index = 0; index < snapshot.demand.size(); ++index) {
+        const WaitingDemand& row = snapshot.demand[index];
+        if (row.held > 0) rows.push_back({{WorkRef::Kind::demand, index}, row.held, false, why_held(row.advice)});
+    }
+    return rows;
+}
+
 Value unmet_value(const std::vector<Unmet>& rows, bool headroom) {
     std::vector<Value> items;
     for (const Unmet& unmet : rows) {
@@ -43,7 +53,7 @@ struct Wording {
         switch (work.kind) {
             case WorkRef::Kind::demand: return describe(snapshot.demand[work.index].request);
             case WorkRef::Kind::minimum: return describe(snapshot.minimum[work.index].request) + " for the minimum";
-            case WorkRef::Kind::headroom: return describe(rules.headroom[work.index].request) + " as headroom";
+            case WorkRef::Kind::headroom: return describe(snapshot.headroom[work.index].request) + " as headroom";
             case WorkRef::Kind::gang: break;
         }
         return describe(snapshot.gangs[work.index].bundles[work.bundle].request) + " of " + gang(work.index);
@@ -74,7 +84,7 @@ Table launch_table(const Plan& plan, const Wording& words) {
 
 Table unmet_table(const Plan& plan, const Wording& words) {
     Table table({"UNMET", "COUNT", "REASON"});
-    for (const Unmet& unmet : plan.unmet) {
+    for (const Unmet& unmet : unserved(plan, words.snapshot)) {
         table.add({unmet.work.kind == WorkRef::Kind::gang ? words.gang(unmet.work.index) : words.of(unmet.work),
                    std::to_string(unmet.count), unmet.reason});
     }
@@ -132,9 +142,18 @@ Value plan_value(const Plan& plan, const Rules& rules, const Snapshot& snapshot)
     root.set("launch", list_of(plan.launch, launch_value));
     root.set("reuse", list_of(plan.reuse, reuse_value));
     root.set("terminate", list_of(plan.terminate, termination_value));
-    root.set("unmet", unmet_value(plan.unmet, false));
+    root.set("unmet", unmet_value(unserved(plan, snapshot), false));
     root.set("unmet_headroom", unmet_value(plan.unmet, true));
     return root;
+}
+
+std::string why_held(const std::string& advice) {
+    return advice.empty() ? "held back by a strategy" : "held back by " + advice;
+}
+
+Value to_value(const StrategyNote& note) {
+    return Value::table(
+        {{"strategy", note.strategy}, {"subject", note.subject}, {"reason", note.reason}, {"saving", note.saving}});
 }
 
 Value to_value(const Explanation& explanation) {
@@ -143,7 +162,8 @@ Value to_value(const Explanation& explanation) {
                          {"kept", entries_value(explanation.kept, "node")}});
 }
 
-std::string plan_table(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+std::string plan_table(const Plan& plan, const Rules& rules, const Snapshot& snapshot,
+                       const std::vector<StrategyNote>& notes) {
     const Wording words{rules, snapshot};
     Table reuse({"REUSE", "HOLDS"});
     for (const Reuse& row : plan.reuse) reuse.add({snapshot.nodes[row.node].id, words.of(row.holds)});
@@ -152,11 +172,13 @@ std::string plan_table(const Plan& plan, const Rules& rules, const Snapshot& sna
         const Node& node = snapshot.nodes[row.node];
         terminate.add({node.id, node.type, std::string(name_of(row.reason))});
     }
+    Table advice({"STRATEGY", "SUBJECT", "REASON"});
+    for (const StrategyNote& note : notes) advice.add({note.strategy, note.subject, note.reason});
     const Explanation& why = plan.explanation;
     std::string text;
     for (const Table& table :
          {launch_table(plan, words), reuse, terminate, unmet_table(plan, words), entries_table(why.bought, "BOUGHT"),
-          entries_table(why.passed_over, "PASSED OVER"), entries_table(why.kept, "KEPT")}) {
+          entries_table(why.passed_over, "PASSED OVER"), entries_table(why.kept, "KEPT"), advice}) {
         if (!table.empty()) text += table.text() + '\n';
     }
     return text + summary(plan);

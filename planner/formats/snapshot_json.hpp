@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include "host/base/field.hpp"
 #include "host/model/rules.hpp"
 #include "planner/namespace.hpp"
 
 namespace trimtab::planner {
 
+inline constexpr std::array<std::string_view, 4> work_kind_names{"other", "task", "actor", "bundle"};
+
 /// Fills in each node's defaults from its type, and logs a warning for amounts that it has to clamp.
-Snapshot parse_snapshot(const Field& root, const Rules& rules);
+Snapshot parse_snapshot(const Field& root, const Rules& rules, Seconds now = 0);
 Snapshot read_snapshot(const std::filesystem::path& file, const Rules& rules);
 
 /// JSON that reads back as the same snapshot, less any assignment whose work is no longer waiting.

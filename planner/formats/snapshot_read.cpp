@@ -5,6 +5,7 @@
 
 #include "host/base/json.hpp"
 #include "host/base/nearest.hpp"
+#include "host/base/timing.hpp"
 #include "host/model/assignment.hpp"
 #include "host/model/request.hpp"
 #include "planner/formats/plan_output.hpp"
@@ -15,8 +16,27 @@ namespace {
 
 constexpr std::array<std::string_view, 4> state_names{"queued", "starting", "running", "draining"};
 
+RunningWork::Kind read_kind(TableReader& table) {
+    const auto kind = table.find("kind");
+    return kind ? static_cast<RunningWork::Kind>(kind->choice(work_kind_names)) : RunningWork::Kind::other;
+}
+
+/// A snapshot has no past to show how long a strategy has held work back already, so only tasks may be.
 WaitingDemand read_waiting_demand(TableReader& table) {
-    return {read_demand(table), table.number("stuck_s", 0)};
+    WaitingDemand row{read_demand(table), table.number("stuck_s", 0), table.number("age_s", 0)};
+    row.tasks = table.integer("tasks", read_kind(table) == RunningWork::Kind::task ? row.count : 0, 0, row.count);
+    row.urgent = row.count - row.tasks;
+    return row;
+}
+
+RunningWork read_running_work(TableReader& table) {
+    return {.kind = read_kind(table),
+            .id = table.text("id"),
+            .name = table.text("name"),
+            .job = table.text("job"),
+            .demand = read_demand(table),
+            .age = table.number("age_s", 0),
+            .restartable = table.boolean("restartable", false)};
 }
 
 template <class Read>
@@ -38,6 +58,8 @@ WaitingGang read_waiting_gang(TableReader& table) {
     gang.bundles = read_rows(table.require("bundles").list(), read_demand);
     if (const auto nodes = table.find("placed_on")) gang.placed_on = nodes->texts();
     gang.stuck = table.number("stuck_s", 0);
+    gang.age = table.number("age_s", 0);
+    gang.urgent = true;
     return gang;
 }
 
@@ -73,8 +95,13 @@ public:
         node.holds_actor = table.boolean("holds_actor", false);
         node.stalled = table.boolean("stalled", false);
         node.price = table.optional_number("price", 0, max_price);
+        node.age = table.number("age_s", 0);
+        node.zone = table.text("zone");
+        node.work = read_rows(table.list("work"), read_running_work);
+        node.worker = node.head || node.type.empty() ? 0 : std::ssize(ids_);
 
         const NodeType* type = rules_.find_type(node.type);
+        node.idle_timeout = rules_.idle_timeout_of(type);
         if (type != nullptr) node.labels = type->labels;
         for (const Field& label : table.entries("labels")) node.labels[label.key()] = label.text();
         const auto total = table.find("total");
@@ -143,15 +170,14 @@ private:
 
     Assignment read_assignment(const Field& holds, const Node& node) const {
         if (node.joined() && !holds.list().empty()) holds.fail("only a queued or starting node has holds");
-        return assignment_of(rules_, snapshot_,
-                             read_rows(holds.list(), [&](TableReader& row) { return read_hold(row); }));
+        return assignment_of(snapshot_, read_rows(holds.list(), [&](TableReader& row) { return read_hold(row); }));
     }
 
     Hold read_hold(TableReader& table) const {
         using Kind = WorkRef::Kind;
         const std::array<std::pair<Kind, std::size_t>, 4> lists{{{Kind::demand, snapshot_.demand.size()},
                                                                  {Kind::gang, snapshot_.gangs.size()},
-                                                                 {Kind::headroom, rules_.headroom.size()},
+                                                                 {Kind::headroom, snapshot_.headroom.size()},
                                                                  {Kind::minimum, snapshot_.minimum.size()}}};
         Hold hold{.count = table.integer("count", 1, 0, max_count)};
         int named = 0;
@@ -187,9 +213,9 @@ Resources declared_total(const NodeType& type, bool leader) {
     return total;
 }
 
-Snapshot parse_snapshot(const Field& root, const Rules& rules) {
+Snapshot parse_snapshot(const Field& root, const Rules& rules, Seconds now) {
     TableReader table(root);
-    Snapshot snapshot;
+    Snapshot snapshot{.headroom = rules.headroom, .now = table.number("now_s", now)};
     snapshot.demand = read_rows(table.list("demand"), read_waiting_demand);
     snapshot.gangs = read_rows(table.list("gangs"), read_waiting_gang);
     snapshot.minimum = read_rows(table.list("minimum"), read_demand);
@@ -212,7 +238,7 @@ Snapshot parse_snapshot(const Field& root, const Rules& rules) {
 }
 
 Snapshot read_snapshot(const std::filesystem::path& file, const Rules& rules) {
-    return parse_snapshot(read_json(file), rules);
+    return parse_snapshot(read_json(file), rules, clock_now());
 }
 
 }  // namespace trimtab::planner

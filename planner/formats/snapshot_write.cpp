@@ -9,13 +9,13 @@ namespace {
 
 using WorkByFingerprint = std::map<std::uint64_t, WorkRef>;
 
-WorkByFingerprint index_work(const Rules& rules, const Snapshot& snapshot) {
+WorkByFingerprint index_work(const Snapshot& snapshot) {
     using Kind = WorkRef::Kind;
     WorkByFingerprint index;
-    const auto add = [&](WorkRef work) { index.emplace(fingerprint(rules, snapshot, work), work); };
+    const auto add = [&](WorkRef work) { index.emplace(fingerprint(snapshot, work), work); };
     for (std::uint32_t row = 0; row < snapshot.demand.size(); ++row) add({Kind::demand, row});
     for (std::uint32_t row = 0; row < snapshot.minimum.size(); ++row) add({Kind::minimum, row});
-    for (std::uint32_t row = 0; row < rules.headroom.size(); ++row) add({Kind::headroom, row});
+    for (std::uint32_t row = 0; row < snapshot.headroom.size(); ++row) add({Kind::headroom, row});
     for (std::uint32_t row = 0; row < snapshot.gangs.size(); ++row) {
         for (std::uint32_t i = 0; i < snapshot.gangs[row].bundles.size(); ++i) add({Kind::gang, row, i});
     }
@@ -38,6 +38,17 @@ void set_total(Value& table, const Node& node, const NodeType* type) {
     if (!node.measured) table.set("measured", false);
 }
 
+Value running_work_value(const RunningWork& work) {
+    Value table = to_value(work.demand);
+    table.set("kind", std::string(work_kind_names.at(static_cast<std::size_t>(work.kind))));
+    set_if_any(table, "id", work.id);
+    set_if_any(table, "name", work.name);
+    set_if_any(table, "job", work.job);
+    set_if_any(table, "age_s", work.age);
+    set_if_any(table, "restartable", work.restartable);
+    return table;
+}
+
 Value node_value(const Node& node, const Rules& rules, const WorkByFingerprint& work) {
     Value table = Value::table({{"id", node.id}, {"state", std::string(name_of(node.state))}});
     set_if_any(table, "type", node.type);
@@ -47,6 +58,9 @@ Value node_value(const Node& node, const Rules& rules, const WorkByFingerprint& 
     set_if_any(table, "holds_bundle", node.holds_bundle);
     set_if_any(table, "holds_actor", node.holds_actor);
     set_if_any(table, "stalled", node.stalled);
+    set_if_any(table, "age_s", node.age);
+    set_if_any(table, "zone", node.zone);
+    set_if_any(table, "work", list_of(node.work, running_work_value));
     if (node.price) table.set("price", *node.price);
     set_total(table, node, rules.find_type(node.type));
     if (node.available != node.total || !node.gpus_free.empty()) table.set("available", to_value(node.available));
@@ -68,6 +82,12 @@ Value demand_value(const Demand& demand) {
 Value waiting_value(const WaitingDemand& demand) {
     Value table = to_value(demand);
     set_if_any(table, "stuck_s", demand.stuck);
+    set_if_any(table, "age_s", demand.age);
+    if (demand.tasks == demand.count && demand.count > 0) {
+        table.set("kind", "task");
+    } else {
+        set_if_any(table, "tasks", demand.tasks);
+    }
     return table;
 }
 
@@ -77,6 +97,7 @@ Value gang_value(const WaitingGang& gang) {
     set_if_any(table, "id", gang.id);
     set_if_any(table, "placed_on", list_of(gang.placed_on));
     set_if_any(table, "stuck_s", gang.stuck);
+    set_if_any(table, "age_s", gang.age);
     return table;
 }
 
@@ -93,7 +114,7 @@ Value failure_value(const Failure& failure) {
 }  // namespace
 
 std::string snapshot_json(const Snapshot& snapshot, const Rules& rules) {
-    const WorkByFingerprint work = index_work(rules, snapshot);
+    const WorkByFingerprint work = index_work(snapshot);
     Value root = Value::table();
     root.set("nodes", list_of(snapshot.nodes, [&](const Node& node) { return node_value(node, rules, work); }));
     root.set("demand", list_of(snapshot.demand, waiting_value));
@@ -107,6 +128,7 @@ std::string snapshot_json(const Snapshot& snapshot, const Rules& rules) {
     set_if_any(root, "paused_types", to_value(snapshot.paused_types));
     set_if_any(root, "recent_launches", snapshot.recent_launches);
     set_if_any(root, "recent_removals", snapshot.recent_removals);
+    set_if_any(root, "now_s", snapshot.now);
     return to_json(root);
 }
 

@@ -141,10 +141,6 @@ void plan_with(Parts& parts, Decorators&) {
     };
 }
 
-void no_limits(host::Rules& rules, const host::Snapshot&) {
-    rules.limits = {};
-}
-
 void no_second_chance(host::Rules& rules, const host::Snapshot& snapshot) {
     for (NodeType& type : rules.node_types) {
         if (std::ranges::count(snapshot.failures, type.name, &Failure::node_type) > 0) type.max_workers = 0;
@@ -172,7 +168,7 @@ const std::vector<Flaw>& flaws() {
         {"overlooks nodes with no machine id", invariant::busy_nodes_stay, observe_with<no_nameless_nodes>},
         {"drains a bundle's node", invariant::gangs_run_on, observe_with<no_bundles>},
         {"forgets a failed termination", invariant::no_leak, wrap_providers<Forgetful>},
-        {"ignores [limits]", invariant::limits, plan_with<no_limits>},
+        {"ignores [limits]", invariant::limits, [](Parts& parts, Decorators&) { parts.rules.limits = {}; }},
         {"ignores max_workers", invariant::max_workers,
          [](Parts& parts, Decorators&) { parts.rules.max_workers = unlimited; }},
         {"never retries a type that failed", invariant::served, plan_with<no_second_chance>},

@@ -14,7 +14,7 @@ void Judge::review(Seconds passed) {
         if (vm == host.cloud->vms.end() || vm->second.state != Machine::State::running || lost || draining) excuse(id);
         if (node == nullptr) continue;
         if (!host.free_since || busy(*node)) host.free_since = now_;
-        host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout;
+        host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout_of(nullptr);
     }
     for (const NodeType& type : rig_.rules.node_types) {
         const std::int64_t hosts = need(type.resources);

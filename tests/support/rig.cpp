@@ -8,11 +8,21 @@ namespace {
 
 bool has_room(const Member& node, const Request& request) {
     const auto fits = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
-    return node.state == Member::State::running && std::ranges::all_of(request.resources, fits);
+    return node.state == Member::State::running && !node.cordoned && std::ranges::all_of(request.resources, fits);
 }
 
 void occupy(Member& node, const Request& request) {
     for (const auto& [name, amount] : request.resources) node.available[name] -= amount;
+}
+
+void restart_elsewhere(Member& node, std::vector<Demand>& demand) {
+    std::erase_if(node.work, [&](const RunningWork& work) {
+        if (!work.restartable) return false;
+        for (const auto& [name, amount] : work.demand.request.resources)
+            node.available[name] += amount * work.demand.count;
+        demand.push_back(work.demand);
+        return true;
+    });
 }
 
 planner::PackingPlanner default_planner() {
@@ -44,6 +54,7 @@ bool busy(const Member& node) {
 void finish_work(Member& node) {
     node.available = node.total;
     node.holds_bundle = node.holds_actor = false;
+    node.work.clear();
 }
 
 Resources cpus(Amount count) {
@@ -126,6 +137,11 @@ void FakeCluster::drain(const Drain& drain) {
     drains.push_back(drain);
     const auto node = std::ranges::find(state.members, drain.node_id, &Member::id);
     if (!answers_drains || node == state.members.end()) return;
+    if (drain.reason == Drain::Reason::cordon || drain.reason == Drain::Reason::uncordon) {
+        node->cordoned = drain.reason == Drain::Reason::cordon;
+        return;
+    }
+    if (drain.reason == Drain::Reason::move) restart_elsewhere(*node, state.demand);
     const bool refused = drain.reason == Drain::Reason::if_idle && (refuses_idle_drains || busy(*node));
     state.drain_replies.push_back({drain.node_id, !refused, refused ? "it holds an object" : ""});
     if (!refused && node->state == Member::State::running) node->state = Member::State::draining;
@@ -168,13 +184,15 @@ host::ControlLoop::Parts Rig::parts() {
     return {.rules = rules,
             .merge = append_supplied,
             .settings = settings,
+            .advise = advise,
             .plan = [this](const host::Rules& in_force,
                            const host::Snapshot& snapshot) { return plan(in_force, snapshot); },
             .cluster = &cluster,
             .providers = {{"cloud", &cloud}, {"other", &other}},
             .journal = &journal,
             .seed = ++starts_,
-            .log = [this](const Event& event) { log.push_back(event.message); }};
+            .log = [this](const Event& event) { log.push_back(event.message); },
+            .decided = decided};
 }
 
 void Rig::start_tasks(Member& node) {

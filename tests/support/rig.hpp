@@ -114,7 +114,9 @@ public:
     FakeCloud cloud{"cloud", now};
     FakeCloud other{"other", now};
     FlakyJournal journal;
-    std::function<host::Plan(const host::Rules&, const host::Snapshot&)> plan;
+    host::AdviseFunction advise;  ///< may be empty
+    host::PlanFunction plan;
+    std::function<void(const host::ScalingDecision&)> decided;
     std::optional<host::ControlLoop> loop;
     std::vector<std::string> log;
     std::set<std::string> joined;  ///< machines that have started their node

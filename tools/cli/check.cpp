@@ -62,16 +62,15 @@ int check(const Arguments& arguments) {
 
     Table table({"KIND", "NAME", "PLUGIN", "FILE"});
     std::vector<Value> rows;
-    const auto add = [&](const char* kind, const PluginChoice& choice) {
-        const std::string file = registry.load(kind, choice.plugin).file;
-        table.add({kind, choice.instance_name, choice.plugin, file});
-        rows.push_back(
-            Value::table({{"kind", kind}, {"name", choice.instance_name}, {"plugin", choice.plugin}, {"file", file}}));
-    };
-    add("policy", config.policy);
-    for (const PluginChoice& scorer : config.scorers) add("scorer", scorer);
-    if (config.cluster) add("cluster", *config.cluster);
-    for (const PluginChoice& provider : config.providers) add("provider", provider);
+    for (const PluginKind* kind : plugin_kinds) {
+        for (const PluginChoice& choice : config.choices(*kind)) {
+            const std::string kind_name(kind->name);
+            const std::string file = registry.load(kind_name, choice.plugin).file;
+            table.add({kind_name, choice.instance_name, choice.plugin, file});
+            rows.push_back(Value::table(
+                {{"kind", kind_name}, {"name", choice.instance_name}, {"plugin", choice.plugin}, {"file", file}}));
+        }
+    }
 
     if (arguments.json()) {
         const Value types = list_of(rules.node_types, [](const NodeType& type) { return type.name; });

@@ -9,6 +9,7 @@
 
 #include "host/base/errors.hpp"
 #include "host/base/nearest.hpp"
+#include "host/loading/plugin_kinds.hpp"
 
 namespace trimtab::tools {
 namespace {
@@ -26,8 +27,9 @@ constexpr auto templates = std::to_array<Template>({
 constexpr std::size_t max_name_length = 64;
 
 void check_kind(const std::string& kind) {
-    const std::vector<std::string_view> kinds{"policy", "scorer", "provider", "cluster"};
-    if (std::ranges::find(kinds, kind) != kinds.end()) return;
+    if (find_kind(kind) != nullptr) return;
+    std::vector<std::string_view> kinds;
+    std::ranges::transform(plugin_kinds, std::back_inserter(kinds), &PluginKind::name);
     throw InputError(fmt::format("{} (of {})", unknown_name("kind", kind, kinds), fmt::join(kinds, ", ")));
 }
 

@@ -38,11 +38,9 @@ std::vector<Criterion> criteria_for(const std::string& kind) {
 }
 
 std::optional<PluginChoice> choice_in(const Config& config, const PluginId& id) {
-    std::vector<PluginChoice> choices;
-    if (id.kind == "policy") choices = {config.policy};
-    if (id.kind == "scorer") choices = config.scorers;
-    if (id.kind == "provider") choices = config.providers;
-    if (id.kind == "cluster" && config.cluster) choices = {*config.cluster};
+    const PluginKind* kind = find_kind(id.kind);
+    if (kind == nullptr) return std::nullopt;
+    const std::span<const PluginChoice> choices = config.choices(*kind);
     const auto found = std::ranges::find(choices, id.name, &PluginChoice::plugin);
     return found == choices.end() ? std::nullopt : std::optional(*found);
 }

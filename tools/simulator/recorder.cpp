@@ -22,27 +22,6 @@ std::string gist(std::string reason) {
     return reason;
 }
 
-std::string launch_reason(const Plan& plan, std::uint32_t type) {
-    std::string reason = "for min_workers";
-    std::int64_t tasks = 0;
-    std::set<std::uint32_t> gangs;
-    for (const Launch& launch : plan.launch) {
-        if (launch.type != type) continue;
-        for (const Hold& hold : launch.holds) {
-            if (hold.work.kind == WorkRef::Kind::demand) tasks += hold.count * launch.count;
-            if (hold.work.kind == WorkRef::Kind::gang) gangs.insert(hold.work.index);
-            if (hold.work.kind == WorkRef::Kind::headroom) reason = "for headroom";
-        }
-    }
-    if (gangs.empty()) return tasks > 0 ? "for " + counted(tasks, "waiting task") : reason;
-    return "for " + counted(std::ssize(gangs), "waiting gang") + (tasks > 0 ? " and " + counted(tasks, "task") : "");
-}
-
-std::string removal_reason(const Rules& rules, const Node& node, Termination::Reason reason) {
-    if (reason != Termination::Reason::idle) return fmt::format("over {}", name_of(reason));
-    return "idle for " + time_text(rules.idle_timeout_of(node.type));
-}
-
 }  // namespace
 
 Recorder::Recorder(const EventQueue& event_queue, const Rules& rules) : event_queue_(event_queue) {
@@ -64,22 +43,25 @@ void Recorder::note(Moment::Kind kind, const std::string& subject, std::int64_t 
     if (timeline_has_room()) timeline.push_back({event_queue_.elapsed(), kind, subject, count, std::move(detail)});
 }
 
-void Recorder::planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
-    if (!timeline_has_room()) return;
-    for (const Launch& launch : plan.launch) {
-        const NodeType& type = rules.node_types[launch.type];
-        launch_reasons_[type.name] =
-            launch_reason(plan, launch.type) + (type.price ? fmt::format(", at {} an hour each", *type.price) : "");
+void Recorder::decided(const ScalingDecision& decision) {
+    for (const ScalingDecision::Row& row : decision.rows) {
+        const TypeOutcome* type = account(row.type);
+        if (decision.action != ScalingDecision::Action::launch) {
+            removal_reasons_[row.type] = row.reason;
+        } else if (type != nullptr) {
+            launch_reasons_[row.type] =
+                row.reason + (type->price ? fmt::format(", at {} an hour each", *type->price) : "");
+        }
     }
+}
+
+void Recorder::planned(const Snapshot& snapshot, const Plan& plan) {
+    if (!timeline_has_room()) return;
     for (const Explanation::Entry& entry : plan.explanation.passed_over) {
         const auto failed = just_failed_.extract(entry.subject);
         if (failed) note(Moment::Kind::skip, entry.subject, 1, without(entry.text, ": " + failed.mapped()));
     }
     if (!plan.launch.empty() || snapshot.demand.empty()) just_failed_.clear();
-    for (const Termination& termination : plan.terminate) {
-        const Node& node = snapshot.nodes[termination.node];
-        if (node.joined()) removal_reasons_[node.type] = removal_reason(rules, node, termination.reason);
-    }
     // Every type is frozen for a moment at the start, until its provider's first list.
     if (snapshot.frozen_types.empty()) note_unmet(snapshot, plan);
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "host/model/plan.hpp"
+#include "host/model/decision.hpp"
 #include "host/model/rules.hpp"
 #include "tools/simulator/event_queue.hpp"
 #include "tools/simulator/outcome.hpp"
@@ -21,8 +21,9 @@ public:
 
     /// After a failure, the timeline says what the scorers made of it.
     bool wants_explanation() const { return timeline_has_room() && !just_failed_.empty(); }
-    /// Remembers the plan's reasons, for the provider calls that follow from it.
-    void planned(const Rules& rules, const Snapshot& snapshot, const Plan& plan);
+    /// Remembers its reasons, for the provider calls that follow from it.
+    void decided(const ScalingDecision& decision);
+    void planned(const Snapshot& snapshot, const Plan& plan);
     void launch_asked(const std::string& type, std::int64_t hosts);
     void launch_fell_short(const std::string& type, std::int64_t missing, const Failure& failure);
     void termination_asked(const std::string& machine_id);

@@ -77,17 +77,6 @@ bool SimulatedCluster::settled() const {
            dead_.empty();
 }
 
-Seconds SimulatedCluster::next_idle_timeout(const Rules& rules) const {
-    Seconds next = never;
-    for (const NodeNumber number : placer_.numbers()) {
-        const Activity& activity = activity_[number];
-        if (scheduler_.running_on(number) > 0 || activity.account == nullptr) continue;
-        const Seconds due = activity.idle_since + rules.idle_timeout_of(activity.account->name);
-        if (due >= event_queue_.now()) next = std::min(next, due);
-    }
-    return next;
-}
-
 void SimulatedCluster::join(Node node) {
     activity_.push_back({.idle_since = event_queue_.now(), .account = recorder_.account(node.type)});
     node.available = node.total;
@@ -110,6 +99,10 @@ void SimulatedCluster::fell_idle(NodeNumber number) {
     Activity& activity = activity_[number];
     activity.idle_since = event_queue_.now();
     if (activity.draining) leave(number);
+    // More work may start on it in this same instant.
+    event_queue_.at(event_queue_.now(), [this, number] {
+        if (scheduler_.running_on(number) == 0) on_news_();
+    });
 }
 
 Member SimulatedCluster::member(NodeNumber number) {

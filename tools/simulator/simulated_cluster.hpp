@@ -29,8 +29,6 @@ public:
     void set_backlog_stands(bool stands) { backlog_stands_ = stands; }
     /// No work waits that the loop could help, and no node is on its way in or out.
     bool settled() const;
-    /// The next time at which a node will have been idle for as long as the rules allow.
-    Seconds next_idle_timeout(const Rules& rules) const;
 
 private:
     /// What the placer does not know about a node.

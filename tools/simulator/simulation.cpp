@@ -4,6 +4,7 @@
 
 #include "host/config/node_types.hpp"
 #include "host/loop/control_loop.hpp"
+#include "host/loop/strategies.hpp"
 #include "planner/planner.hpp"
 #include "tools/simulator/history.hpp"
 #include "tools/simulator/watched_provider.hpp"
@@ -47,6 +48,8 @@ public:
           recorder_(event_queue_, types_ever_bought(variant)),
           world_(scenario, plugins.policy, seed, event_queue_, recorder_),
           planner_(plugins.policy, plugins.scorers, world_.services("planner")),
+          strategies_(plugins.strategies,
+                      [this](const std::string& name) { return world_.services("strategy " + name); }),
           connector_(configure_cluster(variant.config, *plugins.cluster, world_.services("cluster"))) {
         const Config cloud = with_all_on_sale(variant.config, variant);
         for (const PluginSpec& spec : plugins.providers) {
@@ -113,21 +116,20 @@ private:
         ControlLoop::Parts parts{
             .rules = variant_.config.rules,
             .settings = variant_.config.reconciler,
+            .advise = [this](const auto&... round) { return strategies_.advise(round...); },
             .plan = [this](const Rules& rules, const Snapshot& snapshot) { return plan(rules, snapshot); },
             .cluster = connector_.get(),
             .journal = &journal_,
             .seed = seed_for(seed_, "loop"),
-            .log = [this](const Event& event) { log(event); }};
+            .log = [this](const Event& event) { log(event); },
+            .decided = [this](const ScalingDecision& decision) { recorder_.decided(decision); }};
         for (auto& [name, provider] : providers_) parts.providers[name] = &provider;
         return parts;
     }
 
     Plan plan(const Rules& rules, const Snapshot& snapshot) {
         const bool explain = recorder_.wants_explanation();
-        Plan plan = planner_.plan(rules, snapshot, explain ? Planner::Explain::yes : Planner::Explain::no);
-        world_.planned(snapshot, plan);
-        recorder_.planned(rules, snapshot, plan);
-        return plan;
+        return planner_.plan(rules, snapshot, explain ? Planner::Explain::yes : Planner::Explain::no);
     }
 
     void log(const Event& event) {
@@ -182,6 +184,7 @@ private:
     History history_;
     World world_;
     PackingPlanner planner_;
+    Strategies strategies_;
     std::unique_ptr<Cluster> connector_;
     std::map<std::string, WatchedProvider> providers_;
     MemoryJournal journal_;

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <cmath>
-#include <utility>
 
 #include "tools/simulator/event_queue.hpp"
 
 namespace trimtab::tools {
 
 /// Decides when the simulated loop ticks. The daemon looks twenty times a second, and nearly always finds nothing new;
-/// here the loop runs when a provider answers, at the report after a change, and otherwise just often enough for its
-/// timers.
+/// here the loop runs when a provider answers, at the report after a change, and at its own deadlines.
 class TickSchedule {
 public:
     TickSchedule(const EventQueue& event_queue, Seconds report_period)
@@ -17,12 +15,14 @@ public:
 
     Seconds next() const { return std::max(next_, paid_until_ - credit); }
 
-    void wake() { next_ = std::min(next_, std::max(event_queue_.now(), last_ + least_gap)); }
-
-    /// The loop sees it at the next report, and once more to confirm it.
-    void news() {
-        if (!std::exchange(unseen_, true)) look_after(event_queue_.now());
+    void wake() { wake_at(event_queue_.now()); }
+    /// Just after that time, so that rounding never leaves a timer short.
+    void wake_at(Seconds time) {
+        next_ = std::min(next_, std::max(time + (time > event_queue_.now() ? least_gap : 0), last_ + least_gap));
     }
+
+    /// The loop sees it at the next report.
+    void news() { look_after(event_queue_.now()); }
 
     /// Makes the loop tick at the first report after that time, if not sooner.
     void look_after(Seconds time) {
@@ -34,14 +34,7 @@ public:
     void begin_tick(Seconds cost) {
         last_ = event_queue_.now();
         paid_until_ = std::max(paid_until_, last_) + cost;
-        next_ = confirm_at_ > last_ ? confirm_at_ : never;
-        if (std::exchange(unseen_, false)) confirm();
-    }
-
-    /// The loop buys and removes only on what has held for a report period and a quarter, or half a second at least.
-    void confirm() {
-        confirm_at_ = event_queue_.now() + std::max(0.5, 1.25 * report_period_) + least_gap;
-        next_ = std::min(next_, confirm_at_);
+        next_ = never;
     }
 
 private:
@@ -55,8 +48,6 @@ private:
     Seconds last_ = -never;
     Seconds next_ = EventQueue::start;
     Seconds paid_until_ = 0;
-    Seconds confirm_at_ = 0;
-    bool unseen_ = false;
 };
 
 }  // namespace trimtab::tools

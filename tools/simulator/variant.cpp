@@ -16,9 +16,9 @@ namespace trimtab::tools {
 namespace {
 
 /// What the loop can take on without new plugins.
-constexpr std::array changeable_keys{"max_workers",   "idle_timeout_s",   "stuck_after_s",
-                                     "force_after_s", "orphan_timeout_s", "limits",
-                                     "headroom",      "node_types",       "reconciler"};
+constexpr std::array changeable_keys{"max_workers",   "idle_timeout_s",   "stuck_after_s", "max_hold_s",
+                                     "force_after_s", "orphan_timeout_s", "limits",        "headroom",
+                                     "node_types",    "reconciler"};
 constexpr std::size_t max_changes = 100;
 
 /// Any other plugin would act on the real world.

@@ -6,10 +6,6 @@
 
 namespace trimtab::tools {
 
-std::string counted(std::int64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string time_text(Seconds time) {
     const auto in_units = [](std::int64_t small, std::string_view large_name, std::string_view small_name) {
         return fmt::format("{} {}", small / 60, large_name) +

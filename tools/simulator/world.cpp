@@ -18,17 +18,12 @@ constexpr std::int64_t max_machines = 20'000;
 bool is_helpless(const Snapshot& snapshot, const Plan& plan) {
     if (!plan.launch.empty() || !plan.terminate.empty() || !snapshot.failures.empty()) return false;
     if (!snapshot.frozen_types.empty() || !snapshot.paused_types.empty() || snapshot.recent_launches > 0) return false;
+    if (std::ranges::any_of(snapshot.demand, &WaitingDemand::held)) return false;
     std::set<std::pair<WorkRef::Kind, std::uint32_t>> unmet;
     for (const Unmet& row : plan.unmet) {
         if (row.work.is_real()) unmet.emplace(row.work.kind, row.work.index);
     }
     return !unmet.empty() && unmet.size() == snapshot.demand.size() + snapshot.gangs.size();
-}
-
-std::vector<Seconds> idle_timeouts(const Rules& rules) {
-    std::vector<Seconds> timeouts{rules.idle_timeout};
-    for (const NodeType& type : rules.node_types) timeouts.push_back(rules.idle_timeout_of(type.name));
-    return timeouts;
 }
 
 World& world_of(void* context) {
@@ -137,26 +132,29 @@ void World::arrive(Feed& source) {
 }
 
 void World::planned(const Snapshot& snapshot, const Plan& plan) {
+    recorder_.planned(snapshot, plan);
     helpless_since_ = is_helpless(snapshot, plan) ? std::min(helpless_since_, event_queue_.now()) : never;
-    if (!plan.terminate.empty()) tick_schedule_.confirm();
+    last_expiry_ = 0;
+    for (const Node& node : snapshot.nodes) {
+        if (node.worker == 0 || node.state != Node::State::running) continue;
+        last_expiry_ =
+            std::max(last_expiry_, snapshot.now + std::min(node.idle_timeout, max_scenario_time) - node.idle);
+    }
 }
 
 void World::tick(ControlLoop& loop) {
     const Seconds now = event_queue_.now();
     tick_schedule_.begin_tick(scenario_.cluster.tick_cost(recorder_.machines()));
-    loop.tick(now);
+    const std::int64_t plans = loop.plans();
+    tick_schedule_.wake_at(loop.tick(now));
+    if (loop.plans() != plans) planned(loop.snapshot(), loop.plan());
     if (recorder_.machines() > max_machines) {
         scenario_.variants.front().config.source.fail(
             fmt::format("a simulation has at most {} machines at once; set a lower max_workers", max_machines));
     }
     cluster_.set_backlog_stands(now - helpless_since_ >= settled_gap);
-    const Rules& rules = loop.rules();
-    longest_idle_timeout_ = std::ranges::max(idle_timeouts(rules));
-    const bool settled = cluster_.settled() && interrupted_.empty() && rules.headroom.empty();
-    // A node that falls idle is no news, so the next tick has to find it before its timeout.
-    const Seconds gap =
-        settled ? std::clamp(std::ranges::min(idle_timeouts(rules)), unsettled_gap, settled_gap) : unsettled_gap;
-    tick_schedule_.look_after(std::min(now + gap, cluster_.next_idle_timeout(rules)));
+    const bool settled = cluster_.settled() && interrupted_.empty() && loop.snapshot().headroom.empty();
+    tick_schedule_.look_after(now + (settled ? settled_gap : unsettled_gap));
 }
 
 Seconds World::end() const {
@@ -167,7 +165,7 @@ Seconds World::end() const {
     if (!nothing_to_run()) return never;
     if (tally().waiting > 0) return tally().last_change + patience;
     if (recorder_.machines() == 0) return event_queue_.now();
-    return tally().last_change + std::min(longest_idle_timeout_, max_scenario_time) + 2 * settled_gap;
+    return std::max(tally().last_change, last_expiry_) + 2 * settled_gap;
 }
 
 }  // namespace trimtab::tools

@@ -26,8 +26,6 @@ public:
 
     Seconds next_tick() const { return tick_schedule_.next(); }
     void tick(ControlLoop& loop);
-    /// To be told of every plan that the loop makes.
-    void planned(const Snapshot& snapshot, const Plan& plan);
 
     /// No work waits or is yet to come, and none runs but endless actors.
     bool work_done() const { return nothing_to_run() && tally().waiting == 0; }
@@ -49,6 +47,7 @@ private:
     };
 
     trimtab_simulator make_extension();
+    void planned(const Snapshot& snapshot, const Plan& plan);
     void machine_up(const Machine& machine, const NodeType& type, Seconds joins);
     void machine_interrupted(const Machine& machine, Seconds deadline);
     void machine_down(const std::string& id);
@@ -63,8 +62,8 @@ private:
     TickSchedule tick_schedule_;
     SimulatedCluster cluster_;
     trimtab_simulator extension_;
-    Seconds longest_idle_timeout_ = 0;  ///< under the rules of the latest tick
-    Seconds helpless_since_ = never;    ///< every plan since then has had nothing for any waiting work
+    Seconds last_expiry_ = 0;         ///< of any worker's idle timeout, if none has work from the latest plan on
+    Seconds helpless_since_ = never;  ///< every plan since then has had nothing for any waiting work
     std::deque<Feed> feeds_;
     std::size_t feeds_spent_ = 0;
     std::set<std::string> interrupted_;  ///< machines under notice

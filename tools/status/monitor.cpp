@@ -39,13 +39,12 @@ public:
 
     void ticked(const ControlLoop& loop, Planner& planner, Seconds began) {
         metrics_.count_tick(clock_() - began);
-        if (std::exchange(plans_, loop.plans()) != loop.plans()) {
-            for (const Value& decision : decisions_.planned(loop.rules(), loop.snapshot(), loop.plan(), began)) {
-                history_.add(HistoryStore::Kind::decision, decision);
-            }
-            sampler_.note_waiting(waiting_count(loop.snapshot()));
-        }
+        if (std::exchange(plans_, loop.plans()) != loop.plans()) sampler_.note_waiting(waiting_count(loop.snapshot()));
         if (began >= published_ + publish_interval) publish(loop, planner, began);
+    }
+
+    void decided(const ScalingDecision& decision) {
+        history_.add(HistoryStore::Kind::decision, decision_value(decision, clock_()));
     }
 
     void note(const Event& event) {
@@ -99,7 +98,6 @@ private:
     HistoryStore history_;
 
     // The loop's thread alone uses these.
-    DecisionWatch decisions_;
     Avoidance avoidance_;
     Sampler sampler_;
     std::int64_t plans_ = 0;
@@ -126,6 +124,10 @@ Routes Monitor::routes(const StatusSections& sections) {
 
 void Monitor::ticked(const ControlLoop& loop, Planner& planner, Seconds began) {
     state_->ticked(loop, planner, began);
+}
+
+void Monitor::decided(const ScalingDecision& decision) {
+    state_->decided(decision);
 }
 
 void Monitor::note(const Event& event) {

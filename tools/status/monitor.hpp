@@ -24,6 +24,7 @@ public:
     void ticked(const ControlLoop& loop, Planner& planner, Seconds began) override;
     /// Any thread may call it.
     void note(const Event& event) override;
+    void decided(const ScalingDecision& decision) override;
 
 private:
     class State;

@@ -16,6 +16,7 @@ namespace {
 using Kind = WorkRef::Kind;
 
 constexpr std::size_t most_waiting_rows = 50;
+constexpr std::size_t most_notes = 50;
 
 std::vector<Overview::Type> types_of(const Status& status, const Rules& rules) {
     auto workers = status.workers;
@@ -43,22 +44,19 @@ struct Prospect {
 };
 
 /// Every row of demand and every gang, and the rows of minimum and headroom that today's nodes do not cover.
-std::vector<Prospect> prospects(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
+std::vector<Prospect> prospects(const Snapshot& snapshot, const Plan& plan) {
     std::array<std::vector<Prospect>, 4> by_kind;
     const auto rows = [&](Kind kind) -> std::vector<Prospect>& { return by_kind.at(static_cast<std::size_t>(kind)); };
     const auto add = [&](Kind kind, std::int64_t count) {
         rows(kind).push_back({{kind, static_cast<std::uint32_t>(rows(kind).size())}, count});
     };
     for (std::size_t gang = 0; gang < snapshot.gangs.size(); ++gang) add(Kind::gang, 1);
-    for (const Demand& row : snapshot.demand) add(Kind::demand, row.count);
+    for (const WaitingDemand& row : snapshot.demand)
+        add(Kind::demand, row.displaced_from == 0 ? row.count + row.held : 0);
     for (const Demand& row : snapshot.minimum) add(Kind::minimum, row.count);
-    for (const Demand& row : rules.headroom) add(Kind::headroom, row.count);
+    for (const Demand& row : snapshot.headroom) add(Kind::headroom, row.count);
 
-    // The rules may be newer than the plan.
-    Prospect dropped;
-    const auto row_of = [&](WorkRef work) -> Prospect& {
-        return work.index < rows(work.kind).size() ? rows(work.kind)[work.index] : dropped;
-    };
+    const auto row_of = [&](WorkRef work) -> Prospect& { return rows(work.kind).at(work.index); };
     const auto expect = [&](const std::vector<Hold>& holds, std::int64_t hosts) {
         for (const Hold& hold : holds) {
             Prospect& row = row_of(hold.work);
@@ -80,11 +78,11 @@ std::vector<Prospect> prospects(const Rules& rules, const Snapshot& snapshot, co
     return all;
 }
 
-std::string request_text(const Rules& rules, const Snapshot& snapshot, WorkRef work) {
+std::string request_text(const Snapshot& snapshot, WorkRef work) {
     switch (work.kind) {
         case Kind::demand: return describe(snapshot.demand[work.index].request);
         case Kind::minimum: return describe(snapshot.minimum[work.index].request);
-        case Kind::headroom: return describe(rules.headroom[work.index].request);
+        case Kind::headroom: return describe(snapshot.headroom[work.index].request);
         case Kind::gang: break;
     }
     constexpr std::size_t most_bundles = 4;
@@ -96,15 +94,22 @@ std::string request_text(const Rules& rules, const Snapshot& snapshot, WorkRef w
     return some_of(texts, most_bundles);
 }
 
-void add_waiting(Overview& overview, const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
-    std::vector<Prospect> rows = prospects(rules, snapshot, plan);
+void add_waiting(Overview& overview, const Snapshot& snapshot, const Plan& plan) {
+    std::vector<Prospect> rows = prospects(snapshot, plan);
     const auto shown = std::span(rows).first(std::min(rows.size(), most_waiting_rows));
     std::ranges::partial_sort(rows, rows.begin() + std::ssize(shown), {}, [](const Prospect& row) {
         return std::tuple(row.unmet == nullptr, -row.count, row.work);
     });
     for (const Prospect& row : shown) {
         Overview::Waiting& waiting = overview.waiting.emplace_back(
-            Overview::Waiting{row.work.kind, request_text(rules, snapshot, row.work), row.count, row.on_the_way});
+            Overview::Waiting{row.work.kind, request_text(snapshot, row.work), row.count, row.on_the_way});
+        if (row.work.kind == Kind::demand) {
+            waiting.held = snapshot.demand[row.work.index].held;
+            waiting.advice = snapshot.demand[row.work.index].advice;
+        } else if (row.work.kind == Kind::gang) {
+            waiting.held = snapshot.gangs[row.work.index].held ? 1 : 0;
+            waiting.advice = snapshot.gangs[row.work.index].advice;
+        }
         if (row.unmet == nullptr) continue;
         waiting.unmet = row.unmet->count;
         waiting.infeasible = row.unmet->infeasible;
@@ -146,7 +151,8 @@ std::string why_waiting(const Overview::Waiting& row) {
     };
     add(row.unmet, row.why_unmet);
     add(row.on_the_way, "nodes are on the way");
-    add(row.count - row.unmet - row.on_the_way, "running nodes have room");
+    add(row.held, why_held(row.advice));
+    add(row.count - row.unmet - row.on_the_way - row.held, "running nodes have room");
     return text;
 }
 
@@ -156,6 +162,7 @@ Value waiting_value(const Overview::Waiting& row) {
                          {"count", row.count},
                          {"on_the_way", row.on_the_way},
                          {"unmet", row.unmet},
+                         {"held", row.held},
                          {"infeasible", row.infeasible},
                          {"reason", clipped(why_waiting(row))}});
 }
@@ -178,7 +185,7 @@ std::int64_t Overview::Type::machines() const {
 
 std::int64_t waiting_count(const Snapshot& snapshot) {
     Sum count = std::ssize(snapshot.gangs);
-    for (const Demand& row : snapshot.demand) count += row.count;
+    for (const WaitingDemand& row : snapshot.demand) count += row.displaced_from == 0 ? row.count + row.held : 0;
     return static_cast<std::int64_t>(std::min<Sum>(count, unlimited));
 }
 
@@ -192,7 +199,10 @@ Overview overview_of(const Status& status, const Rules& rules, const Snapshot& s
                       .cost_limit = rules.limits.cost_per_hour,
                       .max_workers = rules.max_workers,
                       .types = types_of(status, rules)};
-    if (status.reachable) add_waiting(overview, rules, snapshot, plan);
+    if (status.reachable) add_waiting(overview, snapshot, plan);
+    for (const StrategyNote& note : std::span(status.notes).first(std::min(status.notes.size(), most_notes))) {
+        overview.notes.push_back({note.strategy, clipped(note.subject), clipped(note.reason), note.saving});
+    }
     return overview;
 }
 
@@ -211,7 +221,8 @@ Value to_value(const Overview& overview) {
          {"waiting_count", overview.waiting_count},
          {"waiting", list_of(overview.waiting, waiting_value)},
          {"waiting_rows_left_out", overview.waiting_rows_left_out},
-         {"avoided", list_of(overview.avoided, avoided_value)}});
+         {"avoided", list_of(overview.avoided, avoided_value)},
+         {"strategies", list_of(overview.notes, [](const StrategyNote& note) { return planner::to_value(note); })}});
 }
 
 }  // namespace trimtab::tools

@@ -29,6 +29,8 @@ struct Overview {
         std::int64_t unmet = 0;
         bool infeasible = false;
         std::string why_unmet;
+        std::int64_t held = 0;  ///< back, by a strategy
+        std::string advice;
     };
 
     Seconds time = 0;
@@ -43,6 +45,7 @@ struct Overview {
     std::vector<Waiting> waiting;  ///< the worst off first, and only so many
     std::int64_t waiting_rows_left_out = 0;
     std::vector<AvoidedType> avoided;
+    std::vector<StrategyNote> notes;  ///< only so many
 };
 
 /// Without `avoided`.

@@ -144,6 +144,17 @@ function avoided({ rows, now }) {
   ];
 }
 
+function strategies(rows) {
+  return rows.length > 0 && [
+    heading("Strategies"),
+    table(rows,
+      ["Strategy", (row) => row.strategy],
+      ["Subject", (row) => row.subject],
+      ["Saves", (row) => row.saving !== 0 && money(row.saving), "number"],
+      ["Why", (row) => row.reason, "long"]),
+  ];
+}
+
 function requesters(rows) {
   return rows.length > 0 && [
     heading("Requesters"),
@@ -177,7 +188,7 @@ function decision(made, index) {
   const passedOver = made.passed_over.length > 0 && folded("Passed over", reasons(made.passed_over));
   if (passedOver) passedOver.open = index === 0;
   return [
-    html("b", {}, launch ? "Launch " : "Remove ", made.nodes.map((row) => `${row.count} × ${row.type}`).join(", ")),
+    html("b", {}, { launch: "Launch ", remove: "Remove ", replace: "Replace " }[made.action], made.nodes.map((row) => `${row.count} × ${row.type}`).join(", ")),
     made.cost_per_hour > 0 && html("small", {}, ` ${launch ? "+" : "−"}${money(made.cost_per_hour)} an hour`),
     reasons(made.nodes),
     passedOver,
@@ -233,6 +244,7 @@ function show(status) {
   draw("nodes", types, nodes);
   draw("waiting", { rows: status.waiting, more: status.waiting_rows_left_out, reachable: status.reachable }, waiting);
   draw("avoided", status.avoided.length > 0 && { rows: status.avoided, now }, avoided);
+  draw("strategies", status.strategies, strategies);
   draw("requesters", status.requesters, requesters);
   draw("decisions", status.decisions, (entries) => journal("Decisions", entries, decision));
   draw("events", status.events, (entries) => journal("Events", entries, event));

@@ -62,6 +62,7 @@ public:
         nodes();
         waiting();
         avoided();
+        strategies();
         requesters();
         plugins();
         decisions();
@@ -146,6 +147,15 @@ private:
         for (const Value& row : status_["avoided"].items()) {
             table.add({row["type"].text(), row["blocked"].boolean() ? ahead(row["retry_at"]) : "as a last resort",
                        ahead(row["until"]), row["reason"].text()});
+        }
+        add(table);
+    }
+
+    void strategies() {
+        Table table({"STRATEGY", "SUBJECT", "SAVES", "REASON"});
+        for (const Value& row : status_["strategies"].items()) {
+            table.add({row["strategy"].text(), row["subject"].text(),
+                       row["saving"].number() == 0 ? "-" : money(row["saving"]), row["reason"].text()});
         }
         add(table);
     }

@@ -43,7 +43,7 @@ TEST(Config, AnEmptyFileHasTheDefaults) {
     const Config config = parse("");
     EXPECT_EQ(config.policy.plugin, "hybrid");
     EXPECT_EQ(config.rules.max_workers, unlimited);
-    EXPECT_EQ(config.rules.idle_timeout, 300);
+    EXPECT_EQ(config.rules.idle_timeout_of(nullptr), 300);
     EXPECT_EQ(config.reconciler, ReconcilerSettings{});
 }
 

@@ -81,9 +81,9 @@ TEST(Snapshots, NodesTakeTheirDefaultsFromTheirType) {
                                                       {"node:__internal_implicit_resource_y", one}}));
     EXPECT_THAT(snapshot.nodes[2].gpus_free, ElementsAre(one / 4, one));
     EXPECT_EQ(snapshot.nodes[2].available.at("GPU"), one + one / 4);
-    EXPECT_EQ(snapshot.nodes[2].assignment,
-              assignment_of(rules, snapshot,
-                            {{{Kind::demand}, 2}, {{Kind::gang}, 1}, {{Kind::headroom}, 1}, {{Kind::minimum}, 1}}));
+    EXPECT_EQ(
+        snapshot.nodes[2].assignment,
+        assignment_of(snapshot, {{{Kind::demand}, 2}, {{Kind::gang}, 1}, {{Kind::headroom}, 1}, {{Kind::minimum}, 1}}));
     const Request request{{{"CPU", one}}, {{{"market", {"spot"}, true}, {"zone", {"a"}}}, {}}};
     EXPECT_THAT(snapshot.demand, ElementsAre(WaitingDemand{{request, 1'000'000}, 3}));
     EXPECT_THAT(snapshot.failures, ElementsAre(Failure{FailureKind::quota, "m", "a", "gpu", 10, 2}));

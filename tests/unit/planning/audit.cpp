@@ -4,6 +4,7 @@
 
 #include "host/model/assignment.hpp"
 #include "host/model/sizes.hpp"
+#include "host/reconciling/checks.hpp"
 
 namespace trimtab::test {
 namespace {
@@ -42,9 +43,9 @@ public:
         for (const Termination& termination : plan.terminate) leaving_.insert(termination.node);
         check_hosts();
         check_accounts();
-        check_departures();
-        check_counts();
-        check_caps();
+        check_launches();
+        const std::string fault = fault_in(plan, rules, snapshot);
+        require(fault.empty(), "the host refuses the plan", fault);
     }
 
     std::vector<std::string> faults;
@@ -57,7 +58,7 @@ private:
     const Demand& row(WorkRef work) const {
         if (work.kind == Kind::gang) return snapshot_.gangs[work.index].bundles[work.bundle];
         if (work.kind == Kind::demand) return snapshot_.demand[work.index];
-        return (work.kind == Kind::minimum ? snapshot_.minimum : rules_.headroom)[work.index];
+        return (work.kind == Kind::minimum ? snapshot_.minimum : snapshot_.headroom)[work.index];
     }
 
     void check_room(const Node& host, const Resources& room, const std::vector<Hold>& holds, bool minimum) {
@@ -133,7 +134,7 @@ private:
         };
         check_rows(Kind::demand, snapshot_.demand.size());
         check_rows(Kind::minimum, snapshot_.minimum.size());
-        check_rows(Kind::headroom, rules_.headroom.size());
+        check_rows(Kind::headroom, snapshot_.headroom.size());
         for (std::uint32_t gang = 0; gang < snapshot_.gangs.size(); ++gang) {
             const bool served = !unmet.contains({Kind::gang, gang});
             for (WorkRef work{Kind::gang, gang}; work.bundle < snapshot_.gangs[gang].bundles.size(); ++work.bundle) {
@@ -142,59 +143,15 @@ private:
         }
     }
 
-    void check_departures() {
-        for (const Termination& termination : plan_.terminate) {
-            const Node& node = snapshot_.nodes[termination.node];
-            require(!node.head, node.id, "the head is terminated");
-            const bool in_use = node.state == Node::State::running && node.idle == 0;
-            require(!in_use || termination.reason == Termination::Reason::max_workers, node.id, "it is busy");
-            for (std::uint32_t other = 0; !node.group.empty() && other < snapshot_.nodes.size(); ++other) {
-                const bool same_slice = snapshot_.nodes[other].group == node.group;
-                require(!same_slice || leaving_.contains(other), node.id, "only part of its slice goes");
-            }
-        }
-    }
-
-    void check_counts() {
-        std::map<std::string, std::int64_t> hosts = launched_;
-        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
-            const Node& node = snapshot_.nodes[index];
-            if (node.type.empty()) continue;
-            if (!node.head && node.state != Node::State::draining && !leaving_.contains(index)) ++hosts[node.type];
-        }
-        std::int64_t all = 0;
-        for (const auto& [name, count] : hosts) all += count;
-        require(launched_.empty() || all <= rules_.max_workers, "the cluster", "over max_workers");
+    void check_launches() {
+        double per_hour = 0;
+        for (const Launch& launch : plan_.launch)
+            per_hour += launch.price.value_or(0) * static_cast<double>(launch.count);
+        require(std::abs(per_hour - plan_.cost_per_hour) <= 1e-9 * (1 + per_hour), "the plan", "its cost is wrong");
         for (const auto& [name, count] : launched_) {
             const NodeType& type = *rules_.find_type(name);
-            require(hosts[name] <= type.max_workers, name, "over max_workers");
-            require(count % type.hosts == 0, name, "part of a slice is launched");
             require(type.hosts == 1 || leaders_[name] * type.hosts == count, name, "not one leader to a slice");
         }
-    }
-
-    void check_caps() {
-        std::map<std::string, Sum> added;
-        std::map<std::string, Sum> owned;
-        double per_hour = 0;
-        for (const Launch& launch : plan_.launch) {
-            for (const auto& [name, amount] : size_of(rules_, snapshot_, launch))
-                added[name] += Sum{amount} * launch.count;
-            per_hour += rules_.node_types[launch.type].price.value_or(0) * static_cast<double>(launch.count);
-        }
-        require(std::abs(per_hour - plan_.cost_per_hour) <= 1e-9 * (1 + per_hour), "the plan", "its cost is wrong");
-        for (std::uint32_t index = 0; index < snapshot_.nodes.size(); ++index) {
-            const Node& node = snapshot_.nodes[index];
-            if (node.head || (node.state == Node::State::queued && leaving_.contains(index))) continue;
-            for (const auto& [name, amount] : node.total) owned[name] += amount;
-            const NodeType* type = rules_.find_type(node.type);
-            per_hour += node.price.value_or(type != nullptr ? type->price.value_or(0) : 0);
-        }
-        for (const auto& [name, cap] : rules_.limits.resources) {
-            require(added[name] == 0 || added[name] + owned[name] <= cap, name, "over its limit");
-        }
-        const bool affordable = per_hour <= rules_.limits.cost_per_hour.value_or(per_hour) + 1e-9;
-        require(plan_.launch.empty() || affordable, "the cluster", "over the limit on cost");
     }
 
     const Rules& rules_;
@@ -219,7 +176,7 @@ Snapshot carried_out(const Rules& rules, const Snapshot& snapshot, const Plan& p
     for (Node& node : after.nodes) node.assignment.clear();
     for (const Reuse& reuse : plan.reuse) {
         if (!after.nodes[reuse.node].joined())
-            after.nodes[reuse.node].assignment = assignment_of(rules, snapshot, reuse.holds);
+            after.nodes[reuse.node].assignment = assignment_of(snapshot, reuse.holds);
     }
     for (const Termination& termination : plan.terminate) {
         Node& node = after.nodes[termination.node];
@@ -242,7 +199,7 @@ Snapshot carried_out(const Rules& rules, const Snapshot& snapshot, const Plan& p
                                    .total = size,
                                    .available = size,
                                    .labels = type.labels,
-                                   .assignment = assignment_of(rules, snapshot, launch.holds)});
+                                   .assignment = assignment_of(snapshot, launch.holds)});
         }
     }
     return after;

@@ -23,7 +23,7 @@ public:
         if (chance(4)) rules.max_workers = between(0, 30);
         if (chance(6)) rules.limits.resources[chance(2) ? "CPU" : "GPU"] = Sum{between(0, 200)} * one;
         if (priced && chance(6)) rules.limits.cost_per_hour = between(0, 60);
-        if (chance(6)) rules.headroom.push_back(demand(4));
+        if (chance(6)) snapshot.headroom = rules.headroom = {demand(4)};
         for (int unit = chance(3) ? 0 : between(0, 12); unit > 0; --unit) add_unit();
         for (int row = between(0, 7); row > 0; --row) snapshot.demand.push_back({demand(40), chance(10) ? 60.0 : 0.0});
         for (int gang = chance(2) ? between(1, 4) : 0; gang > 0; --gang) add_gang();
@@ -65,6 +65,7 @@ private:
             Node node{fmt::format("n{}", snapshot.nodes.size()), type.name, group, state};
             node.total = node.available = total;
             node.labels = type.labels;
+            node.idle_timeout = rules.idle_timeout_of(&type);
             if (node.joined() && chance(2)) {
                 for (auto& [name, amount] : node.available) amount = amount * between(0, 4) / 4;
             } else if (node.joined()) {

@@ -20,22 +20,21 @@ protected:
     TickSchedule tick_schedule{event_queue, 2};
 };
 
-TEST_F(Pacing, NewsIsSeenAtTheNextReportAndConfirmedOnce) {
+TEST_F(Pacing, NewsIsSeenAtTheNextReport) {
     EXPECT_EQ(tick_schedule.next(), never);
     event_queue.advance_to(EventQueue::start + 6.5);
     tick_schedule.news();
     EXPECT_EQ(tick(), 8);
-    EXPECT_NEAR(tick(), 8 + 1.25 * 2, 0.01);
     EXPECT_EQ(tick_schedule.next(), never);
 }
 
-TEST_F(Pacing, AnAnswerIsSeenAtOnceAndPutsOffNoConfirmation) {
-    tick_schedule.confirm();
+TEST_F(Pacing, AnAnswerIsSeenAtOnceAndADeadlineIsKept) {
     event_queue.advance_to(EventQueue::start + 0.5);
     tick_schedule.wake();
     EXPECT_EQ(tick(), 0.5);
     tick_schedule.wake();
     EXPECT_GT(tick(), 0.5) << "the clock always moves";
+    tick_schedule.wake_at(EventQueue::start + 2.5);
     EXPECT_NEAR(tick(), 2.5, 0.01);
 }
 

@@ -24,6 +24,7 @@ protected:
         plan = [this](const Rules& in_force, const Snapshot& snapshot) {
             return planner->plan(in_force, snapshot, Planner::Explain::if_launching);
         };
+        decided = [this](const ScalingDecision& decision) { monitor->decided(decision); };
         loop.emplace(parts());
         monitor.emplace("prod", folder.path(), metrics, [this] { return now; });
     }

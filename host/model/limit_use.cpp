@@ -1,0 +1,77 @@
+#include "host/model/limit_use.hpp"
+
+#include <cmath>
+
+#include "host/model/money.hpp"
+
+namespace trimtab::host {
+namespace {
+
+/// What one slice or single host has of a resource.
+Sum per_slice(const NodeType& type, const Resources& size, std::string_view resource) {
+    const Amount each = amount_of(size, resource);
+    return Sum{each} * (type.hosts - 1) + std::max(each, amount_of(type.leader_resources, resource));
+}
+
+}  // namespace
+
+LimitUse::LimitUse(const Rules& rules) : rules_(rules), resources_left_(rules.limits.resources) {}
+
+void LimitUse::add(const Node& node, bool placed) {
+    if (node.head) return;
+    for (auto& [name, left] : resources_left_) left -= amount_of(node.total, name);
+    cost_ += node.price ? *node.price : price_of(node, rules_.find_type(node.type));
+    if (!placed) return;
+    ++hosts_[node.type];
+    ++all_hosts_;
+}
+
+void LimitUse::add(const NodeType& type, const Resources& size, double price, std::int64_t hosts) {
+    for (auto& [name, left] : resources_left_) left -= per_slice(type, size, name) * (hosts / type.hosts);
+    cost_ += static_cast<long double>(price) * static_cast<long double>(hosts);
+    hosts_[type.name] += hosts;
+    all_hosts_ += hosts;
+}
+
+std::string LimitUse::excess(const NodeType& type) const {
+    if (hosts(type.name) > type.max_workers) return "the max_workers of " + type.name;
+    if (all_hosts_ > rules_.max_workers) return "the cluster's max_workers";
+    for (const auto& [name, left] : resources_left_) {
+        const bool counts = amount_of(type.resources, name) > 0 || amount_of(type.leader_resources, name) > 0;
+        if (counts && left < 0) return "limits.resources." + name;
+    }
+    // The planner adds the same prices up in another order.
+    const std::optional<double>& cap = rules_.limits.cost_per_hour;
+    return cap && cost_ > *cap + money_tolerance * (2 + *cap) ? "limits.cost_per_hour" : "";
+}
+
+std::int64_t LimitUse::room(const NodeType& type, const Resources& size) const {
+    std::optional<Sum> slices;
+    const auto allow = [&](Sum count) { slices = std::min(slices.value_or(count), count); };
+    if (type.max_workers != unlimited) allow((type.max_workers - hosts(type.name)) / type.hosts);
+    if (rules_.max_workers != unlimited) allow(worker_room() / type.hosts);
+    for (const auto& [name, left] : resources_left_) {
+        if (const Sum each = per_slice(type, size, name); each > 0) allow(left / each);
+    }
+    if (rules_.limits.cost_per_hour && !type.price) allow(0);
+    if (rules_.limits.cost_per_hour && type.price > 0) {
+        allow(static_cast<Sum>(std::fmin((cost_room() + money_tolerance) / *type.price, max_count)) / type.hosts);
+    }
+    return slices ? static_cast<std::int64_t>(std::clamp<Sum>(*slices * type.hosts, 0, max_count)) : unlimited;
+}
+
+std::int64_t LimitUse::hosts(std::string_view type) const {
+    const auto found = hosts_.find(type);
+    return found == hosts_.end() ? 0 : found->second;
+}
+
+std::int64_t LimitUse::worker_room() const {
+    if (rules_.max_workers == unlimited) return unlimited;
+    return static_cast<std::int64_t>(std::max<Sum>(0, rules_.max_workers - all_hosts_));
+}
+
+double LimitUse::cost_room() const {
+    return std::max(0.0, rules_.limits.cost_per_hour.value_or(HUGE_VAL) - cost_per_hour());
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "host/model/rules.hpp"
+
+namespace trimtab::host {
+
+/// Under `max_workers`. A node that was added by hand has no type, and must not push out a worker.
+inline bool takes_a_place(const Node& node) {
+    return !node.head && !node.type.empty() && node.state != Node::State::draining;
+}
+
+/// How much of `max_workers` and of each of the `[limits]` some hosts use.
+class LimitUse {
+public:
+    /// The rules must outlive it.
+    explicit LimitUse(const Rules& rules);
+
+    void add(const Node& node) { add(node, takes_a_place(node)); }
+    /// `placed`: it counts under `max_workers` too.
+    void add(const Node& node, bool placed);
+    void add(const NodeType& type, const Resources& size, double price, std::int64_t hosts);
+
+    /// The limit that is exceeded among those that the type counts against, in words; empty if none is.
+    std::string excess(const NodeType& type) const;
+    /// How many more hosts of the type, of this size, all the limits allow.
+    std::int64_t room(const NodeType& type, const Resources& size) const;
+
+    std::int64_t hosts(std::string_view type) const;
+    std::int64_t worker_room() const;
+    double cost_per_hour() const { return static_cast<double>(cost_); }
+    double cost_room() const;
+
+private:
+    const Rules& rules_;
+    std::map<std::string, std::int64_t, std::less<>> hosts_;
+    Sum all_hosts_ = 0;
+    std::map<std::string, Sum, std::less<>> resources_left_;
+    long double cost_ = 0;
+};
+
+}  // namespace trimtab::host

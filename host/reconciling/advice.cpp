@@ -1,0 +1,153 @@
+#include "host/reconciling/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "host/model/assignment.hpp"
+#include "host/model/describe.hpp"
+#include "host/model/fleet_view.hpp"
+
+namespace trimtab::host {
+namespace {
+
+using Subject = Advice::Note::Subject;
+
+/// Displaced work comes last.
+std::size_t waiting_rows(const Snapshot& snapshot) {
+    return static_cast<std::size_t>(std::ranges::count(snapshot.demand, 0, &WaitingDemand::displaced_from));
+}
+
+bool is_amount(double number) {
+    return std::isfinite(number) && number >= 0;
+}
+
+bool is_sound(const Advice::Reserve& reserve) {
+    const auto in_range = [](const auto& need) { return need.second >= 0 && need.second <= max_amount; };
+    return reserve.kind <= Advice::Reserve::Kind::minimum && reserve.demand.count >= 0 &&
+           reserve.demand.count <= max_count && std::ranges::all_of(reserve.demand.request.resources, in_range);
+}
+
+/// Work that has waited for `max_hold_s` is admitted whatever the advice.
+void hold_back(const std::vector<std::int64_t>& admit, Snapshot& snapshot) {
+    const std::size_t rows = waiting_rows(snapshot);
+    for (std::size_t index = 0; index < rows; ++index) {
+        WaitingDemand& row = snapshot.demand[index];
+        row.held = std::max<std::int64_t>(0, row.count - std::max(admit[index], row.urgent));
+        row.count -= row.held;
+    }
+    for (std::size_t index = 0; index < snapshot.gangs.size(); ++index) {
+        snapshot.gangs[index].held = admit[rows + index] == 0 && !snapshot.gangs[index].urgent;
+    }
+}
+
+StrategyNote add_reserve(const std::string& strategy, Advice::Reserve reserve, Snapshot& snapshot) {
+    std::erase_if(reserve.demand.request.resources, [](const auto& need) { return need.second == 0; });
+    const bool minimum = reserve.kind == Advice::Reserve::Kind::minimum;
+    (minimum ? snapshot.minimum : snapshot.headroom).push_back(reserve.demand);
+    snapshot.reserved_minimum += minimum ? 1 : 0;
+    return {strategy,
+            fmt::format("{} of {} x {}", minimum ? "a minimum" : "headroom", reserve.demand.count,
+                        describe(reserve.demand.request)),
+            std::move(reserve.reason)};
+}
+
+/// Leaves the reason with its subject too. `rows` is how many of the waiting are not gangs.
+StrategyNote attach(const std::string& strategy, const Advice::Note& note, std::size_t rows, Snapshot& snapshot) {
+    StrategyNote attached{strategy, "", note.reason, note.saving};
+    const std::string signed_reason = strategy + ": " + note.reason;
+    if (note.subject == Subject::node) {
+        snapshot.nodes[note.index].advice = signed_reason;
+        attached.subject = "node " + snapshot.nodes[note.index].id;
+    } else if (note.subject == Subject::waiting && note.index < rows) {
+        snapshot.demand[note.index].advice = signed_reason;
+        attached.subject = describe(snapshot.demand[note.index].request);
+    } else if (note.subject == Subject::waiting) {
+        WaitingGang& gang = snapshot.gangs[note.index - rows];
+        gang.advice = signed_reason;
+        attached.subject = "gang " + (gang.id.empty() ? std::to_string(note.index - rows) : gang.id);
+    }
+    return attached;
+}
+
+}  // namespace
+
+Round round_of(const Rules& rules, const Snapshot& snapshot) {
+    Round round{.fleet = view_of(rules, snapshot)};
+    const std::size_t rows = waiting_rows(snapshot);
+    for (std::uint32_t index = 0; index < rows; ++index) {
+        const WaitingDemand& row = snapshot.demand[index];
+        round.waiting.push_back({.id = fingerprint(snapshot, {WorkRef::Kind::demand, index}),
+                                 .requests = {row},
+                                 .count = row.count,
+                                 .tasks = row.tasks,
+                                 .age = row.age});
+    }
+    for (std::uint32_t index = 0; index < snapshot.gangs.size(); ++index) {
+        round.waiting.push_back({.id = fingerprint(snapshot, {WorkRef::Kind::gang, index}),
+                                 .gang = true,
+                                 .requests = snapshot.gangs[index].bundles,
+                                 .count = 1,
+                                 .age = snapshot.gangs[index].age});
+    }
+    return round;
+}
+
+Advice configured_advice(const Round& round, const Snapshot& snapshot) {
+    Advice advice{.cordon = std::vector<std::uint8_t>(snapshot.nodes.size())};
+    for (const WaitingWork& work : round.waiting) advice.admit.push_back(work.count);
+    for (const Node& node : snapshot.nodes) advice.idle_timeout.push_back(node.idle_timeout);
+    return advice;
+}
+
+std::string fault_in(const Advice& advice, const Round& round) {
+    for (std::size_t index = 0; index < round.waiting.size(); ++index) {
+        const std::int64_t admitted = advice.admit[index];
+        if (admitted >= 0 && admitted <= round.waiting[index].count) continue;
+        return fmt::format("it admitted {} of {} waiting", admitted, round.waiting[index].count);
+    }
+    if (!std::ranges::all_of(advice.idle_timeout, is_amount))
+        return "it gave an idle timeout that is negative or not finite";
+    if (std::isnan(advice.next_call)) return "it asked to be called at a time that is not a number";
+    if (!std::ranges::all_of(advice.reserve, is_sound)) return "it reserved an unknown kind, or amounts out of range";
+    const auto is_node = [&](std::size_t index) { return index < round.fleet.nodes.size(); };
+    for (const Advice::Replace& replace : advice.replace) {
+        if (replace.nodes.empty() || !std::ranges::all_of(replace.nodes, is_node))
+            return "it proposed to replace no node, or an unknown one";
+        if (!is_amount(replace.least_saving) || !is_amount(replace.timeout)) {
+            return "it proposed a saving or a timeout that is negative or not finite";
+        }
+    }
+    for (const Advice::Note& note : advice.notes) {
+        const bool known = note.subject == Subject::node      ? is_node(note.index)
+                           : note.subject == Subject::waiting ? note.index < round.waiting.size()
+                                                              : true;
+        if (!known || !std::isfinite(note.saving))
+            return "it explained an unknown subject, or a saving that is not finite";
+    }
+    if (advice.save && advice.save->size() > TRIMTAB_MAX_SAVED_BYTES) {
+        return fmt::format("it saved {} bytes, and the limit is {}", advice.save->size(), TRIMTAB_MAX_SAVED_BYTES);
+    }
+    return {};
+}
+
+std::vector<StrategyNote> apply_advice(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot) {
+    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
+        Node& node = snapshot.nodes[index];
+        if (!answers.empty()) node.idle_timeout = answers.back().advice.idle_timeout[index];
+        node.cordoned = !answers.empty() && answers.back().advice.cordon[index] != 0 && node.can_cordon;
+    }
+    if (!answers.empty()) hold_back(answers.back().advice.admit, snapshot);
+
+    std::vector<StrategyNote> notes;
+    const std::size_t rows = waiting_rows(snapshot);
+    for (const auto& [strategy, advice, failure] : answers) {
+        for (const Advice::Reserve& reserve : advice.reserve) {
+            if (reserve.demand.count > 0) notes.push_back(add_reserve(strategy, reserve, snapshot));
+        }
+        for (const Advice::Note& note : advice.notes) notes.push_back(attach(strategy, note, rows, snapshot));
+    }
+    return notes;
+}
+
+}  // namespace trimtab::host

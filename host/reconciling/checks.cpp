@@ -1,0 +1,155 @@
+#include "host/reconciling/checks.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "host/model/limit_use.hpp"
+#include "host/model/sizes.hpp"
+
+namespace trimtab::host {
+namespace {
+
+bool names_only_what_exists(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+    const auto is_node = [&](std::uint32_t node) { return node < snapshot.nodes.size(); };
+    const auto is_launch = [&](const Launch& launch) {
+        return launch.type < rules.node_types.size() && launch.count > 0 && launch.count <= max_count;
+    };
+    return std::ranges::all_of(plan.launch, is_launch) && std::ranges::all_of(plan.reuse, is_node, &Reuse::node) &&
+           std::ranges::all_of(plan.terminate, is_node, &Termination::node) &&
+           std::ranges::all_of(plan.over_limit, is_node);
+}
+
+std::string fault_in_terminations(const Plan& plan, const Snapshot& snapshot, const std::vector<bool>& leaves) {
+    std::set<std::string_view> slices;
+    for (const auto& [index, reason] : plan.terminate) {
+        const Node& node = snapshot.nodes[index];
+        if (node.head) return "it removes the head";
+        const bool busy = node.state == Node::State::running && node.idle == 0;
+        if (busy && reason != Termination::Reason::max_workers)
+            return fmt::format("it removes the busy node {}", node.id);
+        if (!node.group.empty()) slices.insert(node.group);
+    }
+    for (std::size_t index = 0; !slices.empty() && index < snapshot.nodes.size(); ++index) {
+        const Node& node = snapshot.nodes[index];
+        if (slices.contains(node.group) && !leaves[index] && node.state != Node::State::draining) {
+            return fmt::format("it removes only part of the slice {}", node.group);
+        }
+    }
+    return {};
+}
+
+/// `use` has the nodes that stay.
+std::string excess_of_launches(const Plan& plan, const Rules& rules, const Snapshot& snapshot, LimitUse use) {
+    LearnedSizes sizes = snapshot.sizes;
+    if (!rules.limits.resources.empty()) learn_sizes(rules, snapshot.nodes, sizes);
+    std::map<std::uint32_t, std::pair<std::int64_t, double>> hosts_and_prices;
+    for (const Launch& launch : plan.launch) {
+        auto& [hosts, price] = hosts_and_prices[launch.type];
+        hosts += launch.count;
+        price = std::max({price, launch.price.value_or(0), rules.node_types[launch.type].price.value_or(0)});
+    }
+    for (const auto& [index, bought] : hosts_and_prices) {
+        const NodeType& type = rules.node_types[index];
+        use.add(type, real_size(type, sizes), bought.second, bought.first);
+    }
+    for (const auto& [index, bought] : hosts_and_prices) {
+        if (std::string excess = use.excess(rules.node_types[index]); !excess.empty()) return excess;
+    }
+    return {};
+}
+
+std::vector<bool> terminated_nodes(const Plan& plan, const Snapshot& snapshot) {
+    std::vector<bool> leaves(snapshot.nodes.size());
+    for (const Termination& termination : plan.terminate) leaves[termination.node] = true;
+    return leaves;
+}
+
+/// A node that the plan removes gives up its place at once, but is billed until it has gone, unless it is only queued.
+LimitUse use_after(const std::vector<bool>& leaves, const Rules& rules, const Snapshot& snapshot,
+                   bool replaced_nodes_serve) {
+    LimitUse use(rules);
+    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
+        const Node& node = snapshot.nodes[index];
+        if (leaves[index] && node.state == Node::State::queued) continue;
+        const bool serves = replaced_nodes_serve && node.replacement == Node::Replacement::awaited;
+        use.add(node, serves || (takes_a_place(node) && !leaves[index]));
+    }
+    return use;
+}
+
+}  // namespace
+
+std::string fault_in(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+    if (!names_only_what_exists(plan, rules, snapshot)) return "it names a node or a type that does not exist";
+    const std::vector<bool> leaves = terminated_nodes(plan, snapshot);
+    if (std::string fault = fault_in_terminations(plan, snapshot, leaves); !fault.empty()) return fault;
+    if (plan.launch.empty()) return {};
+
+    std::map<std::uint32_t, std::int64_t> hosts;
+    for (const Launch& launch : plan.launch) {
+        hosts[launch.type] += launch.count;
+        if (rules.limits.cost_per_hour && !launch.price)
+            return "it launches an unpriced type under limits.cost_per_hour";
+    }
+    for (const auto& [index, count] : hosts) {
+        const NodeType& type = rules.node_types[index];
+        if (count % type.hosts != 0) return "it launches only part of a slice of " + type.name;
+        if (snapshot.frozen_types.contains(type.name) || snapshot.paused_types.contains(type.name)) {
+            return fmt::format("it launches {}, which is on hold", type.name);
+        }
+    }
+    const std::string excess = excess_of_launches(plan, rules, snapshot, use_after(leaves, rules, snapshot, false));
+    return excess.empty() ? "" : "it exceeds " + excess;
+}
+
+std::string excess_during_replacement(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+    return excess_of_launches(plan, rules, snapshot,
+                              use_after(terminated_nodes(plan, snapshot), rules, snapshot, true));
+}
+
+std::set<std::string> types_over_max_workers(const Fleet& fleet, const Rules& rules, Queued queued) {
+    std::map<std::string, std::int64_t> hosts;
+    std::int64_t total = 0;
+    for (const auto& [id, worker] : fleet.all()) {
+        if (worker.state == WorkerState::queued && queued == Queued::ignore) continue;
+        if (worker.state != WorkerState::releasing && worker.unwanted()) continue;
+        ++hosts[worker.node_type];
+        ++total;
+    }
+    std::set<std::string> full;
+    for (const NodeType& type : rules.node_types) {
+        if (total > rules.max_workers || hosts[type.name] > type.max_workers) full.insert(type.name);
+    }
+    return full;
+}
+
+void keep_to_upscaling_speeds(std::vector<Worker*>& queued, Fleet& fleet, const NodeTypeRegistry& type_registry) {
+    std::map<std::string_view, std::int64_t> room;
+    for (const NodeType& type : type_registry.rules().node_types) {
+        if (type.upscaling_speed == 0) continue;
+        double running = 0;
+        std::int64_t starting = 0;
+        for (const auto& [id, worker] : fleet.all()) {
+            if (worker.node_type != type.name || worker.stalled()) continue;
+            running += worker.shown_as() == Node::State::running ? 1 : 0;
+            starting += worker.shown_as() == Node::State::starting ? 1 : 0;
+        }
+        const auto most = static_cast<std::int64_t>(std::fmin(std::ceil(type.upscaling_speed * running), max_count));
+        room[type.name] = (std::max(most, type.hosts) - starting) / type.hosts * type.hosts;
+    }
+    std::erase_if(queued, [&](const Worker* worker) {
+        const auto left = room.find(worker->node_type);
+        return left != room.end() && left->second-- <= 0;
+    });
+}
+
+bool within_limits(const NodeType& type, const Rules& rules, const Snapshot& snapshot) {
+    LimitUse use(rules);
+    for (const Node& node : snapshot.nodes) {
+        if (node.state != Node::State::queued) use.add(node, false);
+    }
+    return use.excess(type).empty() && (type.price || !rules.limits.cost_per_hour);
+}
+
+}  // namespace trimtab::host

@@ -1,0 +1,135 @@
+#include "host/reconciling/replacer.hpp"
+
+#include <fmt/format.h>
+
+namespace trimtab::host {
+namespace {
+
+/// Each trial is a whole plan.
+constexpr int most_trials_in_a_round = 8;
+
+}  // namespace
+
+void Replacer::show_displaced_work(Snapshot& snapshot) {
+    for (const Node& node : snapshot.nodes) {
+        const Worker* worker = node.state == Node::State::draining ? fleet_.find(node.worker) : nullptr;
+        if (worker == nullptr || worker->state > WorkerState::draining) continue;
+        const bool interrupted = worker->leaves_for(Removal::Reason::interrupted);
+        if (interrupted || node.replacement != Node::Replacement::none) {
+            add_displaced_work(context_.type_registry.rules(), node, interrupted, snapshot.demand);
+        }
+    }
+}
+
+std::map<WorkerId, std::vector<std::uint32_t>> Replacer::awaited(const Snapshot& snapshot) {
+    std::map<WorkerId, std::vector<std::uint32_t>> proposals;
+    for (std::uint32_t index = 0; index < snapshot.nodes.size(); ++index) {
+        const Node& node = snapshot.nodes[index];
+        if (node.replacement == Node::Replacement::awaited)
+            proposals[fleet_.find(node.worker)->removal->proposal].push_back(index);
+    }
+    return proposals;
+}
+
+std::string Replacer::reason_to_lapse(const Node& node, NextPlace place) {
+    if (node.holds_bundle) return fmt::format("{} now holds a gang's bundle", node.id);
+    // To buy again could cost more than was found to be worth it, such as on demand in place of spot.
+    if (place == NextPlace::none) return "a launch has failed, or other work has taken the room";
+    if (place == NextPlace::running_node) return {};
+    const Seconds deadline = fleet_.find(node.worker)->removal->deadline;
+    context_.wake_by(deadline);
+    return context_.now >= deadline ? "the new nodes did not join in time" : "";
+}
+
+void Replacer::review(Snapshot& snapshot, Plan& plan) {
+    std::map<WorkerId, NextPlace> places = next_places(snapshot, plan);
+    const auto proposals = awaited(snapshot);
+    for (const auto& [proposal, nodes] : proposals) {
+        for (const std::uint32_t index : nodes) {
+            const std::string reason = reason_to_lapse(snapshot.nodes[index], places[snapshot.nodes[index].worker]);
+            if (reason.empty()) continue;
+            lapse(nodes, reason, snapshot);
+            plan = make_plan_(context_.type_registry.rules(), snapshot);
+            return review(snapshot, plan);
+        }
+    }
+    const auto is_ready = [&](std::uint32_t index) {
+        return places[snapshot.nodes[index].worker] == NextPlace::running_node;
+    };
+    for (const auto& [proposal, nodes] : proposals) {
+        if (!std::ranges::all_of(nodes, is_ready)) continue;
+        for (const std::uint32_t index : nodes) {
+            Node& node = snapshot.nodes[index];
+            node.replacement = Node::Replacement::ready;
+            fleet_.remove(*fleet_.find(node.worker), Trigger::remove, Removal::Reason::replaced);
+            tell(FleetChange::Kind::replaced, node, "");
+        }
+    }
+}
+
+void Replacer::lapse(const std::vector<std::uint32_t>& nodes, const std::string& reason, Snapshot& snapshot) {
+    for (const std::uint32_t index : nodes) {
+        Node& node = snapshot.nodes[index];
+        node.state = Node::State::running;
+        node.replacement = Node::Replacement::none;
+        std::erase_if(snapshot.demand, [&](const WaitingDemand& row) { return row.displaced_from == node.worker; });
+        fleet_.withdraw_removal(*fleet_.find(node.worker));
+        context_.notices.tally("Keeping", node.type, "not replaced, since " + reason);
+        tell(FleetChange::Kind::not_replaced, node, reason);
+    }
+}
+
+void Replacer::consider(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot, Plan& plan) {
+    int trials = 0;
+    for (const StrategyAdvice& answer : answers) {
+        for (const Advice::Replace& proposal : answer.advice.replace) {
+            ReplacementTrial trial =
+                ++trials > most_trials_in_a_round
+                    ? ReplacementTrial{"the round has had too many proposals"}
+                    : try_replacement(proposal, context_.type_registry.rules(), snapshot, plan, make_plan_);
+            if (!trial.refusal.empty()) {
+                for (const std::uint32_t index : proposal.nodes)
+                    tell(FleetChange::Kind::not_replaced, snapshot.nodes[index], trial.refusal);
+                continue;
+            }
+            accept(answer.strategy, proposal, trial);
+            snapshot = std::move(trial.snapshot);
+            plan = std::move(trial.plan);
+        }
+    }
+}
+
+void Replacer::accept(const std::string& strategy, const Advice::Replace& proposal, const ReplacementTrial& trial) {
+    const Removal removal{.reason = Removal::Reason::replaced,
+                          .phase = Removal::Phase::deferred,
+                          .since = context_.now,
+                          .deadline = context_.now + proposal.timeout,
+                          .proposal = trial.snapshot.nodes[proposal.nodes.front()].worker,
+                          .strategy = strategy,
+                          .details = fmt::format("{}; saves {:.4g} an hour", proposal.reason, trial.saving)};
+    ScalingDecision decision{.action = ScalingDecision::Action::replace, .cost_per_hour = trial.saving};
+    for (const std::uint32_t index : std::set(proposal.nodes.begin(), proposal.nodes.end())) {
+        const Node& node = trial.snapshot.nodes[index];
+        fleet_.begin_removal(*fleet_.find(node.worker), removal);
+        context_.notices.tally("Replacing", node.type, strategy + ": " + removal.details);
+        decision.add(node.type, strategy + ": " + removal.details);
+    }
+    context_.decisions.push_back(std::move(decision));
+}
+
+void Replacer::tell(FleetChange::Kind outcome, const Node& node, const std::string& message) {
+    context_.changed({.kind = outcome, .worker = node.worker, .node_type = node.type, .message = message});
+}
+
+std::vector<StrategyNote> Replacer::notes() const {
+    std::vector<StrategyNote> notes;
+    for (const auto& [id, worker] : fleet_.all()) {
+        if (!worker.leaves_for(Removal::Reason::replaced) || worker.state > WorkerState::draining) continue;
+        const char* stage = worker.state == WorkerState::draining ? "draining" : "waiting for its replacement";
+        notes.push_back({worker.removal->strategy, "node " + worker.node_id,
+                         fmt::format("{} ({})", stage, worker.removal->details)});
+    }
+    return notes;
+}
+
+}  // namespace trimtab::host

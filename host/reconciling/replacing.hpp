@@ -1,0 +1,31 @@
+// What it would take to replace some nodes, worked out on snapshots and plans alone.
+#pragma once
+
+#include "host/model/planner.hpp"
+#include "trimtab/strategy_model.hpp"
+
+namespace trimtab::host {
+
+/// Adds the work that has to leave a node as demand, so that its next place is ready by the time that it needs one.
+/// That is all of it if the cloud is taking the machine back, and otherwise what is restartable.
+void add_displaced_work(const Rules& rules, const Node& node, bool interrupted, std::vector<WaitingDemand>& demand);
+
+/// A strategy's proposal, tried on a copy of the snapshot.
+struct ReplacementTrial {
+    std::string refusal;  ///< if it is empty, the rest is set
+    Snapshot snapshot;
+    Plan plan;
+    double saving = 0;  ///< per hour
+};
+
+/// `plan` is the one for `snapshot`, without the proposal.
+ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& rules, const Snapshot& snapshot,
+                                 const Plan& plan, const PlanFunction& make_plan);
+
+/// Where a plan puts the work that is displaced from a worker. A later value outweighs an earlier one.
+enum class NextPlace { running_node, coming_node, none };
+
+/// Workers with no displaced work are left out.
+std::map<WorkerId, NextPlace> next_places(const Snapshot& snapshot, const Plan& plan);
+
+}  // namespace trimtab::host
