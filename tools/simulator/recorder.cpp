@@ -43,7 +43,15 @@ void Recorder::note(Moment::Kind kind, const std::string& subject, std::int64_t 
     if (timeline_has_room()) timeline.push_back({event_queue_.elapsed(), kind, subject, count, std::move(detail)});
 }
 
+void Recorder::note_skips(const std::vector<Explanation::Entry>& passed_over) {
+    for (const Explanation::Entry& entry : passed_over) {
+        const auto failed = just_failed_.extract(entry.subject);
+        if (failed) note(Moment::Kind::skip, entry.subject, 1, without(entry.text, ": " + failed.mapped()));
+    }
+}
+
 void Recorder::decided(const ScalingDecision& decision) {
+    note_skips(decision.passed_over);
     for (const ScalingDecision::Row& row : decision.rows) {
         const TypeOutcome* type = account(row.type);
         if (decision.action != ScalingDecision::Action::launch) {
@@ -57,10 +65,7 @@ void Recorder::decided(const ScalingDecision& decision) {
 
 void Recorder::planned(const Snapshot& snapshot, const Plan& plan) {
     if (!timeline_has_room()) return;
-    for (const Explanation::Entry& entry : plan.explanation.passed_over) {
-        const auto failed = just_failed_.extract(entry.subject);
-        if (failed) note(Moment::Kind::skip, entry.subject, 1, without(entry.text, ": " + failed.mapped()));
-    }
+    note_skips(plan.explanation.passed_over);
     if (!plan.launch.empty() || snapshot.demand.empty()) just_failed_.clear();
     // Every type is frozen for a moment at the start, until its provider's first list.
     if (snapshot.frozen_types.empty()) note_unmet(snapshot, plan);

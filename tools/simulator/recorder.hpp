@@ -47,6 +47,7 @@ private:
 
     bool timeline_has_room() const { return !outcome_.timeline_cut; }
     void charge(const Bill& bill, SimulationOutcome& outcome) const;
+    void note_skips(const std::vector<Explanation::Entry>& passed_over);
     void note_unmet(const Snapshot& snapshot, const Plan& plan);
 
     const EventQueue& event_queue_;

@@ -134,7 +134,6 @@ void World::arrive(Feed& source) {
 void World::planned(const Snapshot& snapshot, const Plan& plan) {
     recorder_.planned(snapshot, plan);
     helpless_since_ = is_helpless(snapshot, plan) ? std::min(helpless_since_, event_queue_.now()) : never;
-    last_expiry_ = 0;
     for (const Node& node : snapshot.nodes) {
         if (node.worker == 0 || node.state != Node::State::running) continue;
         last_expiry_ =

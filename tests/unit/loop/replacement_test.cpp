@@ -124,7 +124,7 @@ TEST_F(Replacing, ItLapsesIfAnOldNodeTakesABundleMeanwhile) {
 
 TEST_F(Replacing, OtherWorkIsLeftToFinishAndNothingIsBoughtForIt) {
     settings.force_after = 10;
-    restart();
+    loop->set_settings(settings);
     for (Member* node : old_nodes()) node->work[0].restartable = false;
     propose();
     run(1000);

@@ -146,7 +146,7 @@ TEST_F(Advising, ACordonedNodeTakesNoWorkUntilTheCordonIsLifted) {
     EXPECT_THAT(cluster.drains, IsEmpty()) << "their connector cannot cordon";
     first_node().can_cordon = true;
     finish_work(first_node());
-    run(1);
+    run(11);
     EXPECT_TRUE(first_node().cordoned);
     want(cpus(4), 1);
     run_until(running, 3);

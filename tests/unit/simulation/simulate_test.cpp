@@ -63,7 +63,7 @@ TEST(SpotOutage, TellsItsStoryInPlainText) {
     const test::Finished finished = test::run_trimtab({"simulate", spot_outage});
     EXPECT_THAT(finished.out, ContainsRegex("fail +12 x spot-c +capacity: no spot machines left"));
     EXPECT_THAT(finished.out, ContainsRegex("skip +spot-c +vetoed by availability"));
-    EXPECT_THAT(finished.out, ContainsRegex("terminate +12 x spot-d +idle for 2 min"));
+    EXPECT_THAT(finished.out, ContainsRegex("terminate +12 x spot-d +idle for 120 s"));
     EXPECT_THAT(finished.out, HasSubstr("48 of 48 tasks completed"));
     EXPECT_EQ(finished.out.find('\x1b'), std::string::npos);
     EXPECT_EQ(finished.err, "");
