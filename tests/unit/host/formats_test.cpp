@@ -34,17 +34,19 @@ const std::string full_snapshot = R"({
         {"id": "a", "type": "gpu", "leader": true, "group": "s", "labels": {"zone": "b"}, "idle_s": 2.5},
         {"id": "b", "type": "retired", "head": true, "state": "Draining", "total": {"CPU": 4, "GPU": 2, "disk": 1},
          "available": {"CPU": 9, "GPU": -1, "other": 1, "node:__internal_implicit_resource_x": 0,
-                       "node:__internal_implicit_resource_y": 7}},
+                       "node:__internal_implicit_resource_y": 7}, "age_s": 60, "zone": "a",
+         "work": [{"kind": "actor", "id": "1", "name": "Model", "job": "j", "resources": {"GPU": 1}, "count": 2,
+                   "age_s": 5, "restartable": true}]},
         {"id": "c", "type": "gpu", "state": "queued", "gpus_free": [0.25, 3], "group": null,
          "holds": [{"demand": 0, "count": 2}, {"gang": 0, "bundle": 0}, {"headroom": 0}, {"minimum": 0}]}],
-    "demand": [{"resources": {"CPU": 1, "GPU": 0}, "count": 1e6, "stuck_s": 3,
+    "demand": [{"resources": {"CPU": 1, "GPU": 0}, "count": 1e6, "stuck_s": 3, "age_s": 9, "tasks": 4e5,
                 "selectors": [{"zone": {"in": ["a"]}, "market": {"not_in": ["spot"]}}, {}]}],
     "gangs": [{"id": "g", "strategy": "STRICT_SPREAD", "bundles": [{"resources": {"GPU": 1}, "count": 4}],
                "placed_on": ["a"], "stuck_s": 1}],
     "minimum": [{"resources": {"CPU": 1}}],
     "failures": [{"type": "gpu", "kind": "quota", "age_s": 10, "message": "m", "zone": "a", "count": 2}],
     "sizes": {"gpu": {"CPU": 7.5, "GPU": 0}}, "frozen_types": ["gpu"], "paused_types": {"gpu": "why"},
-    "recent_launches": 3, "recent_removals": 4
+    "recent_launches": 3, "recent_removals": 4, "now_s": 1.8e9
 })";
 
 TEST(Quantities, AreRoundedToTenThousandths) {
@@ -72,7 +74,9 @@ TEST(Snapshots, NodesTakeTheirDefaultsFromTheirType) {
                                        .idle = 2.5,
                                        .total = leader,
                                        .available = leader,
-                                       .labels = {{"market", "spot"}, {"zone", "b"}}}));
+                                       .labels = {{"market", "spot"}, {"zone", "b"}},
+                                       .worker = 1,
+                                       .idle_timeout = 300}));
     EXPECT_TRUE(snapshot.nodes[1].measured);
     EXPECT_EQ(snapshot.nodes[1].state, Node::State::draining);
     EXPECT_EQ(snapshot.nodes[1].available, (Resources{{"CPU", 4 * one},
@@ -85,14 +89,14 @@ TEST(Snapshots, NodesTakeTheirDefaultsFromTheirType) {
         snapshot.nodes[2].assignment,
         assignment_of(snapshot, {{{Kind::demand}, 2}, {{Kind::gang}, 1}, {{Kind::headroom}, 1}, {{Kind::minimum}, 1}}));
     const Request request{{{"CPU", one}}, {{{"market", {"spot"}, true}, {"zone", {"a"}}}, {}}};
-    EXPECT_THAT(snapshot.demand, ElementsAre(WaitingDemand{{request, 1'000'000}, 3}));
+    EXPECT_THAT(snapshot.demand, ElementsAre(WaitingDemand{{request, 1'000'000}, 3, 9, 400'000, 600'000}));
     EXPECT_THAT(snapshot.failures, ElementsAre(Failure{FailureKind::quota, "m", "a", "gpu", 10, 2}));
-    EXPECT_EQ(snapshot_from("{}"), Snapshot{});
+    EXPECT_EQ(snapshot_from("{}"), Snapshot{.headroom = rules.headroom});
 }
 
 TEST(Snapshots, ReadBackAsTheyWereWritten) {
     Snapshot snapshot = snapshot_from(full_snapshot);
-    snapshot.nodes.push_back({.id = "unmeasured", .total = {{"CPU", one}}});
+    snapshot.nodes.push_back({.id = "unmeasured", .total = {{"CPU", one}}, .idle_timeout = 300});
     EXPECT_EQ(snapshot_from(snapshot_json(snapshot, rules)), snapshot);
 }
 
