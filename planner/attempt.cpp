@@ -18,11 +18,12 @@ Removals first_removals(const Problem& problem, const PassOptions& options) {
 
 Attempt::Attempt(const Rules& rules, const Snapshot& snapshot, const PassOptions& options, const Plugins& plugins)
     : problem_(rules, snapshot),
-      scorer_chain_(problem_, plugins.scorers, plugins.market_generation),
+      scorer_chain_(problem_, plugins.scorers, plugins.market_generation, plugins.prices),
       removals_(first_removals(problem_, options)),
       reuse_(problem_, removals_, plugins.policy, plugins.services),
-      purchases_(problem_, Budget(problem_, removals_)),
-      gang_items_(snapshot.gangs.size()) {
+      purchases_(problem_, Budget(problem_, removals_, scorer_chain_)),
+      gang_items_(snapshot.gangs.size()),
+      keep_shares_(options.keep_shares) {
     for (const Item& item : problem_.items) left_.push_back(item.count);
     for (const std::uint32_t item : items_of(WorkRef::Kind::gang)) {
         gang_items_[problem_.items[item].work.index].push_back(item);
@@ -172,7 +173,7 @@ void Attempt::serve(const Items& items) {
             if (problem_.items[pending->item].work.kind == WorkRef::Kind::minimum) purchases_.fill_spare(*pending);
             reuse_.seat_on_queued(*pending);
         }
-        buy_for(problem_, scorer_chain_, purchases_, pending_items);
+        buy_for(problem_, scorer_chain_, purchases_, pending_items, keep_shares_);
         for (const PendingItem& pending : pending_items) left_[pending.item] = pending.left;
     }
 }
@@ -187,6 +188,7 @@ void Attempt::finish() {
     fell_short_ = fell_short_ || std::ranges::any_of(plan_.unmet, [](const Unmet& unmet) { return !unmet.infeasible; });
 
     plan_.launch = purchases_.launches();
+    plan_.review_at = scorer_chain_.review_at();
     plan_.reuse = reuse_.reuse();
     plan_.terminate = removals_.terminations();
     plan_.over_limit = removals_.over_limit();

@@ -18,12 +18,14 @@ struct PassOptions {
     std::vector<Launch> floor;
     /// Buying for all gangs together is cheaper, but only one at a time can each be all or nothing.
     bool gangs_in_turn = false;
+    bool keep_shares = true;
 };
 
 struct Plugins {
     const PluginSpec& policy;
     const Services& services;
     std::span<const ScorerSlot> scorers;
+    std::span<const StatedPrice> prices;
     std::uint64_t market_generation = 0;
 };
 
@@ -64,6 +66,7 @@ private:
     std::vector<std::int64_t> left_;  ///< by item
     std::vector<Items> gang_items_;
     Plan plan_;
+    bool keep_shares_;
     bool broke_a_gang_ = false;
     bool fell_short_ = false;
 };

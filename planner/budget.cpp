@@ -21,8 +21,12 @@ Sum per_unit(const Offer& offer, const std::string& resource) {
 
 }  // namespace
 
-Budget::Budget(const Problem& problem, const Removals& removals)
-    : problem_(&problem), hosts_(problem.offers.size()), launched_(problem.snapshot.recent_launches) {
+Budget::Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain)
+    : problem_(&problem),
+      scorer_chain_(&scorer_chain),
+      hosts_(problem.offers.size()),
+      bought_(problem.offers.size()),
+      launched_(problem.snapshot.recent_launches) {
     for (const auto& [name, cap] : problem.rules.limits.resources) {
         caps_.push_back({&name, cap, {}});
         for (const Offer& offer : problem.offers) caps_.back().per_unit.push_back(per_unit(offer, name));
@@ -33,12 +37,25 @@ Budget::Budget(const Problem& problem, const Removals& removals)
         const std::uint32_t type = problem.node_types[index];
         if (node.head || (removals.leaves(index) && node.state == Node::State::queued)) continue;
         for (ResourceCap& cap : caps_) cap.left -= amount_of(node.total, *cap.name);
-        per_hour += price_of(node, type != no_index ? problem.offers[type].type : nullptr);
+        per_hour += counted_price(index);
         if (removals.leaves(index) || !takes_a_place(node)) continue;
         ++all_hosts_;
         if (type != no_index) ++hosts_[type];
     }
     spent_per_hour_ = static_cast<double>(per_hour);
+}
+
+/// What it was bought for, or what a scorer says that it costs now, if that is more.
+double Budget::counted_price(std::uint32_t node) const {
+    const Node& found = problem_->snapshot.nodes[node];
+    if (const std::uint32_t type = problem_->node_types[node]; type != no_index) {
+        return std::max(price_of(found, problem_->offers[type].type), scorer_chain_->stated_price(type).value_or(0));
+    }
+    if (found.price || found.worker == 0) return found.price.value_or(0);
+    // An adopted machine of unknown type counts as the dearest.
+    double dearest = 0;
+    for (const Offer& offer : problem_->offers) dearest = std::max(dearest, offer.type->price.value_or(0));
+    return dearest;
 }
 
 std::int64_t Budget::units_by_rate(std::uint32_t type) const {
@@ -71,6 +88,10 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
         return node_type.max_workers > max_launch ? fmt::format("no type may have more than {} hosts", max_launch)
                                                   : fmt::format("its max_workers is {}", node_type.max_workers);
     });
+    if (const ScorerChain::Cap& cap = scorer_chain_->cap(type); cap.hosts != unlimited) {
+        visit((cap.hosts - bought_[type]) / hosts,
+              [&] { return fmt::format("{} allows at most {} new", scorer_chain_->name(cap.scorer), cap.hosts); });
+    }
     visit((rules.max_workers - all_hosts_) / hosts,
           [&] { return fmt::format("the cluster's max_workers is {}", rules.max_workers); });
     for (const ResourceCap& cap : caps_) {
@@ -91,7 +112,7 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
 }
 
 std::int64_t Budget::units(std::uint32_t type) const {
-    if (type == barred_) return 0;
+    if (type == barred_ || (allowed_ != nullptr && !std::ranges::binary_search(*allowed_, type))) return 0;
     std::int64_t least = unlimited;
     each_limit(type, [&](std::int64_t units, const auto&) { least = std::min(least, units); });
     return std::max<std::int64_t>(least, 0);
@@ -133,6 +154,7 @@ std::vector<Budget::SharedLimit> Budget::shared_limits() const {
 void Budget::spend(std::uint32_t type, std::int64_t units) {
     const std::int64_t hosts = units * hosts_per_unit(type);
     hosts_[type] += hosts;
+    bought_[type] += hosts;
     all_hosts_ += hosts;
     launched_ += hosts;
     spent_per_hour_ += problem_->offers[type].type->price.value_or(0) * static_cast<double>(hosts);

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "planner/removals.hpp"
+#include "planner/scorer_chain.hpp"
 
 namespace trimtab::planner {
 
 /// What the limits still allow. It counts in units: a slice, or a single host.
 class Budget {
 public:
-    Budget(const Problem& problem, const Removals& removals);
+    Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain);
 
     /// A limit that several types draw on, as a row of a linear program.
     struct SharedLimit {
@@ -31,6 +32,8 @@ public:
 
     /// Allows no unit of the type, until another or `no_index` is named.
     void bar(std::uint32_t type) { barred_ = type; }
+    /// Allows only these types, which are sorted and must outlive the budget.
+    void restrict_to(const std::vector<std::uint32_t>& types) { allowed_ = &types; }
 
 private:
     struct ResourceCap {
@@ -40,6 +43,7 @@ private:
     };
 
     std::int64_t hosts_per_unit(std::uint32_t type) const { return problem_->offers[type].type->hosts; }
+    double counted_price(std::uint32_t node) const;
     std::int64_t units_by_rate(std::uint32_t type) const;
     std::int64_t units_by_money(std::uint32_t type) const;
     /// Calls `visit(units, describe)` for each limit.
@@ -47,11 +51,14 @@ private:
     void each_limit(std::uint32_t type, Visit visit) const;
 
     const Problem* problem_;
+    const ScorerChain* scorer_chain_;
     std::vector<std::int64_t> hosts_;
+    std::vector<std::int64_t> bought_;
     std::int64_t all_hosts_ = 0;
     std::int64_t launched_ = 0;
     bool exempt_ = false;
     std::uint32_t barred_ = no_index;
+    const std::vector<std::uint32_t>* allowed_ = nullptr;
     double spent_per_hour_ = 0;
     std::vector<ResourceCap> caps_;
 };

@@ -2,6 +2,7 @@
 
 #include "planner/cheapest/cheapest.hpp"
 #include "planner/greedy.hpp"
+#include "planner/shares.hpp"
 
 namespace trimtab::planner {
 namespace {
@@ -128,13 +129,19 @@ void buy_floor(const Problem& problem, Purchases& purchases, const std::vector<L
 }
 
 void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases,
-             std::span<PendingItem> pending_items) {
+             std::span<PendingItem> pending_items, bool keep_shares) {
     for (PendingItem& pending : pending_items) purchases.fill_spare(pending);
     if (std::ranges::all_of(pending_items, [](const PendingItem& pending) { return pending.left == 0; })) return;
     std::vector<std::uint8_t> open(problem.offers.size());
     for (std::uint32_t type = 0; type < open.size(); ++type) open[type] = purchases.budget().units(type) > 0 ? 1 : 0;
     const TypeRanking ranking(problem, scorer_chain, pending_items, open);
-    Buyer({problem, scorer_chain, ranking, purchases, pending_items}).run();
+    const PurchaseContext context{problem, scorer_chain, ranking, purchases, pending_items};
+    if (keep_shares && !scorer_chain.splits().empty()) buy_in_shares(context);
+    buy_by_rank(context);
+}
+
+void buy_by_rank(const PurchaseContext& context) {
+    Buyer(context).run();
 }
 
 }  // namespace trimtab::planner

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "planner/purchases.hpp"
-#include "planner/scorer_chain.hpp"
+#include "planner/purchase_context.hpp"
 
 namespace trimtab::planner {
 
@@ -13,6 +12,9 @@ void buy_floor(const Problem& problem, Purchases& purchases, const std::vector<L
 
 /// Puts the pending items on the room left in the purchases, then on new hosts, as far as limits and scorers allow.
 void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases,
-             std::span<PendingItem> pending_items);
+             std::span<PendingItem> pending_items, bool keep_shares);
+
+/// Buys new hosts in the best tier that has room, without regard to shares.
+void buy_by_rank(const PurchaseContext& context);
 
 }  // namespace trimtab::planner

@@ -59,8 +59,9 @@ std::string why_bought(const Problem& problem, const Purchases& purchases, const
 /// The work of a batch that was bought, tried on another type.
 class Comparison {
 public:
-    Comparison(const Problem& problem, ScorerChain& scorer_chain, const Purchases::Batch& batch, std::uint32_t rival)
-        : problem_(problem), scorer_chain_(scorer_chain), batch_(batch), rival_(rival) {
+    Comparison(const Problem& problem, ScorerChain& scorer_chain, const Purchases& purchases,
+               const Purchases::Batch& batch, std::uint32_t rival)
+        : problem_(problem), scorer_chain_(scorer_chain), purchases_(purchases), batch_(batch), rival_(rival) {
         Candidates candidates;
         candidates.add(batch.type);
         for (const Purchases::Held& held : work()) candidates.hold(held.shape, held.count);
@@ -76,9 +77,10 @@ public:
         verdicts_ = scorer_chain.judge(candidates, ScorerChain::Reasons::yes);
     }
 
-    std::string text(const Budget& budget) const {
+    std::string text() const {
         if (std::string veto = veto_text(scorer_chain_, verdicts_, theirs); !veto.empty()) return veto;
-        if (std::string limit = budget.obstacle(rival_); !limit.empty()) return limit;
+        if (std::string limit = purchases_.budget().obstacle(rival_); !limit.empty()) return limit;
+        if (std::string share = has_its_share(); !share.empty()) return share;
         const std::size_t before_cost = verdicts_.scorers_before_cost();
         if (std::string rank = outranked(0, before_cost); !rank.empty()) return rank;
         if (before_cost > 0 && verdicts_.costed(ours) && verdicts_.costed(theirs)) {
@@ -127,6 +129,22 @@ private:
         return {};
     }
 
+    std::string has_its_share() const {
+        if (verdicts_.last_resort(theirs)) return {};
+        for (const Split& split : scorer_chain_.splits()) {
+            const std::uint32_t group = split.shares[rival_].group;
+            if (group == split.shares[batch_.type].group) continue;
+            if (std::string rank = outranked(0, split.scorer); !rank.empty()) return rank;
+            const auto in_group = [&](const Purchases::Batch& batch) {
+                return split.shares[batch.type].group == group;
+            };
+            if (std::ranges::any_of(purchases_.batches(), in_group)) continue;
+            return fmt::format("put behind {} by {} ({})", winner(), scorer_chain_.name(split.scorer),
+                               group == no_index ? "it has no share" : "its group is no further below its share");
+        }
+        return {};
+    }
+
     /// The fewest of the rival's hosts for one host's work, by its scarcest resource or its worst-fitting request.
     double hosts_needed() const {
         const Offer& offer = problem_.offers[rival_];
@@ -149,6 +167,7 @@ private:
 
     const Problem& problem_;
     ScorerChain& scorer_chain_;
+    const Purchases& purchases_;
     const Purchases::Batch& batch_;
     std::uint32_t rival_;
     Verdicts verdicts_;
@@ -172,7 +191,7 @@ std::string why_passed_over(const Problem& problem, ScorerChain& scorer_chain, c
         return fmt::format("the work that suits it fits beside other work on {}",
                            problem.offers[closest->type].type->name);
     }
-    return Comparison(problem, scorer_chain, *closest, type).text(purchases.budget());
+    return Comparison(problem, scorer_chain, purchases, *closest, type).text();
 }
 
 std::string why_under_min_workers(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget,

@@ -49,4 +49,19 @@ trimtab_verdict LastVerdicts::recall(Key key) const {
     return found != entries_.end() ? found->second.verdict : trimtab_verdict{.flags = TRIMTAB_VERDICT_VETO};
 }
 
+void LastVerdicts::record_prices(const Rules& rules, std::span<const double> prices) {
+    prices_.clear();
+    for (std::size_t type = 0; type < prices.size(); ++type) prices_[rules.node_types[type].name] = prices[type];
+}
+
+std::vector<double> LastVerdicts::recall_prices(const Rules& rules) const {
+    std::vector<double> prices;
+    prices.reserve(rules.node_types.size());
+    for (const NodeType& type : rules.node_types) {
+        const auto found = prices_.find(type.name);
+        prices.push_back(found != prices_.end() ? found->second : TRIMTAB_NO_PRICE);
+    }
+    return prices;
+}
+
 }  // namespace trimtab::planner

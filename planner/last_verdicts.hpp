@@ -28,6 +28,10 @@ public:
     /// A veto for what it has not judged.
     trimtab_verdict recall(Key key) const;
 
+    /// By type, as in `trimtab_price_call`.
+    void record_prices(const Rules& rules, std::span<const double> prices);
+    std::vector<double> recall_prices(const Rules& rules) const;
+
 private:
     struct Entry {
         std::uint64_t market = 0;
@@ -35,6 +39,7 @@ private:
     };
 
     std::unordered_map<Key, Entry> entries_;
+    std::map<std::string, double> prices_;
 };
 
 }  // namespace trimtab::planner

@@ -21,6 +21,27 @@ bool buys_only_part_of(const Plan& plan, const Plan& rival) {
            std::ranges::any_of(spared, [](const auto& entry) { return entry.second > 0; });
 }
 
+Rules with_highest_prices(Rules rules, std::span<const StatedPrice> prices) {
+    for (std::size_t type = 0; type < prices.size(); ++type) {
+        rules.node_types[type].price = std::max(rules.node_types[type].price, prices[type]);
+    }
+    return rules;
+}
+
+/// When no scorer will have any of these flags on the candidate any more, if each that has one says.
+std::optional<Seconds> end_of(const Verdicts& verdicts, std::uint32_t candidate, std::uint64_t flags) {
+    std::optional<Seconds> last;
+    for (std::size_t scorer = 0; scorer < verdicts.scorer_count(); ++scorer) {
+        const std::uint64_t raised = verdicts.of(scorer, candidate).flags & flags;
+        if (raised == 0) continue;
+        Seconds end = verdicts.until(scorer, candidate);
+        if (end == 0) return std::nullopt;
+        if ((raised & TRIMTAB_VERDICT_DOUBTFUL) != 0) end = std::max(end, verdicts.doubt_until(scorer, candidate));
+        last = std::max(last.value_or(end), end);
+    }
+    return last;
+}
+
 /// Makes one attempt, and more only where that one shows a reason to.
 class Search {
 public:
@@ -38,6 +59,7 @@ public:
         if (best_->fell_short()) reuse_released_places();
         if (best_->fell_short() && !stands(best_->plan()) && serve_unmet_first() && best_->fell_short())
             reuse_released_places();
+        if (best_->fell_short()) serve_gangs_before_shares();
         buy_minimum_first();
         return std::move(best_);
     }
@@ -141,6 +163,18 @@ private:
         });
     }
 
+    /// Under a limit on the whole cluster, a gang may be whole only on the cheapest or largest types.
+    void serve_gangs_before_shares() {
+        const auto gives_shares = [](const ScorerSlot& slot) { return slot.table.share != nullptr; };
+        const auto gangs = [](const Plan& plan) {
+            return unmet_by_kind(plan)[static_cast<std::size_t>(WorkRef::Kind::gang)];
+        };
+        if (std::ranges::none_of(plugins_.scorers, gives_shares) || gangs(best_->plan()) == 0) return;
+        PassOptions options = options_;
+        options.keep_shares = false;
+        adopt_if(std::move(options), [&](const Plan& plan, const Plan& rival) { return gangs(plan) < gangs(rival); });
+    }
+
     /// The hosts that a minimum needs anyway may hold the work, and spare some that were bought for it.
     void buy_minimum_first() {
         const auto holds_work = [](const Launch& launch) {
@@ -178,12 +212,12 @@ private:
 
 }  // namespace
 
-PackingPlanner::PackingPlanner(PluginSpec policy, const std::vector<PluginSpec>& scorers, const Services& services)
-    : policy_(std::move(policy)), services_(services) {
+PackingPlanner::PackingPlanner(PluginSpec policy, const std::vector<PluginSpec>& scorers, const ServicesFor& services)
+    : policy_(std::move(policy)), services_(services ? services("planner") : Services{}) {
+    // Each pass has a new instance of the policy, and equal passes must place alike.
     services_.seed = 0;
     for (const PluginSpec& scorer : scorers) {
-        ScorerSlot& slot = scorers_.emplace_back(ScorerSlot{.name = scorer.instance_name, .settings = scorer.settings});
-        if (scorer.component != nullptr) slot.name = slot.instance.emplace(scorer, services_).name();
+        scorers_.emplace_back(scorer, services ? services(scorer.instance_name) : Services{});
     }
 }
 
@@ -198,8 +232,18 @@ void PackingPlanner::keep_verdicts(const PackingPlanner* earlier) {
     }
 }
 
+std::vector<StatedPrice> PackingPlanner::stated_prices(const Rules& rules, const Snapshot& snapshot) {
+    const auto may_state = [](const ScorerSlot& slot) { return slot.table.price != nullptr || !slot.instance; };
+    if (std::ranges::none_of(scorers_, may_state)) return {};
+    const Problem problem(rules, snapshot);
+    return ScorerChain(problem, scorers_, ++markets_shown_).ask_prices();
+}
+
 Plan PackingPlanner::plan(const Rules& rules, const Snapshot& snapshot, Explain explain) {
-    const auto best = Search(rules, snapshot, {policy_, services_, scorers_}, markets_shown_).run();
+    const std::vector<StatedPrice> prices = stated_prices(rules, snapshot);
+    const Rules repriced = prices.empty() ? Rules{} : with_highest_prices(rules, prices);
+    const Plugins plugins{policy_, services_, scorers_, prices};
+    const auto best = Search(prices.empty() ? rules : repriced, snapshot, plugins, markets_shown_).run();
     const bool wanted = explain == Explain::yes || (explain == Explain::if_launching && !best->plan().launch.empty());
     Explanation explanation = wanted ? best->explain() : Explanation{};
     Plan plan = best->take_plan();
@@ -207,10 +251,10 @@ Plan PackingPlanner::plan(const Rules& rules, const Snapshot& snapshot, Explain 
     return plan;
 }
 
-std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vector<Failure> failures) {
-    const Snapshot snapshot{.failures = std::move(failures)};
+std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vector<Failure> failures, Seconds now) {
+    const Snapshot snapshot{.failures = std::move(failures), .now = now};
     const Problem problem(rules, snapshot);
-    ScorerChain scorer_chain(problem, scorers_, ++markets_shown_, ScorerChain::Market::hypothetical);
+    ScorerChain scorer_chain(problem, scorers_, ++markets_shown_, {}, ScorerChain::Market::hypothetical);
     Candidates hosts;
     for (std::uint32_t type = 0; type < rules.node_types.size(); ++type) hosts.add(type);
     const Verdicts verdicts = scorer_chain.judge(hosts, ScorerChain::Reasons::yes);
@@ -219,6 +263,8 @@ std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vecto
     objections.reserve(hosts.size());
     for (std::uint32_t type = 0; type < hosts.size(); ++type) {
         Objection& objection = objections.emplace_back(Objection{verdicts.vetoed(type), verdicts.doubtful(type)});
+        objection.veto_until = end_of(verdicts, type, TRIMTAB_VERDICT_VETO);
+        objection.until = end_of(verdicts, type, TRIMTAB_VERDICT_VETO | TRIMTAB_VERDICT_DOUBTFUL);
         const std::uint64_t gravest = objection.veto ? TRIMTAB_VERDICT_VETO : TRIMTAB_VERDICT_DOUBTFUL;
         for (std::size_t scorer = 0; scorer < verdicts.scorer_count() && objection.reason.empty(); ++scorer) {
             if ((verdicts.of(scorer, type).flags & gravest) == 0) continue;

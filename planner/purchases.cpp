@@ -16,6 +16,7 @@ std::int64_t Purchases::buy(const Purchase& purchase, std::int64_t units, std::s
     if (units == 0) return 0;
 
     budget_.spend(purchase.type, units);
+    if (receipts_ != nullptr) receipts_->push_back({purchase, units});
     for (const auto& hosts : purchase.hosts) {
         const bool first = &hosts == purchase.hosts.data();
         Batch& batch =
@@ -48,6 +49,21 @@ void Purchases::fill_spare(PendingItem& pending, std::size_t first) {
         if (each == 0 || (pending.apart != no_index && std::ranges::any_of(batch.holds, is_sibling))) continue;
         add_to(index, std::min(batch.count, pending.left / each), pending, each);
     }
+}
+
+void Purchases::merge_batches(std::size_t first) {
+    std::map<std::tuple<std::uint32_t, bool, std::vector<Held>>, std::size_t> places;
+    std::size_t end = first;
+    for (std::size_t index = first; index < batches_.size(); ++index) {
+        Batch& batch = batches_[index];
+        const auto [place, added] = places.try_emplace({batch.type, batch.first, batch.holds}, end);
+        if (added) {
+            std::swap(batches_[end++], batch);
+        } else {
+            batches_[place->second].count += batch.count;
+        }
+    }
+    batches_.resize(end);
 }
 
 void Purchases::begin_minimum() {

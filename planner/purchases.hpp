@@ -26,6 +26,12 @@ struct Purchase {
     std::vector<Hosts> hosts;
 };
 
+/// Equal units that were bought together.
+struct Receipt {
+    Purchase unit;
+    std::int64_t count = 0;
+};
+
 /// The hosts that the plan launches, kept as batches of equal ones so that no work grows with their number.
 class Purchases {
 public:
@@ -33,6 +39,8 @@ public:
         std::uint32_t item = 0;
         std::uint32_t shape = 0;
         std::int64_t count = 0;
+
+        auto operator<=>(const Held&) const = default;
     };
 
     struct Batch {
@@ -43,7 +51,9 @@ public:
         std::vector<Held> holds;
     };
 
-    Purchases(const Problem& problem, Budget budget) : problem_(&problem), budget_(std::move(budget)) {}
+    /// Each purchase is added to `receipts`, unless that is null.
+    Purchases(const Problem& problem, Budget budget, std::vector<Receipt>* receipts = nullptr)
+        : problem_(&problem), budget_(std::move(budget)), receipts_(receipts) {}
 
     Budget& budget() { return budget_; }
     const Budget& budget() const { return budget_; }
@@ -53,6 +63,8 @@ public:
     std::int64_t buy(const Purchase& purchase, std::int64_t units, std::span<PendingItem> pending_items);
     /// Puts as much of the pending item as fits into the room left on the batches from `first` on.
     void fill_spare(PendingItem& pending, std::size_t first = 0);
+    /// Joins the equal batches from `first` on.
+    void merge_batches(std::size_t first);
     /// Frees every host, since a minimum is about total size. What the hosts hold stays in the plan.
     void begin_minimum();
 
@@ -65,6 +77,7 @@ private:
 
     const Problem* problem_;
     Budget budget_;
+    std::vector<Receipt>* receipts_;
     std::vector<Batch> batches_;
 };
 

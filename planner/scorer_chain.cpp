@@ -8,6 +8,14 @@ namespace {
 /// Keeps sums of costs over a plan finite.
 constexpr double max_cost = 1e12;
 
+bool is_amount(double number) {
+    return std::isfinite(number) && number >= 0;
+}
+
+[[noreturn]] void blame(const ScorerSlot& scorer, const std::string& answer) {
+    throw PluginError(scorer.instance->title(), "it gave " + answer);
+}
+
 void keep_reason(void* context, std::uint32_t candidate, trimtab_str reason) noexcept {
     const auto& reasons = *static_cast<std::span<std::string>*>(context);
     if (candidate < reasons.size()) reasons[candidate] = detail::view(reason);
@@ -28,58 +36,63 @@ std::partial_ordering Verdicts::compare(std::uint32_t candidate, const Verdicts&
 }
 
 ScorerChain::ScorerChain(const Problem& problem, std::span<const ScorerSlot> scorers, std::uint64_t generation,
-                         Market market)
+                         std::span<const StatedPrice> prices, Market market)
     : problem_(problem),
       scorers_(scorers),
-      remembers_(market == Market::real && !scorers.empty() && scorers.front().last) {
-    market_.generation = generation;
+      generation_(generation),
+      prices_(prices),
+      remembers_(market == Market::real && !scorers.empty() && scorers.front().last),
+      caps_(problem.offers.size()) {}
+
+const trimtab_market* ScorerChain::market() {
+    if (!market_) {
+        market_.emplace(problem_, generation_, prices_);
+        if (remembers_) keys_.emplace(problem_);
+    }
+    return market_->view();
 }
 
-void ScorerChain::open_market() {
+std::vector<StatedPrice> ScorerChain::ask_prices() {
+    std::vector<StatedPrice> highest(problem_.offers.size());
     for (const ScorerSlot& scorer : scorers_) {
-        tables_.push_back(scorer.instance ? scorer.instance->table<trimtab_scorer>(TRIMTAB_SCORER_TABLE)
-                                          : trimtab_scorer{});
-    }
-    if (remembers_) keys_.emplace(problem_);
-
-    resources_ = problem_.table.resources();
-    const std::size_t demanded = resources_.size();
-    for (const Offer& offer : problem_.offers) {
-        for (const Resources* declared : {&offer.size, &offer.type->leader_resources}) {
-            for (const auto& [name, amount] : *declared) {
-                if (std::ranges::find(resources_, name) == resources_.end()) resources_.push_back(name);
-            }
+        std::vector<double> given(highest.size(), TRIMTAB_NO_PRICE);
+        if (scorer.table.price != nullptr) {
+            const trimtab_price_call call{TRIMTAB_PRICE_CALL_SIZE, 0, market(), given.data()};
+            scorer.instance->call_or_blame(scorer.table.price, &call);
+            if (!std::ranges::all_of(given, [](double price) { return price == TRIMTAB_NO_PRICE || is_amount(price); }))
+                blame(scorer, "a price that is negative or not a finite number");
+            if (remembers_) scorer.last->record_prices(problem_.rules, given);
+        } else if (!scorer.instance && remembers_) {
+            given = scorer.last->recall_prices(problem_.rules);
+        }
+        for (std::size_t type = 0; type < highest.size(); ++type) {
+            if (given[type] >= 0)
+                highest[type] = std::max<StatedPrice>(highest[type], std::min(given[type], max_price));
         }
     }
+    return highest;
+}
 
-    const std::size_t width = resources_.size();
-    auto* sizes = arena_.array<Amount>(problem_.offers.size() * width);
-    market_.sizes = sizes;
-    for (const Offer& offer : problem_.offers) {
-        for (std::uint32_t index = 0; index < width; ++index) {
-            const Resources& leader = offer.type->leader_resources;
-            const std::string& name = resources_[index];
-            *sizes++ = index < demanded ? offer.first_host.free(index)
-                                        : amount_of(leader.contains(name) ? leader : offer.size, name);
+const std::vector<Split>& ScorerChain::splits() {
+    if (splits_) return *splits_;
+    splits_.emplace();
+    for (std::size_t index = 0; index < scorers_.size(); ++index) {
+        const ScorerSlot& scorer = scorers_[index];
+        if (scorer.table.share == nullptr) continue;
+        std::vector<trimtab_share> shares(problem_.offers.size());
+        const trimtab_share_call call{TRIMTAB_SHARE_CALL_SIZE, 0, market(), shares.data()};
+        scorer.instance->call_or_blame(scorer.table.share, &call);
+        bool any = false;
+        for (trimtab_share& share : shares) {
+            if (!is_amount(share.weight) || !is_amount(share.amount))
+                blame(scorer, "a share that is negative or not a finite number");
+            if (share.group >= shares.size()) blame(scorer, "a share whose group is out of range");
+            if (share.weight == 0 || share.amount == 0) share = {.group = no_index};
+            any = any || share.group != no_index;
         }
+        if (any) splits_->push_back({index, std::move(shares)});
     }
-    auto* needs = arena_.array<Amount>(problem_.shapes.size() * width);
-    auto* fits = arena_.array<std::uint8_t>(problem_.shapes.size() * problem_.offers.size());
-    market_.needs = needs;
-    market_.fits = fits;
-    for (const Shape& shape : problem_.shapes) {
-        for (const Need& need : shape.needs) needs[need.column] = need.amount;
-        needs += width;
-        fits = std::ranges::copy(shape.fits, fits).out;
-    }
-
-    market_.struct_size = TRIMTAB_MARKET_SIZE;
-    market_.type_count = static_cast<std::uint32_t>(problem_.offers.size());
-    market_.shape_count = static_cast<std::uint32_t>(problem_.shapes.size());
-    market_.failure_count = static_cast<std::uint32_t>(problem_.snapshot.failures.size());
-    market_.types = detail::lend_all(arena_, problem_.rules.node_types);
-    market_.failures = detail::lend_all(arena_, problem_.snapshot.failures);
-    market_.resources = detail::lend(arena_, resources_);
+    return *splits_;
 }
 
 Verdicts ScorerChain::judge(const Candidates& candidates, Reasons reasons) {
@@ -87,11 +100,12 @@ Verdicts ScorerChain::judge(const Candidates& candidates, Reasons reasons) {
     Verdicts verdicts;
     verdicts.scorer_count_ = scorers_.size();
     if (size == 0) return verdicts;
-    if (market_.struct_size == 0) open_market();
+    const trimtab_market* shown = market();
+    const std::size_t width = shown->resources.count;
 
-    used_.assign(resources_.size() * size, 0);
+    used_.assign(width * size, 0);
     used_columns_.clear();
-    for (std::size_t index = 0; index < resources_.size(); ++index) used_columns_.push_back(&used_[index * size]);
+    for (std::size_t index = 0; index < width; ++index) used_columns_.push_back(&used_[index * size]);
     for (std::uint32_t candidate = 0; candidate < size; ++candidate) {
         for (const trimtab_hold& hold : candidates.holds_of(candidate)) {
             for (const Need& need : problem_.shapes[hold.shape].needs) {
@@ -102,6 +116,9 @@ Verdicts ScorerChain::judge(const Candidates& candidates, Reasons reasons) {
 
     verdicts.size_ = size;
     verdicts.verdicts_.resize(scorers_.size() * size);
+    verdicts.at_most_.resize(scorers_.size() * size);
+    verdicts.until_.resize(scorers_.size() * size);
+    verdicts.doubt_until_.resize(scorers_.size() * size);
     verdicts.flags_.resize(size);
     verdicts.costs_.resize(size);
     if (reasons == Reasons::yes) verdicts.reasons_.resize(scorers_.size() * size);
@@ -110,18 +127,22 @@ Verdicts ScorerChain::judge(const Candidates& candidates, Reasons reasons) {
         if (reasons == Reasons::yes) own_reasons = std::span(verdicts.reasons_).subspan(scorer * size, size);
         const trimtab_score_call call{.struct_size = TRIMTAB_SCORE_CALL_SIZE,
                                       .count = size,
-                                      .market = &market_,
+                                      .market = shown,
                                       .types = candidates.types.data(),
                                       .used = used_columns_.data(),
                                       .hold_offsets = candidates.offsets.data(),
                                       .holds = candidates.holds.data(),
                                       .verdicts = &verdicts.verdicts_[scorer * size],
                                       .context = &own_reasons,
-                                      .explain = reasons == Reasons::yes ? keep_reason : nullptr};
+                                      .explain = reasons == Reasons::yes ? keep_reason : nullptr,
+                                      .at_most = &verdicts.at_most_[scorer * size],
+                                      .until = &verdicts.until_[scorer * size],
+                                      .doubt_until = &verdicts.doubt_until_[scorer * size]};
         const std::optional<Instance>& instance = scorers_[scorer].instance;
-        if (instance) instance->call_or_blame(tables_[scorer].score, &call);
+        if (instance) instance->call_or_blame(scorers_[scorer].table.score, &call);
         if (!instance && remembers_) recall(candidates, verdicts, scorer);
         tally(verdicts, scorer);
+        note_caps_and_ends(candidates, verdicts, scorer);
         if (instance && remembers_) remember(candidates, verdicts, scorer);
     }
     return verdicts;
@@ -133,7 +154,10 @@ void ScorerChain::remember(const Candidates& candidates, const Verdicts& verdict
         const std::span<const trimtab_hold> holds = candidates.holds_of(candidate);
         if (holds.size() > 1) continue;
         const LastVerdicts::Key key = keys_->of(candidates.types[candidate], holds.empty() ? no_index : holds[0].shape);
-        scorers_[scorer].last->record(key, market_.generation, verdicts.of(scorer, candidate));
+        trimtab_verdict verdict = verdicts.of(scorer, candidate);
+        // A cap is for one plan, and nobody could say how much of it is left.
+        if (verdicts.at_most(scorer, candidate) != 0) verdict.flags |= TRIMTAB_VERDICT_VETO;
+        scorers_[scorer].last->record(key, generation_, verdict);
     }
 }
 
@@ -157,16 +181,29 @@ void ScorerChain::tally(Verdicts& verdicts, std::size_t scorer) const {
     for (std::uint32_t candidate = 0; candidate < verdicts.size_; ++candidate) {
         const trimtab_verdict& verdict = verdicts.of(scorer, candidate);
         if (!std::ranges::all_of(verdict.rank, [](double rank) { return std::isfinite(rank); })) {
-            throw PluginError(scorers_[scorer].instance->title(), "it gave a rank that is not a finite number");
+            blame(scorers_[scorer], "a rank that is not a finite number");
         }
         verdicts.flags_[candidate] |= verdict.flags;
         if ((verdict.flags & TRIMTAB_VERDICT_COSTED) == 0) continue;
-        if (!std::isfinite(verdict.cost) || verdict.cost < 0) {
-            throw PluginError(scorers_[scorer].instance->title(),
-                              "it gave a cost that is negative or not a finite number");
-        }
+        if (!is_amount(verdict.cost)) blame(scorers_[scorer], "a cost that is negative or not a finite number");
         verdicts.costs_[candidate] += std::min(verdict.cost, max_cost);
         verdicts.scorers_before_cost_ = scorer + 1;
+    }
+}
+
+void ScorerChain::note_caps_and_ends(const Candidates& candidates, const Verdicts& verdicts, std::size_t scorer) {
+    for (std::uint32_t candidate = 0; candidate < verdicts.size_; ++candidate) {
+        const std::int64_t most = verdicts.at_most(scorer, candidate);
+        const Seconds until = verdicts.until(scorer, candidate);
+        const Seconds doubt_until = verdicts.doubt_until(scorer, candidate);
+        if (most == 0 && until == 0 && doubt_until == 0) continue;
+        if (most < 0) blame(scorers_[scorer], "an at_most that is negative");
+        Cap& cap = caps_[candidates.types[candidate]];
+        if (most > 0 && most < cap.hosts) cap = {most, scorer};
+        for (const Seconds end : {until, doubt_until}) {
+            if (!std::isfinite(end)) blame(scorers_[scorer], "a time that is not a finite number");
+            if (end > problem_.snapshot.now) review_at_ = std::min(review_at_.value_or(end), end);
+        }
     }
 }
 

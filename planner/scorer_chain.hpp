@@ -4,6 +4,7 @@
 
 #include "planner/last_verdicts.hpp"
 #include "planner/scorer_slot.hpp"
+#include "planner/shown_market.hpp"
 
 namespace trimtab::planner {
 
@@ -37,6 +38,17 @@ public:
     }
     bool vetoed(std::uint32_t candidate) const { return (flags_[candidate] & TRIMTAB_VERDICT_VETO) != 0; }
     bool doubtful(std::uint32_t candidate) const { return (flags_[candidate] & TRIMTAB_VERDICT_DOUBTFUL) != 0; }
+    bool last_resort(std::uint32_t candidate) const {
+        return (flags_[candidate] & (TRIMTAB_VERDICT_DOUBTFUL | TRIMTAB_VERDICT_LAST_RESORT)) != 0;
+    }
+    /// These three are 0 where the scorer says nothing.
+    std::int64_t at_most(std::size_t scorer, std::uint32_t candidate) const {
+        return at_most_[scorer * size_ + candidate];
+    }
+    Seconds until(std::size_t scorer, std::uint32_t candidate) const { return until_[scorer * size_ + candidate]; }
+    Seconds doubt_until(std::size_t scorer, std::uint32_t candidate) const {
+        return doubt_until_[scorer * size_ + candidate];
+    }
     bool costed(std::uint32_t candidate) const { return (flags_[candidate] & TRIMTAB_VERDICT_COSTED) != 0; }
     /// Per host, summed over the scorers.
     double cost(std::uint32_t candidate) const { return costs_[candidate]; }
@@ -58,9 +70,18 @@ private:
     std::size_t size_ = 0;
     std::size_t scorers_before_cost_ = 0;
     std::vector<trimtab_verdict> verdicts_;
+    std::vector<std::int64_t> at_most_;
+    std::vector<Seconds> until_;
+    std::vector<Seconds> doubt_until_;
     std::vector<std::uint64_t> flags_;
     std::vector<double> costs_;
     std::vector<std::string> reasons_;
+};
+
+/// How one scorer divides the fleet.
+struct Split {
+    std::size_t scorer = 0;
+    std::vector<trimtab_share> shares;  ///< by type; the group is `no_index` for one with no share
 };
 
 /// The scorers, and the market that they are shown.
@@ -70,30 +91,46 @@ public:
     enum class Market { real, hypothetical };
 
     ScorerChain(const Problem& problem, std::span<const ScorerSlot> scorers, std::uint64_t generation,
-                Market market = Market::real);
+                std::span<const StatedPrice> prices = {}, Market market = Market::real);
 
     enum class Reasons { no, yes };
 
-    /// Throws PluginError.
+    /// The lowest `at_most` that a scorer has given for a type.
+    struct Cap {
+        std::int64_t hosts = unlimited;
+        std::size_t scorer = 0;
+    };
+
+    /// These three throw PluginError.
     Verdicts judge(const Candidates& candidates, Reasons reasons = Reasons::no);
+    std::vector<StatedPrice> ask_prices();
+    const std::vector<Split>& splits();
+
+    StatedPrice stated_price(std::uint32_t type) const { return prices_.empty() ? std::nullopt : prices_[type]; }
+    const Cap& cap(std::uint32_t type) const { return caps_[type]; }
+    /// The first end of a veto or doubt among the verdicts so far.
+    std::optional<Seconds> review_at() const { return review_at_; }
     const std::string& name(std::size_t scorer) const { return scorers_[scorer].name; }
 
 private:
-    void open_market();
+    const trimtab_market* market();
     void remember(const Candidates& candidates, const Verdicts& verdicts, std::size_t scorer) const;
     void recall(const Candidates& candidates, Verdicts& verdicts, std::size_t scorer) const;
     void tally(Verdicts& verdicts, std::size_t scorer) const;
+    void note_caps_and_ends(const Candidates& candidates, const Verdicts& verdicts, std::size_t scorer);
 
     const Problem& problem_;
     std::span<const ScorerSlot> scorers_;
+    std::uint64_t generation_;
+    std::span<const StatedPrice> prices_;
     std::optional<LastVerdicts::Keys> keys_;
     bool remembers_;
-    std::vector<trimtab_scorer> tables_;
-    detail::Arena arena_;
-    std::vector<std::string> resources_;
+    std::optional<ShownMarket> market_;
+    std::optional<std::vector<Split>> splits_;
+    std::vector<Cap> caps_;
+    std::optional<Seconds> review_at_;
     std::vector<Amount> used_;
     std::vector<const Amount*> used_columns_;
-    trimtab_market market_{};
 };
 
 }  // namespace trimtab::planner

@@ -33,6 +33,7 @@ TypeRanking::TypeRanking(const Problem& problem, ScorerChain& scorer_chain, std:
         marks |= fits;
         if (!verdicts_.vetoed(probe)) marks |= accepted;
         if (verdicts_.doubtful(probe)) marks |= doubtful;
+        if (verdicts_.last_resort(probe)) marks |= last_resort;
     }
     rank_types(probes);
 }
@@ -50,7 +51,7 @@ void TypeRanking::rank_types(const Candidates& probes) {
         if (samples_[type] != no_index) types.push_back(type);
     }
     const auto better = [&](std::uint32_t type, std::uint32_t rival) {
-        return std::is_gt(verdicts_.compare(samples_[type], verdicts_, samples_[rival], 0, steady_scorers_));
+        return std::is_gt(compare(type, rival, steady_scorers_));
     };
     std::ranges::sort(types, better);
     std::uint32_t tier = 0;

@@ -21,6 +21,14 @@ public:
     bool justifies(const PendingItem& pending, std::uint32_t type) const {
         return may_ride(pending, type) && (marks_[pending.shape * type_count_ + type] & accepted) != 0;
     }
+    /// Whether a scorer doubts the type or calls it a last resort for this want.
+    bool is_last_resort(const PendingItem& pending, std::uint32_t type) const {
+        return (marks_[pending.shape * type_count_ + type] & last_resort) != 0;
+    }
+    /// Greater if the first so many scorers prefer `type`.
+    std::partial_ordering compare(std::uint32_t type, std::uint32_t rival, std::size_t scorers) const {
+        return verdicts_.compare(samples_[type], verdicts_, samples_[rival], 0, scorers);
+    }
 
     /// Types in the same tier are equal to the leading scorers, those whose ranks depend on the type alone. Tier 0 is
     /// the best.
@@ -34,7 +42,7 @@ public:
     std::optional<double> cost(std::uint32_t type) const;
 
 private:
-    enum Mark : std::uint8_t { fits = 1, accepted = 2, doubtful = 4 };
+    enum Mark : std::uint8_t { fits = 1, accepted = 2, doubtful = 4, last_resort = 8 };
 
     void rank_types(const Candidates& probes);
 

@@ -233,9 +233,6 @@ void check_node_types(Config& config) {
         if (type.provider.empty() && omits_resources(config, type)) {
             source_of(config, type).fail("\"resources\" is required");
         }
-        if (config.rules.limits.cost_per_hour && !type.price) {
-            source_of(config, type).fail("\"price\" is required, since limits.cost_per_hour is set");
-        }
         minimum += type.min_workers;
     }
     if (minimum > config.rules.max_workers) {

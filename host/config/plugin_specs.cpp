@@ -5,6 +5,7 @@
 #include "host/base/nearest.hpp"
 #include "host/config/node_types.hpp"
 #include "host/loading/settings.hpp"
+#include "trimtab/abi/scorer.h"
 
 namespace trimtab::host {
 namespace {
@@ -51,6 +52,19 @@ void check_providers_exist(const Config& config) {
     }
 }
 
+/// Where a scorer may state prices, a type that it leaves unpriced is not bought, and the plan says why.
+void check_prices(const Config& config, const std::vector<PluginSpec>& scorers) {
+    const auto may_state_prices = [](const PluginSpec& scorer) {
+        return scorer.component == nullptr ||
+               Instance(scorer, {}).table<trimtab_scorer>(TRIMTAB_SCORER_TABLE).price != nullptr;
+    };
+    if (!config.rules.limits.cost_per_hour || std::ranges::any_of(scorers, may_state_prices)) return;
+    for (const NodeType& type : config.rules.node_types) {
+        if (type.price) continue;
+        source_of(config, type).fail("\"price\" is required, since limits.cost_per_hour is set");
+    }
+}
+
 void check_traits(const Config& config, const PluginChoice& choice, const ProviderTraits& traits) {
     if (config.name.empty() && !traits.name_optional) {
         choice.source.fail("the top-level key \"name\" is required: this provider tags its machines with it");
@@ -79,6 +93,7 @@ PluginSpecs specs_of(const Config& config, PluginRegistry& registry, Scope scope
     PluginSpecs specs{specs_for(policy_kind).front()};
     if (scope < Scope::scorers) return specs;
     specs.scorers = specs_for(scorer_kind);
+    check_prices(config, specs.scorers);
     specs.strategies = specs_for(strategy_kind);
     if (scope < Scope::cluster) return specs;
     if (config.cluster) specs.cluster = specs_for(cluster_kind).front();

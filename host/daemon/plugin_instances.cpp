@@ -41,8 +41,7 @@ PluginInstances::PluginInstances(const Config& config, PluginSpecs specs, const 
                                  const PluginInstances* earlier)
     : specs_(std::move(specs)),
       declared_(config.rules.node_types),
-      planner_(factories.planner(specs_, factories.services("planner"),
-                                 earlier != nullptr ? earlier->planner_.get() : nullptr)),
+      planner_(factories.planner(specs_, factories.services, earlier != nullptr ? earlier->planner_.get() : nullptr)),
       strategies_(specs_.strategies, factories.services, earlier != nullptr ? &earlier->strategies_ : nullptr) {
     if (earlier != nullptr && alike(*earlier->specs_.cluster, *specs_.cluster)) {
         cluster_ = earlier->cluster_;

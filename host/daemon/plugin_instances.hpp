@@ -7,8 +7,8 @@
 namespace trimtab::host {
 
 /// `earlier` is the planner that the new one replaces, or null.
-using PlannerFactory =
-    std::function<std::unique_ptr<Planner>(const PluginSpecs&, const Services&, const Planner* earlier)>;
+using PlannerFactory = std::function<std::unique_ptr<Planner>(
+    const PluginSpecs&, const std::function<Services(const std::string& name)>& services, const Planner* earlier)>;
 
 /// The daemon's instances of the plugins that one configuration selects.
 class PluginInstances {

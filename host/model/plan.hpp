@@ -91,6 +91,8 @@ struct Plan {
     std::vector<std::uint32_t> over_limit;
     double cost_per_hour = 0;  ///< of the launches
     Explanation explanation;   ///< only if asked for
+    /// When the first of the scorers' vetoes and doubts ends, if they have said.
+    std::optional<Seconds> review_at;
 
     bool operator==(const Plan&) const = default;
 };

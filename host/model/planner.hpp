@@ -10,6 +10,9 @@ struct Objection {
     bool veto = false;
     bool doubtful = false;
     std::string reason;
+    /// When the vetoes end, and when all objections do, if every scorer concerned has said.
+    std::optional<Seconds> veto_until;
+    std::optional<Seconds> until;
 };
 
 using PlanFunction = std::function<Plan(const Rules&, const Snapshot&)>;
@@ -24,7 +27,7 @@ public:
     /// Throws PluginError if the policy or a scorer fails.
     virtual Plan plan(const Rules& rules, const Snapshot& snapshot, Explain explain = Explain::no) = 0;
     /// In step with the rules' node types. Throws PluginError.
-    virtual std::vector<Objection> objections(const Rules& rules, std::vector<Failure> failures) = 0;
+    virtual std::vector<Objection> objections(const Rules& rules, std::vector<Failure> failures, Seconds now) = 0;
 };
 
 }  // namespace trimtab::host

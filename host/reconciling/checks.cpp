@@ -146,10 +146,13 @@ void keep_to_upscaling_speeds(std::vector<Worker*>& queued, Fleet& fleet, const 
 
 bool within_limits(const NodeType& type, const Rules& rules, const Snapshot& snapshot) {
     LimitUse use(rules);
+    // A price that only a scorer states is known from the hosts that were bought for it.
+    bool priced = type.price.has_value();
     for (const Node& node : snapshot.nodes) {
         if (node.state != Node::State::queued) use.add(node, false);
+        priced = priced || (node.type == type.name && node.price);
     }
-    return use.excess(type).empty() && (type.price || !rules.limits.cost_per_hour);
+    return use.excess(type).empty() && (priced || !rules.limits.cost_per_hour);
 }
 
 }  // namespace trimtab::host

@@ -122,6 +122,7 @@ std::vector<StrategyAdvice> Decider::ask_strategies(const Snapshot& snapshot) {
 void Decider::schedule_next_round() {
     const bool at_rest = plan_.unmet.empty() && !holds_work_back(planned_);
     review_at_ = context_.now + (at_rest ? review_at_rest : review_with_unmet_work);
+    if (plan_.review_at) context_.plan_by(*plan_.review_at);
     for (const Node& node : planned_.nodes) {
         if (node.idle > 0 && !node.expired()) context_.plan_by(context_.now + node.idle_timeout - node.idle);
     }

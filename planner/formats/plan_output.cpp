@@ -77,7 +77,7 @@ Table launch_table(const Plan& plan, const Wording& words) {
     for (const Launch& launch : plan.launch) {
         const NodeType& type = words.rules.node_types[launch.type];
         table.add({type.name + (launch.leader ? " (leader)" : ""), std::to_string(launch.count),
-                   type.price ? fmt::format("{:.6g}", *type.price) : "-", words.of(launch.holds)});
+                   launch.price ? fmt::format("{:.6g}", *launch.price) : "-", words.of(launch.holds)});
     }
     return table;
 }

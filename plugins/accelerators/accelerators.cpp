@@ -42,7 +42,8 @@ public:
         }
         return {.veto = !last_resort_,
                 .rank = {last_resort_ ? -1.0 : 0.0},
-                .reason = candidate.explaining() ? "none of this work needs an accelerator" : ""};
+                .reason = candidate.explaining() ? "none of this work needs an accelerator" : "",
+                .last_resort = true};
     }
 
 private:

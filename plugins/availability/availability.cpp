@@ -26,6 +26,7 @@ public:
 
     void prepare(const trimtab::Market& market) override {
         worst_.assign(market.types.size(), nullptr);
+        doubt_ends_.assign(market.types.size(), 0);
         for (std::size_t failed = 0; failed < market.types.size(); ++failed) {
             const std::string& group = market.types[failed].quota_group;
             for (const Failure& failure : market.failures[failed]) {
@@ -33,8 +34,7 @@ public:
                 const bool shared = failure.kind == trimtab::FailureKind::quota && !group.empty();
                 for (std::size_t type = 0; type < market.types.size(); ++type) {
                     const bool hit = type == failed || (shared && market.types[type].quota_group == group);
-                    if (hit && (worst_[type] == nullptr || wait(failure) > wait(*worst_[type])))
-                        worst_[type] = &failure;
+                    if (hit) hold_against(type, failure, market.now);
                 }
             }
         }
@@ -43,13 +43,22 @@ public:
     trimtab::Verdict score(const trimtab::Candidate& candidate) override {
         const Failure* failure = worst_[candidate.type_index()];
         if (failure == nullptr) return {};
-        return {.veto = wait(*failure) > 0,
+        const bool veto = wait(*failure) > 0;
+        const Seconds doubt_ends = doubt_ends_[candidate.type_index()];
+        return {.veto = veto,
                 .doubtful = true,
                 .rank = {-1},
-                .reason = candidate.explaining() ? describe(*failure, candidate.type()) : std::string()};
+                .reason = candidate.explaining() ? describe(*failure, candidate.type()) : std::string(),
+                .until = veto ? candidate.market().now + wait(*failure) : doubt_ends,
+                .doubt_until = doubt_ends};
     }
 
 private:
+    void hold_against(std::size_t type, const Failure& failure, Seconds now) {
+        if (worst_[type] == nullptr || wait(failure) > wait(*worst_[type])) worst_[type] = &failure;
+        doubt_ends_[type] = std::max(doubt_ends_[type], now + ttl_ - failure.age);
+    }
+
     /// Until the type may be tried again; negative once it may.
     Seconds wait(const Failure& failure) const {
         const int doublings = static_cast<int>(std::min<std::int64_t>(failure.count - 1, 30));
@@ -68,6 +77,7 @@ private:
     Seconds backoff_;
     Seconds max_backoff_;
     std::vector<const Failure*> worst_;  // by type: the recent failure that holds it back longest
+    std::vector<Seconds> doubt_ends_;    // by type
 };
 
 }  // namespace

@@ -22,7 +22,8 @@ private:
     std::unique_ptr<Cluster> recorded_;
 };
 
-std::unique_ptr<Planner> make_planner(const PluginSpecs& plugins, const Services& services, const Planner* earlier) {
+std::unique_ptr<Planner> make_planner(const PluginSpecs& plugins, const PackingPlanner::ServicesFor& services,
+                                      const Planner* earlier) {
     auto planner = std::make_unique<PackingPlanner>(plugins.policy, plugins.scorers, services);
     planner->keep_verdicts(dynamic_cast<const PackingPlanner*>(earlier));
     return planner;

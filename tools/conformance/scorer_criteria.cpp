@@ -4,7 +4,7 @@
 namespace trimtab::tools {
 namespace {
 
-/// A verdict's flags, ranks and cost.
+/// All the numbers of a verdict, or a type's price and shares.
 using Opinion = std::vector<double>;
 
 struct ScorerCase {
@@ -38,10 +38,17 @@ ScorerCase mixed_case(const Config& config) {
     }
     scorer_case.snapshot.failures = {{.kind = FailureKind::capacity, .node_type = "spot", .age = 5},
                                      {.kind = FailureKind::quota, .node_type = "gpu", .age = 5000, .count = 3}};
+    scorer_case.snapshot.now = 1'800'000'000;
+    const Resources size{{"CPU", 8 * one}};
+    scorer_case.snapshot.nodes = {
+        {.id = "head", .head = true},
+        {.id = "busy", .type = "spot", .total = size},
+        {.id = "new", .type = "spot", .state = Node::State::starting, .total = size, .available = size},
+        {.id = "untyped", .idle = 60, .total = size, .available = size}};
     return scorer_case;
 }
 
-/// The same types in another order and at other prices, with no work and no failure.
+/// The same types in another order and at other prices, with no node, work or failure.
 ScorerCase quiet_case(const Config& config) {
     ScorerCase scorer_case{mixed_case(config).rules};
     std::ranges::reverse(scorer_case.rules.node_types);
@@ -53,7 +60,7 @@ class ScorerCheck {
 public:
     enum class Calls { together, apart_and_backwards };
 
-    explicit ScorerCheck(const Subject& subject) : scorer_{.instance = Instance(subject.spec, {})} {}
+    explicit ScorerCheck(const Subject& subject) : scorer_(subject.spec, {}) {}
 
     /// On each type, empty and with one of each shape that it fits. The scorer chain checks every number.
     std::vector<Opinion> opinions(const ScorerCase& scorer_case, Calls calls = Calls::together,
@@ -76,10 +83,17 @@ public:
             for (std::uint32_t index = 0; index < batch.size(); ++index) {
                 const trimtab_verdict& verdict = verdicts.of(0, index);
                 Opinion& opinion = result.emplace_back(std::begin(verdict.rank), std::end(verdict.rank));
-                opinion.insert(opinion.end(), {static_cast<double>(verdict.flags), verdicts.cost(index)});
+                opinion.insert(opinion.end(), {static_cast<double>(verdict.flags), verdicts.cost(index),
+                                               static_cast<double>(verdicts.at_most(0, index)),
+                                               verdicts.until(0, index), verdicts.doubt_until(0, index)});
             }
         }
         if (calls != Calls::together) std::ranges::reverse(result);
+        for (const StatedPrice& price : scorer_chain.ask_prices()) result.push_back({price.value_or(TRIMTAB_NO_PRICE)});
+        for (const Split& split : scorer_chain.splits()) {
+            for (const trimtab_share& share : split.shares)
+                result.push_back({static_cast<double>(share.group), share.weight, share.amount});
+        }
         return result;
     }
 
@@ -118,7 +132,7 @@ void follows_the_market(const Subject& subject) {
 }  // namespace
 
 std::vector<Criterion> scorer_criteria() {
-    return {{"its ranks are finite, and its costs at least 0", gives_numbers},
+    return {{"its ranks are finite, and its costs, caps, prices and shares at least 0", gives_numbers},
             {"a verdict depends on no other candidate", judges_each_alone},
             {"asking for reasons changes no verdict", explains_harmlessly},
             {"a verdict depends on no earlier market", follows_the_market}};

@@ -47,7 +47,7 @@ public:
           seed_(seed),
           recorder_(event_queue_, types_ever_bought(variant)),
           world_(scenario, plugins.policy, seed, event_queue_, recorder_),
-          planner_(plugins.policy, plugins.scorers, world_.services("planner")),
+          planner_(plugins.policy, plugins.scorers, [this](const std::string& name) { return world_.services(name); }),
           strategies_(plugins.strategies,
                       [this](const std::string& name) { return world_.services("strategy " + name); }),
           connector_(configure_cluster(variant.config, *plugins.cluster, world_.services("cluster"))) {

@@ -165,7 +165,6 @@ TEST(Config, EachMistakeNamesItsLineAndKey) {
         {type + "labels = { spot = true }", ":3: node_types.a.labels.spot: must be text"},
         {type + "min_workers = 3\nmax_workers = 2", ":3: node_types.a.min_workers: must not be above max_workers"},
         {"max_workers = 2\n" + type + "min_workers = 3", ":1: max_workers: is below the 3"},
-        {"limits.cost_per_hour = 9\n" + type, R"(:2: node_types.a: "price" is required)"},
         {type + "provider = 'p'", R"(:3: node_types.a.provider: unknown provider "p")"},
         {"providers.east.plugin = 'plain'\n" + type + "provider = 'eats'",
          R"(:4: node_types.a.provider: unknown provider "eats"; the nearest is "east")"},

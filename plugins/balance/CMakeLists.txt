@@ -1,0 +1,1 @@
+trimtab_default_plugin(balance balance.cpp)
