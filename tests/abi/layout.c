@@ -13,7 +13,7 @@
 
 /* clang-format off */
 FIXED(status, 4); FIXED(amount, 8);
-IS(ONE, 10000); IS(UNLIMITED, INT64_MAX); IS(NO_INDEX, UINT32_MAX); IS(RANK_LEVELS, 4);
+IS(ONE, 10000); IS(UNLIMITED, INT64_MAX); IS(NO_INDEX, UINT32_MAX); IS(NO_PRICE, -1); IS(RANK_LEVELS, 4);
 IS(ABI_NEEDED, 1); IS(NOTE_MANIFEST, 1); SAYS(NOTE_OWNER, "Trimtab");
 SAYS(MANIFEST_TEXT("n", "v", "k:p"), "abi=1\nname=n\nversion=v\nplugins=k:p\n");
 SAYS(POLICY_TABLE, "trimtab.policy/1"); SAYS(SCORER_TABLE, "trimtab.scorer/1");
@@ -57,6 +57,8 @@ FIXED(term, 40); AT(term, key, 0, 16); AT(term, values, 16, 16); AT(term, test, 
 FIXED(selector, 16); AT(selector, items, 0, 8); AT(selector, count, 8, 8);
 GROWS(demand, DEMAND, 40); AT(demand, selector_count, 4, 4); AT(demand, selectors, 8, 8); AT(demand, resources, 16, 16);
     AT(demand, count, 32, 8);
+GROWS(work, WORK, 80); AT(work, kind, 4, 4); AT(work, flags, 8, 8); AT(work, id, 16, 16); AT(work, name, 32, 16);
+    AT(work, job, 48, 16); AT(work, demand, 64, 8); AT(work, age, 72, 8);
 GROWS(node_type, NODE_TYPE, 192); AT(node_type, flags, 4, 4); AT(node_type, name, 8, 16);
     AT(node_type, provider, 24, 16); AT(node_type, instance_type, 40, 16); AT(node_type, quota_group, 56, 16);
     AT(node_type, resources, 72, 16); AT(node_type, leader_resources, 88, 16); AT(node_type, labels, 104, 16);
@@ -68,9 +70,28 @@ GROWS(failure, FAILURE, 72); AT(failure, kind, 4, 4); AT(failure, message, 8, 16
 GROWS(join, JOIN, 72); AT(join, padding, 4, 4); AT(join, address, 8, 16); AT(join, environment, 24, 16);
     AT(join, secret_environment, 40, 16); AT(join, machine_id_variable, 56, 16);
 IS(TERM_IN, 0); IS(TERM_NOT_IN, 1);
-IS(TYPE_PRICED, 1); IS(TYPE_HAS_IDLE_TIMEOUT, 2);
+IS(TYPE_PRICED, 1); IS(TYPE_HAS_IDLE_TIMEOUT, 2); IS(TYPE_RESTARTABLE, 4);
+IS(WORK_OTHER, 0); IS(WORK_TASK, 1); IS(WORK_ACTOR, 2); IS(WORK_BUNDLE, 3);
+IS(WORK_RESTARTABLE, 1); IS(WORK_INFERRED, 2);
 IS(FAILURE_OTHER, 0); IS(FAILURE_CAPACITY, 1); IS(FAILURE_QUOTA, 2); IS(FAILURE_CONFIG, 3); IS(FAILURE_AUTH, 4);
     IS(FAILURE_BOOT, 5); IS(FAILURE_THROTTLED, 6);
+
+/* fleet.h */
+GROWS(fleet_node, FLEET_NODE, 168); AT(fleet_node, state, 4, 4); AT(fleet_node, flags, 8, 8);
+    AT(fleet_node, worker, 16, 8); AT(fleet_node, type, 24, 8); AT(fleet_node, id, 32, 16);
+    AT(fleet_node, slice, 48, 16); AT(fleet_node, zone, 64, 16); AT(fleet_node, price, 80, 8);
+    AT(fleet_node, age, 88, 8); AT(fleet_node, idle, 96, 8); AT(fleet_node, total, 104, 16);
+    AT(fleet_node, available, 120, 16); AT(fleet_node, labels, 136, 16); AT(fleet_node, work, 152, 8);
+    AT(fleet_node, work_count, 160, 8);
+GROWS(fleet_type, FLEET_TYPE, 48); AT(fleet_type, padding, 4, 4); AT(fleet_type, node_type, 8, 8);
+    AT(fleet_type, failure, 16, 8); AT(fleet_type, hosts, 24, 8); AT(fleet_type, room, 32, 8);
+    AT(fleet_type, boot_time, 40, 8);
+GROWS(fleet, FLEET, 64); AT(fleet, type_count, 4, 4); AT(fleet, now, 8, 8); AT(fleet, types, 16, 8);
+    AT(fleet, nodes, 24, 8); AT(fleet, node_count, 32, 8); AT(fleet, cost_per_hour, 40, 8); AT(fleet, cost_room, 48, 8);
+    AT(fleet, worker_room, 56, 8);
+IS(NODE_QUEUED, 0); IS(NODE_STARTING, 1); IS(NODE_RUNNING, 2); IS(NODE_DRAINING, 3);
+IS(NODE_HEAD, 1); IS(NODE_PRICED, 2); IS(NODE_WRITTEN_TIMEOUT, 4); IS(NODE_CAN_CORDON, 8); IS(NODE_CORDONED, 16);
+    IS(NODE_BEING_REPLACED, 32);
 
 /* policy.h */
 GROWS(nodes, NODES, 96); AT(nodes, count, 4, 4); AT(nodes, generation, 8, 8); AT(nodes, resources, 16, 16);
@@ -89,17 +110,25 @@ IS(COLUMN_CPU, 0); IS(COLUMN_MEMORY, 1); IS(COLUMN_OBJECT_STORE, 2); IS(COLUMN_G
 IS(PLACE_HYPOTHETICAL, 1); IS(PLACE_REPEAT, 2);
 
 /* scorer.h */
-GROWS(market, MARKET, 80); AT(market, type_count, 4, 4); AT(market, generation, 8, 8); AT(market, shape_count, 16, 4);
+GROWS(market, MARKET, 104); AT(market, type_count, 4, 4); AT(market, generation, 8, 8); AT(market, shape_count, 16, 4);
     AT(market, failure_count, 20, 4); AT(market, types, 24, 8); AT(market, failures, 32, 8);
     AT(market, resources, 40, 16); AT(market, sizes, 56, 8); AT(market, needs, 64, 8); AT(market, fits, 72, 8);
+    AT(market, now, 80, 8); AT(market, context, 88, 8); AT(market, fleet, 96, 8);
 FIXED(hold, 16); AT(hold, shape, 0, 4); AT(hold, padding, 4, 4); AT(hold, count, 8, 8);
 FIXED(verdict, 48); AT(verdict, flags, 0, 8); AT(verdict, rank, 8, 32); AT(verdict, cost, 40, 8);
-GROWS(score_call, SCORE_CALL, 72); AT(score_call, count, 4, 4); AT(score_call, market, 8, 8);
+GROWS(score_call, SCORE_CALL, 96); AT(score_call, count, 4, 4); AT(score_call, market, 8, 8);
     AT(score_call, types, 16, 8); AT(score_call, used, 24, 8); AT(score_call, hold_offsets, 32, 8);
     AT(score_call, holds, 40, 8); AT(score_call, verdicts, 48, 8); AT(score_call, context, 56, 8);
-    AT(score_call, explain, 64, 8);
-GROWS(scorer, SCORER, 16); AT(scorer, padding, 4, 4); AT(scorer, score, 8, 8);
-IS(VERDICT_VETO, 1); IS(VERDICT_COSTED, 2); IS(VERDICT_DOUBTFUL, 4);
+    AT(score_call, explain, 64, 8); AT(score_call, at_most, 72, 8); AT(score_call, until, 80, 8);
+    AT(score_call, doubt_until, 88, 8);
+GROWS(price_call, PRICE_CALL, 24); AT(price_call, padding, 4, 4); AT(price_call, market, 8, 8);
+    AT(price_call, prices, 16, 8);
+FIXED(share, 24); AT(share, group, 0, 4); AT(share, padding, 4, 4); AT(share, weight, 8, 8); AT(share, amount, 16, 8);
+GROWS(share_call, SHARE_CALL, 24); AT(share_call, padding, 4, 4); AT(share_call, market, 8, 8);
+    AT(share_call, shares, 16, 8);
+GROWS(scorer, SCORER, 32); AT(scorer, padding, 4, 4); AT(scorer, score, 8, 8); AT(scorer, price, 16, 8);
+    AT(scorer, share, 24, 8);
+IS(VERDICT_VETO, 1); IS(VERDICT_COSTED, 2); IS(VERDICT_DOUBTFUL, 4); IS(VERDICT_LAST_RESORT, 8);
 
 /* provider.h */
 GROWS(machine, MACHINE, 120); AT(machine, state, 4, 4); AT(machine, flags, 8, 8); AT(machine, id, 16, 16);
@@ -127,20 +156,21 @@ IS(RESULT_HAS_NODE_TYPES, 1);
 IS(PROVIDER_CONSISTENT_LIST, 1); IS(PROVIDER_NAME_OPTIONAL, 2); IS(PROVIDER_SUPPLIES_TYPES, 4);
 
 /* cluster.h */
-GROWS(member, MEMBER, 152); AT(member, state, 4, 4); AT(member, flags, 8, 8); AT(member, id, 16, 16);
+GROWS(member, MEMBER, 168); AT(member, state, 4, 4); AT(member, flags, 8, 8); AT(member, id, 16, 16);
     AT(member, machine_id, 32, 16); AT(member, node_type, 48, 16); AT(member, address, 64, 16); AT(member, idle, 80, 8);
     AT(member, total, 88, 16); AT(member, available, 104, 16); AT(member, labels, 120, 16);
-    AT(member, gpu_free, 136, 8); AT(member, gpu_count, 144, 8);
+    AT(member, gpu_free, 136, 8); AT(member, gpu_count, 144, 8); AT(member, work, 152, 8);
+    AT(member, work_count, 160, 8);
 GROWS(gang, GANG, 56); AT(gang, strategy, 4, 4); AT(gang, id, 8, 16); AT(gang, bundles, 24, 8);
     AT(gang, bundle_count, 32, 8); AT(gang, placed_on, 40, 16);
 GROWS(drain_reply, DRAIN_REPLY, 40); AT(drain_reply, accepted, 4, 4); AT(drain_reply, node_id, 8, 16);
     AT(drain_reply, message, 24, 16);
-GROWS(observation, OBSERVATION, 136); AT(observation, rival, 4, 4); AT(observation, cluster_id, 8, 16);
+GROWS(observation, OBSERVATION, 144); AT(observation, rival, 4, 4); AT(observation, cluster_id, 8, 16);
     AT(observation, session_name, 24, 16); AT(observation, report_period, 40, 8); AT(observation, join, 48, 8);
     AT(observation, members, 56, 8); AT(observation, member_count, 64, 8); AT(observation, demand, 72, 8);
     AT(observation, demand_count, 80, 8); AT(observation, gangs, 88, 8); AT(observation, gang_count, 96, 8);
     AT(observation, minimum, 104, 8); AT(observation, minimum_count, 112, 8); AT(observation, drain_replies, 120, 8);
-    AT(observation, drain_reply_count, 128, 8);
+    AT(observation, drain_reply_count, 128, 8); AT(observation, tasks, 136, 8);
 GROWS(observe_call, OBSERVE_CALL, 32); AT(observe_call, padding, 4, 4); AT(observe_call, timeout, 8, 8);
     AT(observe_call, context, 16, 8); AT(observe_call, deliver, 24, 8);
 GROWS(drain, DRAIN, 48); AT(drain, reason, 4, 4); AT(drain, node_id, 8, 16); AT(drain, message, 24, 16);
@@ -162,8 +192,9 @@ GROWS(token_call, TOKEN_CALL, 24); AT(token_call, padding, 4, 4); AT(token_call,
 GROWS(cluster, CLUSTER, 48); AT(cluster, padding, 4, 4); AT(cluster, observe, 8, 8); AT(cluster, drain, 16, 8);
     AT(cluster, report, 24, 8); AT(cluster, predict, 32, 8); AT(cluster, token, 40, 8);
 IS(MEMBER_RUNNING, 0); IS(MEMBER_DRAINING, 1); IS(MEMBER_DEAD, 2);
-IS(MEMBER_HEAD, 1); IS(MEMBER_HOLDS_BUNDLE, 2); IS(MEMBER_HOLDS_ACTOR, 4);
+IS(MEMBER_HEAD, 1); IS(MEMBER_HOLDS_BUNDLE, 2); IS(MEMBER_HOLDS_ACTOR, 4); IS(MEMBER_CAN_CORDON, 8);
+    IS(MEMBER_CORDONED, 16);
 IS(GANG_PACK, 0); IS(GANG_SPREAD, 1); IS(GANG_STRICT_PACK, 2); IS(GANG_STRICT_SPREAD, 3);
 IS(RIVAL_NONE, 0); IS(RIVAL_UNSURE, 1); IS(RIVAL_PRESENT, 2);
-IS(DRAIN_IF_IDLE, 0); IS(DRAIN_WHEN_DONE, 1);
+IS(DRAIN_IF_IDLE, 0); IS(DRAIN_WHEN_DONE, 1); IS(DRAIN_MOVE, 2); IS(DRAIN_CORDON, 3); IS(DRAIN_UNCORDON, 4);
 /* clang-format on */

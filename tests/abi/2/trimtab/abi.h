@@ -18,6 +18,7 @@
 #include "trimtab/abi/base.h"
 #include "trimtab/abi/cluster.h"
 #include "trimtab/abi/entry.h"
+#include "trimtab/abi/fleet.h"
 #include "trimtab/abi/model.h"
 #include "trimtab/abi/policy.h"
 #include "trimtab/abi/provider.h"

@@ -12,7 +12,9 @@ enum {
     TRIMTAB_MEMBER_HEAD = 1,
     /* Since ABI 2. */
     TRIMTAB_MEMBER_HOLDS_BUNDLE = 2, /* of a gang, whose work would stall if the node were drained */
-    TRIMTAB_MEMBER_HOLDS_ACTOR = 4   /* work that may never end by itself */
+    TRIMTAB_MEMBER_HOLDS_ACTOR = 4,  /* work that may never end by itself */
+    TRIMTAB_MEMBER_CAN_CORDON = 8,
+    TRIMTAB_MEMBER_CORDONED = 16 /* its `total` and `available` are still given as if it were not */
 };
 
 /* A node that has joined. A machine whose node restarted shows twice, once as dead. */
@@ -30,8 +32,11 @@ typedef struct trimtab_member {
     trimtab_labels labels;
     const trimtab_amount* gpu_free; /* of each device, where the cluster knows it */
     uint64_t gpu_count;
+    /* Since ABI 2. As much of what runs on it as the connector knows. */
+    const trimtab_work* const* work;
+    uint64_t work_count;
 } trimtab_member;
-#define TRIMTAB_MEMBER_SIZE TRIMTAB_SIZE_THROUGH(trimtab_member, gpu_count)
+#define TRIMTAB_MEMBER_SIZE TRIMTAB_SIZE_THROUGH(trimtab_member, work_count)
 
 /* An unknown strategy is TRIMTAB_GANG_PACK. */
 enum { TRIMTAB_GANG_PACK = 0, TRIMTAB_GANG_SPREAD = 1, TRIMTAB_GANG_STRICT_PACK = 2, TRIMTAB_GANG_STRICT_SPREAD = 3 };
@@ -76,8 +81,10 @@ typedef struct trimtab_observation {
     uint64_t minimum_count;
     const trimtab_drain_reply* const* drain_replies; /* those that came since the last observation */
     uint64_t drain_reply_count;
+    /* Since ABI 2. [demand]: how many of each row are known to be tasks, which end by themselves. May be null. */
+    const int64_t* tasks;
 } trimtab_observation;
-#define TRIMTAB_OBSERVATION_SIZE TRIMTAB_SIZE_THROUGH(trimtab_observation, drain_reply_count)
+#define TRIMTAB_OBSERVATION_SIZE TRIMTAB_SIZE_THROUGH(trimtab_observation, tasks)
 
 typedef struct trimtab_observe_call {
     uint32_t struct_size;
@@ -90,8 +97,14 @@ typedef struct trimtab_observe_call {
 
 /* An unknown reason is TRIMTAB_DRAIN_IF_IDLE. */
 enum {
-    TRIMTAB_DRAIN_IF_IDLE = 0,  /* to be refused if the node has work */
-    TRIMTAB_DRAIN_WHEN_DONE = 1 /* the node takes no new work, and leaves once its own has ended */
+    TRIMTAB_DRAIN_IF_IDLE = 0,   /* to be refused if the node has work */
+    TRIMTAB_DRAIN_WHEN_DONE = 1, /* the node takes no new work, and leaves once its own has ended */
+    /* Since ABI 2. The same, and its restartable work is started again elsewhere. Only for a node that lists some. */
+    TRIMTAB_DRAIN_MOVE = 2,
+    /* Since ABI 2. The node takes no new work until it is uncordoned, and stays. Only for a node that has
+     * TRIMTAB_MEMBER_CAN_CORDON. Neither gets a reply: the node's flags show the outcome. */
+    TRIMTAB_DRAIN_CORDON = 3,
+    TRIMTAB_DRAIN_UNCORDON = 4
 };
 
 typedef struct trimtab_drain {

@@ -49,7 +49,7 @@ typedef struct trimtab_create_call {
 typedef struct trimtab_component {
     uint32_t struct_size;
     uint32_t setting_count;
-    trimtab_str kind; /* "policy", "scorer", "provider" or "cluster" */
+    trimtab_str kind; /* "policy", "scorer", "strategy", "provider" or "cluster" */
     trimtab_str name;
     trimtab_str description;
     const trimtab_setting* const* settings;

@@ -56,7 +56,31 @@ typedef struct trimtab_demand {
 } trimtab_demand;
 #define TRIMTAB_DEMAND_SIZE TRIMTAB_SIZE_THROUGH(trimtab_demand, count)
 
-enum { TRIMTAB_TYPE_PRICED = 1, TRIMTAB_TYPE_HAS_IDLE_TIMEOUT = 2 };
+/* Since ABI 2. An unknown kind is TRIMTAB_WORK_OTHER. */
+enum { TRIMTAB_WORK_OTHER = 0, TRIMTAB_WORK_TASK = 1, TRIMTAB_WORK_ACTOR = 2, TRIMTAB_WORK_BUNDLE = 3 };
+enum {
+    TRIMTAB_WORK_RESTARTABLE = 1, /* the user lets it be cut off, to start again elsewhere */
+    TRIMTAB_WORK_INFERRED = 2     /* the host's row for the usage of a node that no other row accounts for */
+};
+
+/* Since ABI 2. Equal requests that run on a node, or anything else that would be lost with it. */
+typedef struct trimtab_work {
+    uint32_t struct_size;
+    uint32_t kind;
+    uint64_t flags;
+    trimtab_str id;   /* unique in the cluster; may be empty */
+    trimtab_str name; /* for people, such as an actor's class */
+    trimtab_str job;
+    const trimtab_demand* demand;
+    double age; /* on this node; 0 if unknown */
+} trimtab_work;
+#define TRIMTAB_WORK_SIZE TRIMTAB_SIZE_THROUGH(trimtab_work, age)
+
+enum {
+    TRIMTAB_TYPE_PRICED = 1,
+    TRIMTAB_TYPE_HAS_IDLE_TIMEOUT = 2,
+    TRIMTAB_TYPE_RESTARTABLE = 4 /* since ABI 2: the user lets work on its nodes be cut off */
+};
 
 typedef struct trimtab_node_type {
     uint32_t struct_size;
