@@ -19,11 +19,14 @@ def faults(library, *arguments, status=1):
     return [f"{rule['rule']}: {rule['fault']}" for rule in result["rules"] if rule["fault"]]
 
 
-def test_the_shipped_policies_and_scorers_conform():
+def test_the_shipped_policies_and_scorers_conform(tmp_path):
     files = [row["file"] for row in answer("plugins")["plugins"] if row["kind"] in ("policy", "scorer")]
     assert len(files) >= 9
+    config = tmp_path / "trimtab.toml"
+    config.write_text('scorers = [{ plugin = "balance", label = "market" }]')
     for file in [*files, PLUGINS / "local.so"]:
-        assert faults(file, status=0) == []
+        settings = ["--config", config] if str(file).endswith("balance.so") else []
+        assert faults(file, *settings, status=0) == []
 
 
 @pytest.mark.parametrize(
