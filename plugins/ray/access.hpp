@@ -1,4 +1,4 @@
-// Where the GCS is and how to be let in, from the settings or else from Ray's own variables and files.
+// The GCS's address and credentials, from the settings or else from Ray's own variables and files.
 #pragma once
 
 #include "trimtab/plugin.hpp"

@@ -13,7 +13,7 @@ void ActorWatch::mark(std::vector<Member>& members, Gcs& gcs, const Host& host, 
     if (std::ranges::none_of(members, is_busy_worker)) {
         nodes_.clear();
     } else {
-        pacing_.when_due(host, [&] {
+        throttle_.when_due(host, [&] {
             const auto actors = gcs.actors(deadline);
             if (!actors) return;
             nodes_.clear();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/ray/gcs.hpp"
-#include "plugins/ray/pacing.hpp"
+#include "plugins/ray/throttle.hpp"
 
 namespace trimtab::ray {
 
@@ -13,7 +13,7 @@ public:
 
 private:
     std::set<std::string> nodes_;
-    Pacing pacing_{1};
+    Throttle throttle_{1};
 };
 
 }  // namespace trimtab::ray

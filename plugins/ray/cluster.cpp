@@ -15,7 +15,7 @@ namespace {
 
 constexpr Seconds reconnect_pause = 0.5;
 constexpr Seconds rival_check_period = 0.5;
-/// Below the host's period of one second, so that its jitter skips no beat.
+/// Below the host's period of one second, so that jitter never skips a heartbeat.
 constexpr Seconds heartbeat_period = 0.7;
 constexpr std::size_t node_id_digits = 56;
 constexpr Key v1_status_key{"", "__autoscaling_status"};
@@ -69,7 +69,7 @@ void RayCluster::connect(Deadline deadline) {
 
 wire::Report RayCluster::read_stored_report(Deadline deadline) {
     wire::StatusReply status = gcs_.status(deadline);
-    session_->rivals.see_report(status.report(), host_.now());
+    session_->rivals.note_report(status.report(), host_.now());
     session_->state = std::move(*status.mutable_state());
     return std::move(*status.mutable_report());
 }
@@ -86,27 +86,27 @@ void RayCluster::refresh(Deadline deadline) {
     std::string v1_status = gcs_.get(v1_status_key, deadline).value_or("");
     // Both of Ray's autoscalers announce their metrics before they first report.
     if (!session.rivals_checked_at && !reported && v1_status.empty() && gcs_.get(metrics_address_key, deadline)) {
-        session.rivals.suspect(host_.now());
+        session.rivals.note_announcement(host_.now());
     }
-    session.rivals.see_v1_status(std::move(v1_status), host_.now());
+    session.rivals.note_v1_status(std::move(v1_status), host_.now());
     session.rivals_checked_at = host_.now();
 }
 
 Observation RayCluster::read(Deadline deadline) {
     Session& session = *session_;
     const bool data_is_asking = session.data.is_asking(session.state, gcs_, deadline);
-    Reading reading = read_state(session.state, data_is_asking);
-    Observation& observation = reading.observation;
+    ParsedState parsed = read_state(session.state, data_is_asking);
+    Observation& observation = parsed.observation;
     // Until then the address that workers are to join is unknown, and so is what the head can hold.
     if (observation.members.empty()) throw Unavailable("Ray's head node has not registered with the GCS yet");
     observation.cluster_id = session.cluster_id;
     raylets_.check(observation, gcs_, deadline);
 
-    for (const std::string& problem : std::set(reading.problems.begin(), reading.problems.end())) {
+    for (const std::string& problem : std::set(parsed.problems.begin(), parsed.problems.end())) {
         if (std::ranges::find(logged_problems_, problem) == logged_problems_.end()) host_.log(Level::warning, problem);
     }
-    logged_problems_ = std::move(reading.problems);
-    session.gangs.choose(reading, types_);
+    logged_problems_ = std::move(parsed.problems);
+    session.gangs.choose(parsed, types_);
     std::ranges::move(session.data.minimum(observation.members, types_, gcs_, deadline),
                       std::back_inserter(observation.minimum));
     return std::move(observation);
@@ -130,10 +130,10 @@ Observation RayCluster::observe(Seconds timeout) {
     const auto head = std::ranges::find_if(session.members, &Member::head);
     if (head != session.members.end()) session.head_address = head->address;
 
-    observation.rival = session.rivals.verdict();
+    observation.rival = session.rivals.status();
     if (observation.rival == Rival::present) sent_ = {};
-    // The extra half is the time until the GCS next asks the nodes, which settles the doubt.
-    observation.report_period = session.report_period * (has_doubtful_demand(observation) ? 1.5 : 1);
+    // Demand that may be stale waits half a period more, until the GCS next polls the nodes.
+    observation.report_period = session.report_period * (may_have_stale_demand(observation) ? 1.5 : 1);
     observation.join = gcs_.access().join(session.head_address, gcs_.token());
     observation.join.machine_id_variable = "RAY_CLOUD_INSTANCE_ID";
     for (const char* variable : load_variables) {
@@ -158,7 +158,7 @@ void RayCluster::note_drains(Observation& observation) {
     session_->draining = std::move(not_shown);
 }
 
-std::optional<std::string> RayCluster::objection_to(const Drain& drain) const {
+std::optional<std::string> RayCluster::drain_refusal(const Drain& drain) const {
     if (!observed_ || !gcs_.connected()) return "there is no connection to the GCS";
     if (drain.node_id.size() != node_id_digits || !std::ranges::all_of(drain.node_id, absl::ascii_isxdigit)) {
         return "that is not the id of a Ray node";
@@ -169,7 +169,7 @@ std::optional<std::string> RayCluster::objection_to(const Drain& drain) const {
 }
 
 void RayCluster::drain(const Drain& drain) {
-    if (auto objection = objection_to(drain)) {
+    if (auto objection = drain_refusal(drain)) {
         refusals_.push_back({drain.node_id, false, std::move(*objection)});
         return;
     }
@@ -198,13 +198,13 @@ wire::Report RayCluster::write_report(const Report& report) const {
 }
 
 void RayCluster::send_report(const Report& report, Deadline deadline) {
-    const bool beat_due = host_.now() >= sent_.reported_at + heartbeat_period;
-    if (!beat_due && write_report(report).SerializeAsString() == sent_.report) return;
+    const bool heartbeat_due = host_.now() >= sent_.reported_at + heartbeat_period;
+    if (!heartbeat_due && write_report(report).SerializeAsString() == sent_.report) return;
 
     // Reading first shows a rival's report before it is overwritten, and a request that has only just come.
     const std::int64_t version = read_stored_report(deadline).version();
-    // Giving way without a word leaves one of two Trimtabs in charge, instead of both pausing in turn.
-    if (session_->rivals.verdict() == Rival::present) return;
+    // Yielding without a report leaves one of two Trimtabs in charge. Otherwise both would pause in turn.
+    if (session_->rivals.status() == Rival::present) return;
     wire::Report message = write_report(report);
     std::string content = message.SerializeAsString();
     // The GCS silently drops a report below the stored version, and takes an equal one. Raising the version would
@@ -212,7 +212,7 @@ void RayCluster::send_report(const Report& report, Deadline deadline) {
     message.set_version(version);
     message.set_read_count(session_->state.read_count());
     message.set_trimtab_written_at(host_.now());
-    session_->rivals.own(message);
+    session_->rivals.note_own_report(message);
     gcs_.report(std::move(message), deadline);
     sent_.report = std::move(content);
     sent_.reported_at = host_.now();
@@ -227,7 +227,7 @@ void RayCluster::report(const Report& report, Seconds timeout) {
     Session& session = *session_;
     session.gangs.note(report.failures);
     send_report(report, deadline);
-    if (session.rivals.verdict() != Rival::present) {
+    if (session.rivals.status() != Rival::present) {
         sent_.store.publish(gcs_, report, session.members, session.head_address, deadline);
     }
     // Last, since its optional call may use up the time that is left.

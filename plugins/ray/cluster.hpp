@@ -25,7 +25,7 @@ public:
     std::string token() override { return gcs_.access().read_token(); }
 
 private:
-    /// All that is void once the cluster has been replaced.
+    /// State that is discarded when the cluster is replaced.
     struct Session {
         std::string cluster_id;
         RivalWatch rivals;
@@ -55,7 +55,7 @@ private:
     /// The state in Trimtab's terms. Throws if the cluster is not ready, or is not ours.
     Observation read(Deadline deadline);
     void note_drains(Observation& observation);
-    std::optional<std::string> objection_to(const Drain& drain) const;
+    std::optional<std::string> drain_refusal(const Drain& drain) const;
     void send_report(const Report& report, Deadline deadline);
     wire::Report write_report(const Report& report) const;
 

@@ -43,8 +43,8 @@ void UseLevel::update(double use, Seconds now) {
 
 void UseLevel::note_idle_node_left(Seconds now) {
     // A Dataset that has only just started, or begun another stage, has had no chance to use the node.
-    constexpr Seconds fair_chance = 30;
-    has_enough_ |= now - since_ >= fair_chance;
+    constexpr Seconds grace_period = 30;
+    has_enough_ |= now - since_ >= grace_period;
 }
 
 }  // namespace trimtab::ray

@@ -1,4 +1,4 @@
-// What Ray Data's request has to be read against: the nodes that it may still count, and whether growth was of use.
+// History for interpreting Ray Data's request: the nodes that it may still count, and whether added nodes were used.
 #pragma once
 
 #include "trimtab/cluster_model.hpp"
@@ -40,7 +40,7 @@ private:
     Seconds updated_at_ = 0;
 };
 
-/// Follows how much of a resource is in use, to tell whether more of it would be.
+/// Tracks how much of a resource is in use, to tell whether more of it would be used.
 class UseLevel {
 public:
     void update(double use, Seconds now);

@@ -43,7 +43,7 @@ double room_for(const Request& request, const NodeType& type) {
     return static_cast<double>(room);
 }
 
-/// Judges each row of bundles by itself.
+/// Checks each row of bundles by itself.
 bool can_be_bought(const std::vector<Demand>& bundles, Strategy strategy, const NodeTypes& types,
                    const std::set<std::string>& avoided) {
     return std::ranges::all_of(bundles, [&](const Demand& row) {
@@ -65,17 +65,17 @@ void GangChoice::note(const std::vector<Failure>& failures) {
     for (const Failure& failure : failures) failing_.insert(failure.node_type);
 }
 
-void GangChoice::choose(Reading& reading, const NodeTypes& types) {
+void GangChoice::choose(ParsedState& parsed, const NodeTypes& types) {
     const auto earlier = std::exchange(chosen_, {});
     std::map<std::string, std::vector<std::string>> domains_by_label;
-    for (Gang& gang : reading.observation.gangs) {
-        const auto options = reading.gang_options.find(gang.id);
-        if (options == reading.gang_options.end()) continue;
+    for (Gang& gang : parsed.observation.gangs) {
+        const auto options = parsed.gang_options.find(gang.id);
+        if (options == parsed.gang_options.end()) continue;
         std::vector<std::vector<Demand>> lists;
         for (const GangOption& option : options->second) {
             const std::string& key = option.domain_label;
             const auto [domains, is_new] = domains_by_label.try_emplace(key);
-            if (is_new) domains->second = ranked_domains(key, types, reading.observation.members);
+            if (is_new) domains->second = ranked_domains(key, types, parsed.observation.members);
             // If no type declares a domain, only a new node can tell which it is in.
             if (domains->second.empty()) lists.push_back(option.bundles);
             for (const std::string& value : domains->second) lists.push_back(within(option.bundles, {key, {value}}));

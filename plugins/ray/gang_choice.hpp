@@ -14,7 +14,7 @@ public:
     /// Types that have failed lately are chosen last.
     void note(const std::vector<Failure>& failures);
     /// Sets the bundles of each gang that leaves a choice. A choice stands until one of its types fails.
-    void choose(Reading& reading, const NodeTypes& types);
+    void choose(ParsedState& parsed, const NodeTypes& types);
 
 private:
     std::set<std::string> failing_;

@@ -144,7 +144,7 @@ grpc::Status Gcs::exchange(const std::string& method, const google::protobuf::Me
 }
 
 template <class Reply>
-Reply Gcs::ask(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline) {
+Reply Gcs::invoke(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline) {
     Reply reply;
     grpc::Status status = exchange(method, request, reply, deadline);
     // A pod's token is replaced every hour or so, which is no reason for an alarm.
@@ -164,8 +164,8 @@ Reply Gcs::ask(const std::string& method, const google::protobuf::MessageLite& r
 }
 
 template <class Reply>
-std::optional<Reply> Gcs::try_ask(const std::string& method, const google::protobuf::MessageLite& request,
-                                  Deadline deadline) {
+std::optional<Reply> Gcs::try_invoke(const std::string& method, const google::protobuf::MessageLite& request,
+                                     Deadline deadline) {
     if (unimplemented_.contains(method)) return std::nullopt;
     Reply reply;
     const grpc::Status status = exchange(method, request, reply, std::min(deadline, deadline_in(optional_timeout)));
@@ -183,7 +183,7 @@ const std::string& Gcs::connect(Deadline deadline) {
     transport_->channel = open_channel(access_);
     cluster_id_.clear();
     unimplemented_.clear();
-    const auto reply = ask<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
+    const auto reply = invoke<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
     require(reply.outcome(), "give its cluster id");
     cluster_id_ = absl::BytesToHexString(reply.value());
     connected_ = true;
@@ -191,16 +191,16 @@ const std::string& Gcs::connect(Deadline deadline) {
 }
 
 wire::State Gcs::state(Deadline deadline) {
-    auto reply = ask<wire::StateReply>(autoscaler_method("GetClusterResourceState"), wire::Empty(), deadline);
+    auto reply = invoke<wire::StateReply>(autoscaler_method("GetClusterResourceState"), wire::Empty(), deadline);
     return std::move(*reply.mutable_state());
 }
 
 wire::StatusReply Gcs::status(Deadline deadline) {
-    return ask<wire::StatusReply>(autoscaler_method("GetClusterStatus"), wire::Empty(), deadline);
+    return invoke<wire::StatusReply>(autoscaler_method("GetClusterStatus"), wire::Empty(), deadline);
 }
 
 std::optional<std::string> Gcs::get(Key key, Deadline deadline) {
-    const auto reply = ask<wire::ValueReply>(store_method("InternalKVGet"), key_call(key), deadline);
+    const auto reply = invoke<wire::ValueReply>(store_method("InternalKVGet"), key_call(key), deadline);
     if (reply.outcome().code() == not_found_code) return std::nullopt;
     require(reply.outcome(), "read " + std::string(key.name));
     return reply.value();
@@ -212,22 +212,23 @@ void Gcs::put(Key key, const std::string& value, Deadline deadline) {
     call.set_key(std::string(key.name));
     call.set_value(value);
     call.set_overwrite(true);
-    require(ask<wire::OutcomeReply>(store_method("InternalKVPut"), call, deadline).outcome(), "store " + call.key());
+    require(invoke<wire::OutcomeReply>(store_method("InternalKVPut"), call, deadline).outcome(), "store " + call.key());
 }
 
 void Gcs::erase(Key key, Deadline deadline) {
     const wire::KeyCall call = key_call(key);
-    require(ask<wire::OutcomeReply>(store_method("InternalKVDel"), call, deadline).outcome(), "delete " + call.key());
+    require(invoke<wire::OutcomeReply>(store_method("InternalKVDel"), call, deadline).outcome(),
+            "delete " + call.key());
 }
 
 void Gcs::report(wire::Report report, Deadline deadline) {
     wire::ReportCall call;
     *call.mutable_report() = std::move(report);
-    ask<wire::Empty>(autoscaler_method("ReportAutoscalingState"), call, deadline);
+    invoke<wire::Empty>(autoscaler_method("ReportAutoscalingState"), call, deadline);
 }
 
 std::optional<std::string> Gcs::system_config(Deadline deadline) {
-    const auto reply = try_ask<wire::ValueReply>(store_method("GetInternalConfig"), wire::Empty(), deadline);
+    const auto reply = try_invoke<wire::ValueReply>(store_method("GetInternalConfig"), wire::Empty(), deadline);
     return reply ? std::optional(reply->value()) : std::nullopt;
 }
 
@@ -235,7 +236,7 @@ std::optional<std::vector<Work>> Gcs::actors(Deadline deadline) {
     wire::ActorsCall call;
     call.set_of_ended_jobs_too(true);
     call.mutable_filter()->set_state(live_actor_state);
-    const auto reply = try_ask<wire::ActorsReply>("/ray.rpc.ActorInfoGcsService/GetAllActorInfo", call, deadline);
+    const auto reply = try_invoke<wire::ActorsReply>("/ray.rpc.ActorInfoGcsService/GetAllActorInfo", call, deadline);
     if (!reply || reply->outcome().code() != 0) return std::nullopt;
     std::vector<Work> actors;
     for (const wire::Actor& actor : reply->actors()) {
@@ -249,7 +250,7 @@ std::optional<std::vector<Work>> Gcs::actors(Deadline deadline) {
 std::optional<std::vector<Work>> Gcs::tasks(Deadline deadline) {
     wire::TasksCall call;
     call.mutable_filter()->mutable_in()->set_state("RUNNING");
-    const auto reply = try_ask<wire::TasksReply>("/ray.rpc.TaskInfoGcsService/GetTaskEvents", call, deadline);
+    const auto reply = try_invoke<wire::TasksReply>("/ray.rpc.TaskInfoGcsService/GetTaskEvents", call, deadline);
     if (!reply || reply->outcome().code() != 0) return std::nullopt;
     std::vector<Work> tasks;
     for (const auto& task : reply->tasks()) {
@@ -260,7 +261,7 @@ std::optional<std::vector<Work>> Gcs::tasks(Deadline deadline) {
 
 std::optional<bool> Gcs::has_actor(Key name, Deadline deadline) {
     const auto reply =
-        try_ask<wire::OutcomeReply>("/ray.rpc.ActorInfoGcsService/GetNamedActorInfo", key_call(name), deadline);
+        try_invoke<wire::OutcomeReply>("/ray.rpc.ActorInfoGcsService/GetNamedActorInfo", key_call(name), deadline);
     if (!reply || (reply->outcome().code() != 0 && reply->outcome().code() != not_found_code)) return std::nullopt;
     return reply->outcome().code() == 0;
 }
@@ -268,7 +269,7 @@ std::optional<bool> Gcs::has_actor(Key name, Deadline deadline) {
 std::optional<std::map<std::string, Endpoint>> Gcs::raylets(Deadline deadline) {
     wire::RayletsCall call;
     call.set_state(live_node_state);
-    const auto reply = try_ask<wire::RayletsReply>("/ray.rpc.NodeInfoGcsService/GetAllNodeInfo", call, deadline);
+    const auto reply = try_invoke<wire::RayletsReply>("/ray.rpc.NodeInfoGcsService/GetAllNodeInfo", call, deadline);
     if (!reply || reply->outcome().code() != 0) return std::nullopt;
     std::map<std::string, Endpoint> raylets;
     for (const auto& raylet : reply->raylets()) {
@@ -278,10 +279,10 @@ std::optional<std::map<std::string, Endpoint>> Gcs::raylets(Deadline deadline) {
     return raylets;
 }
 
-bool Gcs::report(wire::Catalogue catalogue, Deadline deadline) {
-    wire::CatalogueCall call;
-    *call.mutable_catalogue() = std::move(catalogue);
-    return try_ask<wire::Empty>(autoscaler_method("ReportClusterConfig"), call, deadline).has_value();
+bool Gcs::report(wire::ClusterConfig config, Deadline deadline) {
+    wire::ClusterConfigCall call;
+    *call.mutable_config() = std::move(config);
+    return try_invoke<wire::Empty>(autoscaler_method("ReportClusterConfig"), call, deadline).has_value();
 }
 
 void Gcs::print_on_drivers(const std::vector<std::string>& lines, const std::string& head_address, Deadline deadline) {
@@ -294,7 +295,7 @@ void Gcs::print_on_drivers(const std::vector<std::string>& lines, const std::str
     // The newer service comes first, since some releases have both and carry logs only on that one.
     for (const char* method :
          {"/ray.rpc.ObservabilityPubSubService/GcsPublish", "/ray.rpc.InternalPubSubGcsService/GcsPublish"}) {
-        try_ask<wire::Empty>(method, call, deadline);
+        try_invoke<wire::Empty>(method, call, deadline);
         if (!unimplemented_.contains(method)) return;
     }
 }

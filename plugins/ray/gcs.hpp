@@ -73,7 +73,7 @@ public:
     /// Where each live node listens, by its id.
     std::optional<std::map<std::string, Endpoint>> raylets(Deadline deadline);
     /// Gives whether the GCS took it.
-    bool report(wire::Catalogue catalogue, Deadline deadline);
+    bool report(wire::ClusterConfig config, Deadline deadline);
     void print_on_drivers(const std::vector<std::string>& lines, const std::string& head_address, Deadline deadline);
 
     /// Returns at once. A call that fails comes back as a refusal. `next` is sent once Ray has accepted `drain`.
@@ -88,10 +88,10 @@ private:
     grpc::Status exchange(const std::string& method, const google::protobuf::MessageLite& request,
                           google::protobuf::MessageLite& reply, Deadline deadline);
     template <class Reply>
-    Reply ask(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline);
+    Reply invoke(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline);
     template <class Reply>
-    std::optional<Reply> try_ask(const std::string& method, const google::protobuf::MessageLite& request,
-                                 Deadline deadline);
+    std::optional<Reply> try_invoke(const std::string& method, const google::protobuf::MessageLite& request,
+                                    Deadline deadline);
     void require(const wire::Outcome& outcome, const std::string& action) const;
     std::string title() const;
 

@@ -22,11 +22,12 @@ bool fits(const Resources& asked, const Capacity& holds) {
     });
 }
 
-/// Judges by resources alone. Labels prove nothing: Ray shows only the first selector of a task that has fallbacks,
-/// and adds labels that no type declares.
-class Judge {
+/// Looks only at resources. Labels prove nothing: Ray shows only the first selector of a task that has fallbacks, and
+/// adds labels that no type declares.
+class FeasibilityCheck {
 public:
-    Judge(const Report& report, const Observation& observation) : report_(report), observation_(observation) {}
+    FeasibilityCheck(const Report& report, const Observation& observation)
+        : report_(report), observation_(observation) {}
 
     bool is_impossible(const Resources& asked) const {
         const auto node_holds = [&](const Member& member) {
@@ -46,15 +47,16 @@ public:
     /// Bundles that are possible one by one may still be impossible together, if their sizes are all known.
     bool is_impossible(const Gang& gang) const {
         const auto impossible = [&](const Demand& bundle) { return is_impossible(bundle.request.resources); };
-        const auto doubtful = [&](const Demand& bundle) {
+        const auto uncertain = [&](const Demand& bundle) {
             return !bundle.request.selectors.empty() ||
-                   std::ranges::any_of(bundle.request.resources, [&](const auto& item) { return is_open(item.first); });
+                   std::ranges::any_of(bundle.request.resources,
+                                       [&](const auto& item) { return is_detectable(item.first); });
         };
-        return std::ranges::any_of(gang.bundles, impossible) || std::ranges::none_of(gang.bundles, doubtful);
+        return std::ranges::any_of(gang.bundles, impossible) || std::ranges::none_of(gang.bundles, uncertain);
     }
 
 private:
-    bool is_open(const std::string& resource) const {
+    bool is_detectable(const std::string& resource) const {
         return std::ranges::any_of(report_.node_types,
                                    [&](const NodeType& type) { return may_be_detected(resource, type); });
     }
@@ -69,19 +71,19 @@ private:
     const Observation& observation_;
 };
 
-/// The impossible shapes among `waiting` of which the host has condemned every request.
-std::set<Resources> condemned_shapes(const std::vector<Demand>& waiting, const std::vector<Demand>& verdicts,
-                                     const Judge& judge) {
-    std::set<Request> condemned;
-    for (const Demand& row : verdicts) condemned.insert(row.request);
+/// The impossible shapes among `waiting` for which the host found every request infeasible.
+std::set<Resources> infeasible_shapes(const std::vector<Demand>& waiting, const std::vector<Demand>& infeasible,
+                                      const FeasibilityCheck& check) {
+    std::set<Request> reported;
+    for (const Demand& row : infeasible) reported.insert(row.request);
     std::set<Resources> shapes;
     for (const Demand& row : waiting) {
-        if (condemned.contains(row.request) && judge.is_impossible(row.request.resources)) {
+        if (reported.contains(row.request) && check.is_impossible(row.request.resources)) {
             shapes.insert(row.request.resources);
         }
     }
     for (const Demand& row : waiting) {
-        if (!condemned.contains(row.request)) shapes.erase(row.request.resources);
+        if (!reported.contains(row.request)) shapes.erase(row.request.resources);
     }
     return shapes;
 }
@@ -92,11 +94,11 @@ bool take(std::set<Resources>& shapes, const wire::Request& request) {
     return resources && shapes.erase(*resources) > 0;
 }
 
-void add_gangs(const Report& report, const wire::State& state, const std::vector<Gang>& waiting, const Judge& judge,
-               wire::Report& message) {
+void add_gangs(const Report& report, const wire::State& state, const std::vector<Gang>& waiting,
+               const FeasibilityCheck& check, wire::Report& message) {
     std::set<std::string> ids(report.infeasible_gangs.begin(), report.infeasible_gangs.end());
     for (const Gang& gang : waiting) {
-        if (ids.contains(gang.id) && !judge.is_impossible(gang)) ids.erase(gang.id);
+        if (ids.contains(gang.id) && !check.is_impossible(gang)) ids.erase(gang.id);
     }
     for (const wire::Gang& gang : state.gangs()) {
         if (ids.contains(id_of(gang))) *message.add_infeasible_gangs() = gang;
@@ -119,19 +121,19 @@ void add_infeasible(const Report& report, const wire::State& state, wire::Report
     const Observation observation = read_state(state).observation;
     // A GCS that keeps its state outlives its head node, and what the next one will hold is unknown.
     if (std::ranges::none_of(observation.members, &Member::head)) return;
-    const Judge judge(report, observation);
+    const FeasibilityCheck check(report, observation);
 
-    std::set<Resources> shapes = condemned_shapes(observation.demand, report.infeasible, judge);
+    std::set<Resources> shapes = infeasible_shapes(observation.demand, report.infeasible, check);
     for (const wire::Demand& row : state.demand()) {
         if (take(shapes, row.request())) *message.add_infeasible() = row.request();
     }
 
-    add_gangs(report, state, observation.gangs, judge, message);
+    add_gangs(report, state, observation.gangs, check, message);
 
-    shapes = condemned_shapes(observation.minimum, report.infeasible_minimum, judge);
+    shapes = infeasible_shapes(observation.minimum, report.infeasible_minimum, check);
     for (const wire::Minimum& minimum : state.minimums()) {
-        const auto condemned = [&](const wire::Demand& row) { return take(shapes, row.request()); };
-        if (std::ranges::any_of(minimum.rows(), condemned)) *message.add_infeasible_minimums() = minimum;
+        const auto reported = [&](const wire::Demand& row) { return take(shapes, row.request()); };
+        if (std::ranges::any_of(minimum.rows(), reported)) *message.add_infeasible_minimums() = minimum;
     }
 }
 

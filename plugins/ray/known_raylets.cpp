@@ -14,7 +14,7 @@ namespace {
 constexpr Seconds pause_while_running = 2;
 /// Probing a machine that is silent holds up the tick.
 constexpr Seconds pause_while_silent = 15;
-constexpr Seconds memory_of_earlier_clusters = 1800;
+constexpr Seconds earlier_cluster_retention = 1800;
 
 }  // namespace
 
@@ -38,13 +38,13 @@ void KnownRaylets::save() {
     if (raylets_ == saved_) return;
     try {
         std::filesystem::create_directories(file_.parent_path());
-        const std::string draft = file_.string() + ".new";
+        const std::string temporary = file_.string() + ".new";
         std::ofstream stream;
         stream.exceptions(std::ios::failbit | std::ios::badbit);
-        stream.open(draft);
+        stream.open(temporary);
         stream << nlohmann::json(raylets_).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
         stream.close();
-        std::filesystem::rename(draft, file_);
+        std::filesystem::rename(temporary, file_);
         saved_ = raylets_;
         save_failed_ = false;
     } catch (const std::exception& error) {
@@ -69,7 +69,7 @@ std::int64_t KnownRaylets::probe_earlier(const Observation& observation, Gcs& gc
     const auto head = std::ranges::find_if(observation.members, &Member::head);
     std::vector<Endpoint> endpoints{head == observation.members.end() ? Endpoint() : present[head->id]};
     for (const Raylet* raylet : earlier) endpoints.push_back({raylet->address, raylet->port});
-    const std::vector<Answer> answers = probe(endpoints);
+    const std::vector<ProbeResult> results = probe(endpoints);
 
     // A firewall refuses too, and a worker of a cluster that lives may have come back on another port.
     std::set<std::string> ended_clusters;
@@ -77,31 +77,32 @@ std::int64_t KnownRaylets::probe_earlier(const Observation& observation, Gcs& gc
     std::int64_t running = 0;
     for (std::size_t index = 0; index < earlier.size(); ++index) {
         Raylet& raylet = *earlier[index];
-        const Answer answer = taken_over.contains(endpoints[index + 1].text()) ? Answer::refused : answers[index + 1];
-        if (raylet.head && raylet.reached && answer != Answer::accepted) ended_clusters.insert(raylet.cluster_id);
-        if (!raylet.head && answer == Answer::accepted) ++running;
-        if (!raylet.head && answer == Answer::refused) refused.push_back(&raylet);
+        const ProbeResult result =
+            taken_over.contains(endpoints[index + 1].text()) ? ProbeResult::refused : results[index + 1];
+        if (raylet.head && raylet.reached && result != ProbeResult::accepted) ended_clusters.insert(raylet.cluster_id);
+        if (!raylet.head && result == ProbeResult::accepted) ++running;
+        if (!raylet.head && result == ProbeResult::refused) refused.push_back(&raylet);
     }
-    if (running > 0 || answers[0] != Answer::accepted) return running;
+    if (running > 0 || results[0] != ProbeResult::accepted) return running;
     for (Raylet* raylet : refused) {
         raylet->gone = ended_clusters.contains(raylet->cluster_id);
-        if (raylet->gone) inquiry_.news_at = host_.now();
+        if (raylet->gone) probes_.changed_at = host_.now();
     }
     return 0;
 }
 
 void KnownRaylets::check(Observation& observation, Gcs& gcs, Deadline deadline) {
     load();
-    if (inquiry_.cluster_id != observation.cluster_id) inquiry_ = {observation.cluster_id, 0, 0, host_.now()};
-    if (host_.now() >= inquiry_.next_probe) {
-        inquiry_.running = probe_earlier(observation, gcs, deadline);
-        inquiry_.next_probe = host_.now() + (inquiry_.running > 0 ? pause_while_running : pause_while_silent);
+    if (probes_.cluster_id != observation.cluster_id) probes_ = {observation.cluster_id, 0, 0, host_.now()};
+    if (host_.now() >= probes_.next_probe) {
+        probes_.running = probe_earlier(observation, gcs, deadline);
+        probes_.next_probe = host_.now() + (probes_.running > 0 ? pause_while_running : pause_while_silent);
     }
-    if (inquiry_.running > 0) {
-        inquiry_.news_at = host_.now();
+    if (probes_.running > 0) {
+        probes_.changed_at = host_.now();
         throw std::runtime_error(
             "`address` (" + gcs.access().endpoint().text() + ") now reaches another cluster, while " +
-            std::to_string(inquiry_.running) +
+            std::to_string(probes_.running) +
             " worker(s) of the old one still run. Point it at the old head again, or stop Ray on those workers to give "
             "them up. If the head was replaced, they stop by themselves in about a minute");
     }
@@ -125,7 +126,7 @@ void KnownRaylets::find_ports(const std::string& cluster_id, Gcs& gcs, Deadline 
         if (known == raylets_.end() || !lacks_port(*known)) continue;
         known->second.address = endpoint.host;
         known->second.port = endpoint.port;
-        if (known->second.head) known->second.reached = probe({endpoint})[0] == Answer::accepted;
+        if (known->second.head) known->second.reached = probe({endpoint})[0] == ProbeResult::accepted;
     }
 }
 
@@ -149,14 +150,14 @@ void KnownRaylets::record(const std::string& cluster_id, const std::vector<Membe
     starting_.clear();
     for (const PendingHost& host : report.pending) starting_.insert({host.machine_id, host.address});
 
-    const bool forget_earlier = host_.now() > inquiry_.news_at + memory_of_earlier_clusters;
+    const bool forget_earlier = host_.now() > probes_.changed_at + earlier_cluster_retention;
     std::erase_if(raylets_, [&](const auto& known) {
         if (known.second.cluster_id == cluster_id) return !live_nodes.contains(known.first);
         return forget_earlier || live_machines.contains(known.second.machine_id);
     });
     const auto has_port = [](const auto& known) { return !known.second.port.empty(); };
     if (raylets_ == saved_ && std::ranges::all_of(raylets_, has_port)) return;
-    pacing_.when_due(host_, [&] {
+    throttle_.when_due(host_, [&] {
         find_ports(cluster_id, gcs, deadline);
         save();
     });

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "plugins/ray/gcs.hpp"
-#include "plugins/ray/pacing.hpp"
+#include "plugins/ray/throttle.hpp"
 
 namespace trimtab::ray {
 
@@ -27,7 +27,7 @@ public:
         /// Empty until the GCS has given it.
         std::string port;
         bool head = false;
-        /// For a head: it took a connection from this machine, so no firewall refuses in its cluster's place.
+        /// For a head: it once accepted a connection from here, so a later refusal is not a firewall's.
         bool reached = false;
         /// For a worker of an earlier cluster.
         bool gone = false;
@@ -52,16 +52,16 @@ private:
     /// The machine ids and addresses of the hosts that the last report was waiting for.
     std::set<std::string> starting_;
     /// For looking up ports and writing the file, which both take longer the more nodes there are.
-    Pacing pacing_{1};
+    Throttle throttle_{1};
 
     /// What the probes have shown since `address` began to lead to this cluster.
-    struct Inquiry {
+    struct ProbeState {
         std::string cluster_id;
         std::int64_t running = 0;
         Seconds next_probe = 0;
-        /// When there last was news, which the host needs time to act on.
-        Seconds news_at = 0;
-    } inquiry_;
+        /// When a probe last found a running or newly ended worker. The host needs time to act on that.
+        Seconds changed_at = 0;
+    } probes_;
 };
 
 }  // namespace trimtab::ray

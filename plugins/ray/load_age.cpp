@@ -20,7 +20,7 @@ Seconds load_period(const std::string& system_config) {
     return sum_ms / 1000;
 }
 
-bool has_doubtful_demand(const Observation& observation) {
+bool may_have_stale_demand(const Observation& observation) {
     const auto has_room = [](const Member& node, const Request& request) {
         const auto is_free = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
         return node.state == Member::State::running && std::ranges::all_of(request.resources, is_free) &&
@@ -39,7 +39,7 @@ bool has_doubtful_demand(const Observation& observation) {
     }
     const auto may_be_free = [&](const auto& need) { return need.second <= most_free[need.first]; };
 
-    // Doubt costs only a slightly longer wait, so it is assumed where ruling it out would hold up the tick.
+    // A false positive only lengthens a wait slightly, so the search gives up before it would hold up the tick.
     std::int64_t checks_left = 50'000;
     return std::ranges::any_of(observation.demand, [&](const Demand& row) {
         return std::ranges::all_of(row.request.resources, may_be_free) &&

@@ -15,6 +15,6 @@ inline constexpr std::array load_variables{"RAY_gcs_pull_resource_loads_period_m
 Seconds load_period(const std::string& system_config);
 
 /// Whether a node has room for work that is said to be waiting. Usage is newer than backlog, so it may have ended.
-bool has_doubtful_demand(const Observation& observation);
+bool may_have_stale_demand(const Observation& observation);
 
 }  // namespace trimtab::ray

@@ -6,7 +6,7 @@
 
 namespace trimtab::ray {
 
-/// The host's, by name.
+/// The host's node types, by name.
 using NodeTypes = std::map<std::string, NodeType>;
 
 /// Ray gives each node the name of its type under this label.

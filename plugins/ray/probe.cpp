@@ -19,13 +19,13 @@ constexpr std::size_t sockets_at_once = 256;
 constexpr std::chrono::milliseconds time_for_a_batch(500);
 constexpr std::chrono::milliseconds time_for_all(2000);
 
-Answer answer_of(int error) {
-    if (error == 0) return Answer::accepted;
-    return error == ECONNREFUSED ? Answer::refused : Answer::none;
+ProbeResult result_of(int error) {
+    if (error == 0) return ProbeResult::accepted;
+    return error == ECONNREFUSED ? ProbeResult::refused : ProbeResult::none;
 }
 
 /// Gives the socket if the answer has yet to come, and else -1.
-int start_connecting(const Endpoint& endpoint, Answer& answer) {
+int start_connecting(const Endpoint& endpoint, ProbeResult& result) {
     const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     addrinfo* peer = nullptr;
     if (getaddrinfo(endpoint.host.c_str(), endpoint.port.c_str(), &hints, &peer) != 0) return -1;
@@ -33,15 +33,15 @@ int start_connecting(const Endpoint& endpoint, Answer& answer) {
     const int error = connect(connection, peer->ai_addr, peer->ai_addrlen) == 0 ? 0 : errno;
     freeaddrinfo(peer);
     if (error == EINPROGRESS) return connection;
-    answer = answer_of(error);
+    result = result_of(error);
     close(connection);
     return -1;
 }
 
-void probe_batch(std::span<const Endpoint> endpoints, std::span<Answer> answers, ProbeClock::time_point end) {
+void probe_batch(std::span<const Endpoint> endpoints, std::span<ProbeResult> results, ProbeClock::time_point end) {
     std::vector<pollfd> sockets;
     for (std::size_t index = 0; index < endpoints.size(); ++index) {
-        sockets.push_back({.fd = start_connecting(endpoints[index], answers[index]), .events = POLLOUT});
+        sockets.push_back({.fd = start_connecting(endpoints[index], results[index]), .events = POLLOUT});
     }
     const auto is_open = [](const pollfd& each) { return each.fd >= 0; };
     while (std::ranges::any_of(sockets, is_open)) {
@@ -53,7 +53,7 @@ void probe_batch(std::span<const Endpoint> endpoints, std::span<Answer> answers,
             int error = 0;
             socklen_t size = sizeof error;
             if (each.revents != 0 && getsockopt(each.fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0) {
-                answers[index] = answer_of(error);
+                results[index] = result_of(error);
             }
             close(std::exchange(each.fd, -1));
         }
@@ -62,15 +62,15 @@ void probe_batch(std::span<const Endpoint> endpoints, std::span<Answer> answers,
 
 }  // namespace
 
-std::vector<Answer> probe(const std::vector<Endpoint>& endpoints) {
-    std::vector<Answer> answers(endpoints.size(), Answer::none);
+std::vector<ProbeResult> probe(const std::vector<Endpoint>& endpoints) {
+    std::vector<ProbeResult> results(endpoints.size(), ProbeResult::none);
     const auto end = ProbeClock::now() + time_for_all;
     for (std::size_t first = 0; first < endpoints.size() && ProbeClock::now() < end; first += sockets_at_once) {
         const std::size_t count = std::min(sockets_at_once, endpoints.size() - first);
-        probe_batch(std::span(endpoints).subspan(first, count), std::span(answers).subspan(first, count),
+        probe_batch(std::span(endpoints).subspan(first, count), std::span(results).subspan(first, count),
                     std::min(end, ProbeClock::now() + time_for_a_batch));
     }
-    return answers;
+    return results;
 }
 
 }  // namespace trimtab::ray

@@ -5,9 +5,9 @@
 
 namespace trimtab::ray {
 
-enum class Answer { none, accepted, refused };
+enum class ProbeResult { none, accepted, refused };
 
 /// Connects to each and sends nothing. Takes two seconds at most, and so looks up no host name.
-std::vector<Answer> probe(const std::vector<Endpoint>& endpoints);
+std::vector<ProbeResult> probe(const std::vector<Endpoint>& endpoints);
 
 }  // namespace trimtab::ray

@@ -8,7 +8,7 @@ namespace {
 
 /// Without it `ray status` ignores our reports, and `request_resources()` never reaches the state.
 constexpr Key v2_flag_key{"__autoscaler", "__autoscaler_v2_enabled"};
-constexpr Key catalogue_key{"__autoscaler", "__autoscaler_cluster_config"};
+constexpr Key cluster_config_key{"__autoscaler", "__autoscaler_cluster_config"};
 constexpr Key alarm_key{"", "__autoscaling_error"};
 
 }  // namespace
@@ -36,8 +36,8 @@ void Publisher::publish(Gcs& gcs, const Report& report, const std::vector<Member
     store(alarm_key, report.alarm);
     store(metrics_address_key, reachable_address(report.metrics_address, head));
 
-    const wire::Catalogue catalogue = write_catalogue(report, members).value_or(wire::Catalogue());
-    sync(gcs, catalogue_key, catalogue.SerializeAsString(), deadline, [&] { return gcs.report(catalogue, deadline); });
+    const wire::ClusterConfig config = write_cluster_config(report, members).value_or(wire::ClusterConfig());
+    sync(gcs, cluster_config_key, config.SerializeAsString(), deadline, [&] { return gcs.report(config, deadline); });
 
     std::vector<std::string> lines;
     lines.reserve(report.events.size());

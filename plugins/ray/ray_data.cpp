@@ -127,7 +127,7 @@ std::vector<Demand> RayData::minimum(const std::vector<Member>& members, const N
     if (units_in_use(nodes, "GPU") == 0) {
         gpu_work_.clear();
     } else if (more_cpus > 0 || more_gpus > 0) {
-        pacing_.when_due(host_, [&] { find_gpu_work(gcs, deadline); });
+        throttle_.when_due(host_, [&] { find_gpu_work(gcs, deadline); });
     }
     if (more_gpus > 0) grow_gpus(nodes, counted);
     if (more_cpus > 0 && cpus_.may_step()) grow_cpus(nodes, for_cpus, more_cpus);

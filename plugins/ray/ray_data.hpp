@@ -5,7 +5,7 @@
 #include "plugins/ray/data_history.hpp"
 #include "plugins/ray/gcs.hpp"
 #include "plugins/ray/node_types.hpp"
-#include "plugins/ray/pacing.hpp"
+#include "plugins/ray/throttle.hpp"
 
 namespace trimtab::ray {
 
@@ -15,7 +15,7 @@ public:
 
     /// Gives whether the state's minimum has copies of nodes that come from Ray Data.
     bool is_asking(const wire::State& state, Gcs& gcs, Deadline deadline);
-    /// What stands for those copies, if anything. Call it after each `is_asking`, whatever that gave.
+    /// The minimum that replaces those copies, if any. Call it after every `is_asking`, whatever that returned.
     std::vector<Demand> minimum(const std::vector<Member>& members, const NodeTypes& types, Gcs& gcs,
                                 Deadline deadline);
 
@@ -34,7 +34,7 @@ private:
 
     /// The minimum for CPUs, or for the GPU nodes of one size.
     struct Growth {
-        /// It is worked out once for each request, so that one that nobody renews cannot buy step after step.
+        /// At most one step for each request, so that a request that nobody renews cannot keep buying.
         bool may_step() const { return (count == 0 || outdated_at) && !use.has_enough(); }
         void step_to(std::int64_t target);
         /// An outdated step stands for a while, so that its nodes stay until the Dataset has learnt of them.
@@ -59,7 +59,7 @@ private:
     std::map<Size, Growth> gpu_nodes_;
     /// The nodes on which a Dataset holds a GPU.
     std::set<std::string> gpu_work_;
-    Pacing pacing_{5};
+    Throttle throttle_{5};
 };
 
 }  // namespace trimtab::ray

@@ -14,9 +14,9 @@ namespace {
 template <class Item>
 using Repeated = google::protobuf::RepeatedPtrField<Item>;
 
-constexpr std::string_view gang_mark = "_PG_";
+constexpr std::string_view gang_label_prefix = "_PG_";
 /// Above any amount or count that Ray accepts, and low enough that two of them can be added.
-constexpr std::int64_t ceiling = (std::int64_t{1} << 62) - 1;
+constexpr std::int64_t max_value = (std::int64_t{1} << 62) - 1;
 
 class Malformed : public std::runtime_error {
 public:
@@ -27,14 +27,14 @@ public:
 Amount to_amount(const wire::Quantity& quantity) {
     if (std::isnan(quantity.amount())) throw Malformed("the amount of " + quantity.name() + " is not a number");
     const double scaled = std::max(quantity.amount(), 0.0) * one;
-    if (scaled >= static_cast<double>(ceiling)) return ceiling;
+    if (scaled >= static_cast<double>(max_value)) return max_value;
     const double nearest = std::round(scaled);
     const bool exact = std::abs(scaled - nearest) <= 2 * std::numeric_limits<double>::epsilon() * scaled;
     return static_cast<Amount>(exact ? nearest : scaled);
 }
 
 /// Such as `CPU_group_<id>` or `CPU_group_0_<id>`: a share of a placed bundle. A user's own `my_group_a` is not one.
-bool is_gang_share(std::string_view resource) {
+bool is_bundle_resource(std::string_view resource) {
     constexpr std::size_t id_digits = 36;
     const std::string_view last_word = resource.substr(resource.rfind('_') + 1);
     return last_word.size() == id_digits && resource.find("_group_") != std::string_view::npos &&
@@ -74,13 +74,13 @@ Request read_request(const wire::Request& request) {
 }
 
 /// Merges equal requests and sorts them.
-class Tally {
+class RequestCounts {
 public:
     void add(Request request, std::int64_t count) {
         if (count < 0) throw Malformed("its count is negative");
         if (count == 0 || request == Request{}) return;
         std::int64_t& sum = counts_[std::move(request)];
-        sum = std::min(sum + std::min(count, ceiling), ceiling);
+        sum = std::min(sum + std::min(count, max_value), max_value);
     }
 
     std::vector<Demand> rows() const {
@@ -96,7 +96,7 @@ private:
 
 void read_capacity(const wire::Node& node, Member& member) {
     for (const wire::Quantity& quantity : node.total()) {
-        if (quantity.amount() > 0 && !is_gang_share(quantity.name())) {
+        if (quantity.amount() > 0 && !is_bundle_resource(quantity.name())) {
             member.total[quantity.name()] = to_amount(quantity);
         }
     }
@@ -121,9 +121,10 @@ Member read_member(const wire::Node& node) {
     member.head = member.total.contains("node:__internal_head__");
     for (const wire::Pair& label : node.labels()) member.labels[label.key()] = label.value();
 
-    // A placed bundle is marked at once, but shows as usage only after the next load report.
-    const auto is_mark = [](const wire::Pair& mark) { return mark.key().starts_with(gang_mark); };
-    member.holds_bundle = member.state != Member::State::dead && std::ranges::any_of(node.gang_marks(), is_mark);
+    // A placed bundle gets its label at once, but shows as usage only after the next load report.
+    const auto is_gang_label = [](const wire::Pair& mark) { return mark.key().starts_with(gang_label_prefix); };
+    member.holds_bundle =
+        member.state != Member::State::dead && std::ranges::any_of(node.dynamic_labels(), is_gang_label);
     if (node.phase() == wire::Node::IDLE && !member.holds_bundle) {
         member.idle = std::max(static_cast<Seconds>(node.idle_ms()) / 1000, 0.0);
     }
@@ -140,7 +141,7 @@ Strategy read_strategy(std::string_view summary) {
 }
 
 GangOption read_option(const Repeated<wire::Request>& asked, const wire::Locality& locality) {
-    Tally bundles;
+    RequestCounts bundles;
     for (wire::Request bundle : asked) {
         if (bundle.selectors().empty()) bundle.add_selectors();
         for (wire::Selector& selector : *bundle.mutable_selectors()) selector.MergeFrom(locality.selector());
@@ -167,7 +168,7 @@ public:
         read_minimum(state, without_node_copies);
     }
 
-    Reading take() { return {std::move(observation_), std::move(problems_), std::move(gang_options_)}; }
+    ParsedState take() { return {std::move(observation_), std::move(problems_), std::move(gang_options_)}; }
 
 private:
     template <class Record, class Read>
@@ -187,16 +188,16 @@ private:
         each(state.nodes(), "a node", [&](const wire::Node& node) {
             const Member& member = members.emplace_back(read_member(node));
             if (member.state == Member::State::dead) return;
-            for (const wire::Pair& mark : node.gang_marks()) marked_nodes_[mark.key()].insert(member.id);
+            for (const wire::Pair& mark : node.dynamic_labels()) nodes_by_label_[mark.key()].insert(member.id);
         });
         std::ranges::sort(members, {}, &Member::id);
     }
 
     void read_demand(const wire::State& state) {
-        Tally demand;
+        RequestCounts demand;
         each(state.demand(), "a request", [&](const wire::Demand& row) {
             // Work inside a placement group needs no node: the group itself asks for them.
-            const auto in_gang = [](const wire::Quantity& quantity) { return is_gang_share(quantity.name()); };
+            const auto in_gang = [](const wire::Quantity& quantity) { return is_bundle_resource(quantity.name()); };
             if (std::ranges::any_of(row.request().resources(), in_gang)) return;
             demand.add(read_request(row.request()), row.count());
         });
@@ -209,7 +210,7 @@ private:
             std::vector<GangOption> options = read_options(record);
             Gang gang{.id = id_of(record), .strategy = read_strategy(record.summary()), .bundles = options[0].bundles};
             if (options.size() > 1 || !options[0].domain_label.empty()) gang_options_[gang.id] = std::move(options);
-            gang.placed_on = listed(marked_nodes_[std::string(gang_mark) + gang.id]);
+            gang.placed_on = listed(nodes_by_label_[std::string(gang_label_prefix) + gang.id]);
             if (!gang.bundles.empty()) by_id[id_of(record)] = std::move(gang);
         });
         for (auto& [id, gang] : by_id) observation_.gangs.push_back(std::move(gang));
@@ -220,13 +221,13 @@ private:
         if (state.minimums().empty()) return;
         const std::set<std::string_view> live = live_node_names();
         const auto gone = [&](const auto& asked) { return names_a_node(asked.first) && !live.contains(asked.first); };
-        Tally minimum;
+        RequestCounts minimum;
         for (const wire::Minimum& record : state.minimums()) {
             each(record.rows(), "a bundle of request_resources()", [&](const wire::Demand& row) {
                 if (without_node_copies && is_node_copy(row.request())) return;
                 Request request = read_request(row.request());
                 request.resources.erase("object_store_memory");
-                std::erase_if(request.resources, [](const auto& asked) { return is_gang_share(asked.first); });
+                std::erase_if(request.resources, [](const auto& asked) { return is_bundle_resource(asked.first); });
                 if (std::ranges::none_of(request.resources, gone)) minimum.add(std::move(request), row.count());
             });
         }
@@ -246,12 +247,12 @@ private:
     Observation observation_;
     std::vector<std::string> problems_;
     std::map<std::string, std::vector<GangOption>> gang_options_;
-    std::map<std::string, std::set<std::string>> marked_nodes_;
+    std::map<std::string, std::set<std::string>> nodes_by_label_;
 };
 
 }  // namespace
 
-Reading read_state(const wire::State& state, bool without_node_copies) {
+ParsedState read_state(const wire::State& state, bool without_node_copies) {
     return Reader(state, without_node_copies).take();
 }
 

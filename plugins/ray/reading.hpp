@@ -13,7 +13,7 @@ struct GangOption {
     std::string domain_label;
 };
 
-struct Reading {
+struct ParsedState {
     /// Members, demand, gangs, minimum and session name, each list in an order that does not depend on Ray's.
     Observation observation;
     /// Why records were left out.
@@ -23,7 +23,7 @@ struct Reading {
 };
 
 /// `without_node_copies` leaves those out of the minimum.
-Reading read_state(const wire::State& state, bool without_node_copies = false);
+ParsedState read_state(const wire::State& state, bool without_node_copies = false);
 
 /// Whether a bundle of `request_resources()` has a form in which Ray Data asks for a node, or for the rest of one.
 bool is_node_copy(const wire::Request& request);

@@ -51,9 +51,9 @@ bool has_only_declared(const Member& member, const NodeType& type) {
     });
 }
 
-void add_group(wire::Catalogue& catalogue, const std::string& name, const Resources& resources, std::int64_t least,
+void add_group(wire::ClusterConfig& config, const std::string& name, const Resources& resources, std::int64_t least,
                std::int64_t most) {
-    wire::NodeGroup& group = *catalogue.add_groups();
+    wire::NodeGroup& group = *config.add_groups();
     group.set_name(valid_utf8(name));
     group.set_min_count(static_cast<std::uint32_t>(std::min(least, largest_count)));
     group.set_max_count(most > largest_count ? -1 : static_cast<std::int32_t>(most));
@@ -64,14 +64,14 @@ void add_group(wire::Catalogue& catalogue, const std::string& name, const Resour
     }
 }
 
-void add_type(wire::Catalogue& catalogue, const NodeType& type, std::int64_t max_workers) {
+void add_type(wire::ClusterConfig& config, const NodeType& type, std::int64_t max_workers) {
     const std::int64_t hosts = std::max<std::int64_t>(type.hosts, 1);
     const std::int64_t slices = std::min(type.max_workers, max_workers) / hosts;
     const std::int64_t least = std::min(type.min_workers / hosts, slices);
     Resources leader = type.resources;
     for (const auto& [name, amount] : type.leader_resources) leader[name] += amount;
-    add_group(catalogue, type.name, leader, least, slices);
-    if (hosts > 1) add_group(catalogue, type.name, type.resources, least * (hosts - 1), slices * (hosts - 1));
+    add_group(config, type.name, leader, least, slices);
+    if (hosts > 1) add_group(config, type.name, type.resources, least * (hosts - 1), slices * (hosts - 1));
 }
 
 /// Connecting a datagram socket picks a route and sends nothing.
@@ -118,7 +118,7 @@ wire::Report write_progress(const Report& report, Seconds now) {
     return message;
 }
 
-std::optional<wire::Catalogue> write_catalogue(const Report& report, const std::vector<Member>& members) {
+std::optional<wire::ClusterConfig> write_cluster_config(const Report& report, const std::vector<Member>& members) {
     if (report.node_types.empty() || !std::ranges::all_of(report.node_types, is_fully_declared)) return std::nullopt;
 
     // The head, and nodes that someone else started.
@@ -133,10 +133,10 @@ std::optional<wire::Catalogue> write_catalogue(const Report& report, const std::
         }
     }
 
-    wire::Catalogue catalogue;
-    for (const NodeType& type : report.node_types) add_type(catalogue, type, report.max_workers);
-    for (const auto& [resources, count] : fixed) add_group(catalogue, "unmanaged", resources, count, count);
-    return catalogue;
+    wire::ClusterConfig config;
+    for (const NodeType& type : report.node_types) add_type(config, type, report.max_workers);
+    for (const auto& [resources, count] : fixed) add_group(config, "unmanaged", resources, count, count);
+    return config;
 }
 
 std::string reachable_address(const std::string& listening, const std::string& head) {

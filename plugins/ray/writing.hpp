@@ -11,7 +11,7 @@ wire::Report write_progress(const Report& report, Seconds now);
 
 /// Every node that the cluster has or could have. Ray Train refuses a job that asks for more, so this is empty unless
 /// all of their resources are known.
-std::optional<wire::Catalogue> write_catalogue(const Report& report, const std::vector<Member>& members);
+std::optional<wire::ClusterConfig> write_cluster_config(const Report& report, const std::vector<Member>& members);
 
 /// Replaces a wildcard host with the address by which this machine reaches the head.
 std::string reachable_address(const std::string& listening, const std::string& head);

@@ -17,7 +17,7 @@ inline Amount room_in(const Nodes& nodes, std::uint32_t node, std::uint32_t colu
     return std::min(available, std::max(untouched * one, largest));
 }
 
-/// The eligible node that has the largest part of what it lacks most.
+/// The eligible node that comes closest to fitting, judged by the resource that it is shortest of.
 inline std::uint32_t nearest_to_fitting(const Placement& placement) {
     std::uint32_t nearest = no_index;
     double nearest_part = -1;

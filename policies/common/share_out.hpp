@@ -13,16 +13,16 @@ struct Share {
     std::uint32_t turn = 0;  ///< the lower wins a tie
     std::int64_t most = 0;
     std::int64_t count = 0;
-    std::int64_t trial = 0;
+    std::int64_t split = 0;
 };
 
-/// The first count in the share's range for which `wanted` fails. It must hold for none after that.
-template <class Wanted>
-std::int64_t first_unwanted(const Share& share, Wanted wanted) {
+/// The first count in the share's range for which `holds` fails. It must hold for none after that.
+template <class Predicate>
+std::int64_t first_failing(const Share& share, Predicate holds) {
     std::int64_t low = share.count;
     std::int64_t high = share.most;
     for (std::int64_t probe = low; low < high; probe = low + (high - low) / 2) {
-        if (wanted(probe)) {
+        if (holds(probe)) {
             low = probe + 1;
         } else {
             high = probe;
@@ -58,15 +58,15 @@ std::int64_t share_out(std::span<Share> open, std::int64_t requests, Score score
                 const double own = score(share.node, taken);
                 return own < level || (own == level && share.turn < pivot.turn);
             };
-            share.trial = &share == &pivot ? middle + 1 : first_unwanted(share, before_pivot);
-            through_pivot += share.trial - share.count;
+            share.split = &share == &pivot ? middle + 1 : first_failing(share, before_pivot);
+            through_pivot += share.split - share.count;
         }
 
         if (through_pivot <= requests) {
-            for (Share& share : open) share.count = share.trial;
+            for (Share& share : open) share.count = share.split;
             requests -= static_cast<std::int64_t>(through_pivot);
         } else {
-            for (Share& share : open) share.most = share.trial;
+            for (Share& share : open) share.most = share.split;
             pivot.most = middle;
         }
     }

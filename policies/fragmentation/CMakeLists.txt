@@ -1,1 +1,1 @@
-trimtab_default_plugin(fragmentation fragmentation.cpp demand_mix.cpp device_worth.cpp appraiser.cpp)
+trimtab_default_plugin(fragmentation fragmentation.cpp demand_mix.cpp device_worth.cpp node_valuation.cpp)

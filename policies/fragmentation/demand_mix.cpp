@@ -9,12 +9,13 @@ namespace {
 constexpr double steps_per_half_life = 32;
 
 double distance(const Size& a, const Size& b) {
-    const auto apart = [](double x, double y) { return x == y ? 0 : std::abs(x - y) / std::max(x, y); };
+    const auto relative_difference = [](double x, double y) { return x == y ? 0 : std::abs(x - y) / std::max(x, y); };
     // The number of devices matters more than the other two together.
-    return (a.gpu == b.gpu ? 0 : 2) + apart(a.gpu, b.gpu) + apart(a.cpu, b.cpu) + apart(a.memory, b.memory);
+    return (a.gpu == b.gpu ? 0 : 2) + relative_difference(a.gpu, b.gpu) + relative_difference(a.cpu, b.cpu) +
+           relative_difference(a.memory, b.memory);
 }
 
-/// All GPUs over those that the request may use.
+/// The number of all GPUs, divided by the number that the request may use.
 double confinement(const Placement& placement) {
     const auto gpus = placement.nodes().total(column::gpu);
     const auto eligible = placement.eligible();
@@ -34,27 +35,27 @@ Size size_of(const Placement& placement) {
             to_units(placement.need(column::memory))};
 }
 
-void DemandMix::follow(const Nodes& nodes) {
-    std::vector<Claims> before = std::exchange(claims_, std::vector<Claims>(nodes.size()));
+void DemandMix::reset_nodes(const Nodes& nodes) {
+    std::vector<NodeDemand> before = std::exchange(by_node_, std::vector<NodeDemand>(nodes.size()));
     auto known = before.begin();
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         while (known != before.end() && known->id < nodes.id(node)) ++known;
         if (known != before.end() && known->id == nodes.id(node)) {
-            claims_[node] = std::move(*known++);
+            by_node_[node] = std::move(*known++);
         } else {
-            claims_[node].id = nodes.id(node);
+            by_node_[node].id = nodes.id(node);
         }
-        look_at(nodes, node);
+        note_freed(nodes, node);
     }
 }
 
-void DemandMix::catch_up(const Nodes& nodes) {
-    for (const std::uint32_t node : nodes.changed()) look_at(nodes, node);
+void DemandMix::update_changed(const Nodes& nodes) {
+    for (const std::uint32_t node : nodes.changed()) note_freed(nodes, node);
 }
 
-void DemandMix::look_at(const Nodes& nodes, std::uint32_t node) {
+void DemandMix::note_freed(const Nodes& nodes, std::uint32_t node) {
     const Amount free = nodes.available(column::gpu)[node];
-    freed_ += to_units(std::max<Amount>(free - std::exchange(claims_[node].free_gpu, free), 0));
+    freed_ += to_units(std::max<Amount>(free - std::exchange(by_node_[node].free_gpu, free), 0));
 }
 
 void DemandMix::learn(const Placement& placement) {
@@ -71,22 +72,22 @@ void DemandMix::learn(const Placement& placement) {
     const std::size_t shape = large ? large_shape_for(size, demand) : 0;
     if (large) large_shapes_[shape].demand += demand;
 
-    const double claim = demand * confinement(placement);
+    const double weighted = demand * confinement(placement);
     const auto eligible = placement.eligible();
-    for (std::size_t node = 0; node < claims_.size(); ++node) {
-        Claims& claims = claims_[node];
-        claims.witnessed += demand;
-        claims.sums.all += claim * eligible[node];
-        if (large) claims.sums.large[shape] += claim * eligible[node];
+    for (std::size_t node = 0; node < by_node_.size(); ++node) {
+        NodeDemand& node_demand = by_node_[node];
+        node_demand.seen += demand;
+        node_demand.sums.all += weighted * eligible[node];
+        if (large) node_demand.sums.large[shape] += weighted * eligible[node];
     }
 }
 
 DemandMix::Pressure DemandMix::pressure(std::uint32_t node) const {
-    const Claims& claims = claims_[node];
-    if (claims.witnessed == 0) return {};
-    Pressure pressure = claims.sums;
-    pressure.all /= claims.witnessed;
-    for (double& part : pressure.large) part /= claims.witnessed;
+    const NodeDemand& node_demand = by_node_[node];
+    if (node_demand.seen == 0) return {};
+    Pressure pressure = node_demand.sums;
+    pressure.all /= node_demand.seen;
+    for (double& part : pressure.large) part /= node_demand.seen;
     return pressure;
 }
 
@@ -98,10 +99,10 @@ void DemandMix::age(double arrivals) {
     freed_ *= kept;
     for (double& count : shares_) count *= kept;
     for (LargeShape& shape : large_shapes_) shape.demand *= kept;
-    for (Claims& claims : claims_) {
-        claims.witnessed *= kept;
-        claims.sums.all *= kept;
-        for (double& part : claims.sums.large) part *= kept;
+    for (NodeDemand& node_demand : by_node_) {
+        node_demand.seen *= kept;
+        node_demand.sums.all *= kept;
+        for (double& part : node_demand.sums.large) part *= kept;
     }
 }
 
@@ -119,7 +120,7 @@ std::size_t DemandMix::large_shape_for(const Size& size, double demand) {
     const auto rarest = std::ranges::min_element(large_shapes_, {}, &LargeShape::demand);
     if (rarest->demand >= demand && nearest->size.gpu == size.gpu) return nearest - begin;
     *rarest = {size};
-    for (Claims& claims : claims_) claims.sums.large[rarest - begin] = 0;
+    for (NodeDemand& node_demand : by_node_) node_demand.sums.large[rarest - begin] = 0;
     return rarest - begin;
 }
 

@@ -38,9 +38,9 @@ public:
     explicit DemandMix(double half_life) : half_life_(half_life) {}
 
     /// Call it for each new generation. What is known of a node stays with its id.
-    void follow(const Nodes& nodes);
+    void reset_nodes(const Nodes& nodes);
     /// Call it in every other call, so that it sees work leave.
-    void catch_up(const Nodes& nodes);
+    void update_changed(const Nodes& nodes);
     /// Counts the call's requests, which must need a GPU.
     void learn(const Placement& placement);
 
@@ -53,14 +53,14 @@ public:
     double turnover() const { return freed_ < total_.gpu ? freed_ / total_.gpu : 1; }
 
 private:
-    struct Claims {
+    struct NodeDemand {
         std::string id;
         Amount free_gpu = unlimited;  ///< when last seen
-        double witnessed = 0;         ///< all demand since the node joined
+        double seen = 0;              ///< all demand since the node joined
         Pressure sums{.all = 0};
     };
 
-    void look_at(const Nodes& nodes, std::uint32_t node);
+    void note_freed(const Nodes& nodes, std::uint32_t node);
     void age(double arrivals);
     std::size_t large_shape_for(const Size& size, double demand);
 
@@ -70,7 +70,7 @@ private:
     Size total_;
     double freed_ = 0;
     std::vector<LargeShape> large_shapes_;
-    std::vector<Claims> claims_;
+    std::vector<NodeDemand> by_node_;
 };
 
 }  // namespace trimtab::policies

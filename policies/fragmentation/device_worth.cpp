@@ -23,8 +23,8 @@ double part_of_device(std::size_t size) {
 }
 
 /// The dearest set of shares that fits each amount of room: an unbounded knapsack.
-struct Fillings {
-    explicit Fillings(const std::vector<Share>& shares) {
+struct Knapsack {
+    explicit Knapsack(const std::vector<Share>& shares) {
         for (const Share& share : shares) {
             for (std::size_t room = share.size; room <= device_steps; ++room) {
                 const double with_share = price[room - share.size] + share.price;
@@ -53,17 +53,17 @@ std::vector<Share> with_dual_prices(std::vector<Share> shares) {
     std::vector<Share> best = shares;
     double best_mean = 0;
     for (int round = 1; round <= pricing_rounds; ++round) {
-        const Fillings fillings(shares);
+        const Knapsack knapsack(shares);
         double mean = 0;
         for (Share& share : shares) {
-            share.price /= fillings.price.back();
+            share.price /= knapsack.price.back();
             mean += share.frequency * share.price;
         }
         if (mean > best_mean) {
             best_mean = mean;
             best = shares;
         }
-        const BySize held = fillings.of_whole_device();
+        const BySize held = knapsack.of_whole_device();
         const double step = first_step / std::sqrt(round);
         for (Share& share : shares) {
             const double shortfall = share.frequency / mean - held[share.size];
@@ -90,12 +90,12 @@ BySize device_worth(const BySize& requests) {
     if (!shares.empty()) shares = with_dual_prices(std::move(shares));
     for (Share& share : shares) share.price = std::lerp(part_of_device(share.size), share.price, trust_in_prices);
 
-    const Fillings fillings(shares);
+    const Knapsack knapsack(shares);
     BySize worth{};
     for (std::size_t size = 1; size < device_steps; ++size) {
         // A gap is worth its best filling only if that arrives, so finishing a device beats starting another.
         const double free = part_of_device(size);
-        worth[size] = fillings.price[size] / std::max(1.0, fillings.price.back()) -
+        worth[size] = knapsack.price[size] / std::max(1.0, knapsack.price.back()) -
                       half_used_penalty * std::sqrt(free * (1 - free));
     }
     worth.back() = 1;

@@ -1,9 +1,9 @@
 // Puts each request where it destroys the least GPU capacity for the work that is likely to follow.
-// demand_mix.hpp learns what that work is, appraiser.hpp prices a node by it, and this file chooses.
+// demand_mix.hpp learns what that work is, node_valuation.hpp prices a node by it, and this file chooses.
 #include <cmath>
 
 #include "../common/room.hpp"
-#include "appraiser.hpp"
+#include "node_valuation.hpp"
 
 namespace trimtab::policies {
 namespace {
@@ -53,7 +53,7 @@ public:
         : mix_(static_cast<double>(context.settings["half_life"].integer())) {}
 
     void place(Placement& placement) override {
-        keep_up(placement);
+        refresh(placement);
         const bool placed = placement.count() == 1 ? place_one(placement) : place_many(placement);
         if (!placed && !placement.hypothetical()) placement.queue_on(nearest_to_fitting(placement));
     }
@@ -66,13 +66,13 @@ private:
     };
 
     /// Prices follow the mix closely while little is known, and at a steady pace after that.
-    void keep_up(const Placement& placement) {
+    void refresh(const Placement& placement) {
         const Nodes nodes = placement.nodes();
         const bool other_nodes = std::exchange(generation_, nodes.generation()) != nodes.generation();
         if (other_nodes) {
-            mix_.follow(nodes);
+            mix_.reset_nodes(nodes);
         } else {
-            mix_.catch_up(nodes);
+            mix_.update_changed(nodes);
         }
         if (!placement.repeat() && placement.need(column::gpu) > 0) {
             mix_.learn(placement);
@@ -80,11 +80,11 @@ private:
             ++unpriced_calls_;
         }
         if (other_nodes || unpriced_requests_ > priced_requests_ / 2 || unpriced_calls_ >= most_calls_between_prices) {
-            appraiser_.reprice(mix_, nodes);
+            valuation_.reprice(mix_, nodes);
             priced_requests_ += std::exchange(unpriced_requests_, 0);
             unpriced_calls_ = 0;
         } else {
-            appraiser_.catch_up(nodes);
+            valuation_.update_changed(nodes);
         }
     }
 
@@ -96,11 +96,11 @@ private:
         std::uint32_t device = no_index;
         for (std::uint32_t node = 0; node < nodes.size(); ++node) {
             if (!placement.fits(node)) continue;
-            const Offer offer = appraiser_.offer(nodes, node, size, gpu);
-            if (rounded(offer.loss) > best.loss) continue;
-            if (const Rank rank = rank_of(placement, node, offer.loss); rank < best) {
+            const Choice choice = valuation_.best_choice(nodes, node, size, gpu);
+            if (rounded(choice.loss) > best.loss) continue;
+            if (const Rank rank = rank_of(placement, node, choice.loss); rank < best) {
                 best = rank;
-                device = offer.device;
+                device = choice.device;
             }
         }
         if (best.node != no_index) placement.pick(best.node, 1, device);
@@ -126,7 +126,7 @@ private:
         const Size size = size_of(placement);
         const Amount gpu = placement.need(column::gpu);
         for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-            if (counts[node] == 1) placement.pick(node, 1, appraiser_.offer(nodes, node, size, gpu).device);
+            if (counts[node] == 1) placement.pick(node, 1, valuation_.best_choice(nodes, node, size, gpu).device);
             if (counts[node] > 1) placement.pick(node, counts[node]);
         }
         return !batches.empty();
@@ -140,30 +140,30 @@ private:
         const std::int64_t room = placement.room(node);
         const std::int64_t step = 1 + (room - 1) / batches_per_node;
 
-        struct Stop {
+        struct Breakpoint {
             std::int64_t count = 0;
             double loss = 0;
         };
-        const auto each = [](Stop from, Stop to) {
+        const auto each = [](Breakpoint from, Breakpoint to) {
             return (to.loss - from.loss) / static_cast<double>(to.count - from.count);
         };
-        std::array<Stop, batches_per_node + 1> stops{};
+        std::array<Breakpoint, batches_per_node + 1> breakpoints{};
         std::size_t last = 0;
         for (std::int64_t count = 0; count < room;) {
             count += std::min(step, room - count);
-            const Stop next{count, count == 1 ? appraiser_.offer(nodes, node, size, gpu).loss
-                                              : appraiser_.loss(nodes, node, size, gpu, count)};
-            while (last > 0 && each(stops[last], next) <= each(stops[last - 1], stops[last])) --last;
-            stops[++last] = next;
+            const Breakpoint next{count, count == 1 ? valuation_.best_choice(nodes, node, size, gpu).loss
+                                                    : valuation_.loss(nodes, node, size, gpu, count)};
+            while (last > 0 && each(breakpoints[last], next) <= each(breakpoints[last - 1], breakpoints[last])) --last;
+            breakpoints[++last] = next;
         }
-        for (std::size_t stop = 0; stop < last; ++stop) {
-            batches.push_back({rank_of(placement, node, each(stops[stop], stops[stop + 1])),
-                               stops[stop + 1].count - stops[stop].count});
+        for (std::size_t point = 0; point < last; ++point) {
+            batches.push_back({rank_of(placement, node, each(breakpoints[point], breakpoints[point + 1])),
+                               breakpoints[point + 1].count - breakpoints[point].count});
         }
     }
 
     DemandMix mix_;
-    Appraiser appraiser_;
+    NodeValuation valuation_;
     std::uint64_t generation_ = 0;
     double priced_requests_ = 0;
     double unpriced_requests_ = 0;

@@ -11,7 +11,7 @@ constexpr std::int64_t scans_per_ranking = 32;
 constexpr std::uint8_t scans_per_lane = 6;
 
 // These bound the memory, at about 1 kB a node. Shapes that find no lane are scanned, and after many such scans the
-// lanes are dealt out afresh, since the demand may have moved on.
+// lanes are reassigned, since the demand may have changed.
 constexpr std::size_t max_rankings = 16;
 constexpr std::uint32_t max_shapes = 1 << 16;
 constexpr std::int64_t scans_before_starting_over = 1 << 16;

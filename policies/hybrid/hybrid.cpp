@@ -92,7 +92,7 @@ private:
             for (; without_room == 0 && left > 0 && packed < shares_.size(); ++packed) {
                 Share& share = shares_[packed];
                 const auto below_threshold = [&](std::int64_t taken) { return score(share.node, taken) == 0; };
-                share.count = std::min(left, first_unwanted(share, below_threshold));
+                share.count = std::min(left, first_failing(share, below_threshold));
                 left -= share.count;
             }
             return left > 0;

@@ -35,21 +35,21 @@ Ranking::Ranking(const Nodes& nodes, Score score)
     : score_(score),
       keys_(nodes.size() + 1, ~Key{0}),
       entries_(nodes.size()),
-      settled_(nodes.size()),
+      clean_(nodes.size()),
       touched_(nodes.size() + 1),
       blocks_{empty_block()},
       order_{0},
-      floors_{0} {
+      lower_bounds_{0} {
     std::vector<Key> sorted;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         if (score.order != Order::least_loaded && nodes.total(column::gpu)[node] == 0) continue;
-        settled_[node] = 1;
+        clean_[node] = 1;
         sorted.push_back(keys_[node] = key_of(nodes, node));
     }
     std::ranges::sort(sorted);
     for (const Key key : sorted) {
         if (blocks_.back().size == block_capacity * 3 / 4) {
-            floors_.push_back(key);
+            lower_bounds_.push_back(key);
             order_.push_back(order_.back() + 1);
             blocks_.push_back(empty_block());
         }
@@ -59,7 +59,7 @@ Ranking::Ranking(const Nodes& nodes, Score score)
 
 void Ranking::catch_up(const Nodes& nodes) {
     for (const std::uint32_t node : std::span(touched_).first(std::exchange(touched_count_, 0))) {
-        settled_[node] = 1;
+        clean_[node] = 1;
         Entry& entry = entries_[node];
         const Key key = key_of(nodes, node);
         const Mask mask = lanes_of(nodes, node);
@@ -77,8 +77,8 @@ std::uint32_t Ranking::add_lane(const Placement& placement, Pool pool) {
     if (pool != Pool::all) {
         for (const Need& need : placement.needs()) require(need, bit);
     }
-    for (std::uint32_t node = 0; node < settled_.size(); ++node) {
-        if (settled_[node] == 0 || !may_join(pool, placement, node)) continue;
+    for (std::uint32_t node = 0; node < clean_.size(); ++node) {
+        if (clean_[node] == 0 || !may_join(pool, placement, node)) continue;
         Entry& entry = entries_[node];
         entry.allowed |= bit;
         if (!is_in(pool, placement, node)) continue;
@@ -140,12 +140,12 @@ inline void Ranking::tally(Block& block, Mask added, Mask removed) const {
 }
 
 inline std::size_t Ranking::position_of(Key key) const {
-    return count_up_to(floors_.data() + 1, floors_.size() - 1, key);
+    return count_up_to(lower_bounds_.data() + 1, lower_bounds_.size() - 1, key);
 }
 
 Ranking::Block Ranking::empty_block() const {
     Block block;
-    block.nodes.fill(static_cast<std::uint32_t>(settled_.size()));
+    block.nodes.fill(static_cast<std::uint32_t>(clean_.size()));
     return block;
 }
 
@@ -225,7 +225,7 @@ void Ranking::split(std::size_t position) {
         put(node, upper);
     }
     const auto next = static_cast<std::ptrdiff_t>(position + 1);
-    floors_.insert(floors_.begin() + next, keys_[moving.front()]);
+    lower_bounds_.insert(lower_bounds_.begin() + next, keys_[moving.front()]);
     order_.insert(order_.begin() + next, upper);
 }
 
@@ -238,7 +238,7 @@ bool Ranking::merge_with_next(std::size_t position) {
     for (const std::uint32_t node : std::span(emptied.nodes).first(emptied.size)) put(node, order_[position]);
     emptied = empty_block();
     spare_blocks_.push_back(order_[next]);
-    floors_.erase(floors_.begin() + next);
+    lower_bounds_.erase(lower_bounds_.begin() + next);
     order_.erase(order_.begin() + next);
     return true;
 }

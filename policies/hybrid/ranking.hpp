@@ -21,7 +21,7 @@ public:
     /// The node has changed. The work is put off until `catch_up`.
     void touch(std::uint32_t node) {
         touched_[touched_count_] = node;
-        touched_count_ += std::exchange(settled_[node], 0);
+        touched_count_ += std::exchange(clean_[node], 0);
     }
     /// Must come between `touch` and any of the calls below.
     void catch_up(const Nodes& nodes);
@@ -80,14 +80,14 @@ private:
 
     std::vector<Key> keys_;               ///< by node, and one for the padding
     std::vector<Entry> entries_;          ///< by node
-    std::vector<std::uint8_t> settled_;   ///< by node: 0 if it is in `touched_`, or is not ranked at all
+    std::vector<std::uint8_t> clean_;     ///< by node: 0 if it is in `touched_`, or is not ranked at all
     std::vector<std::uint32_t> touched_;  ///< with a spare place, so that `touch` needs no branch
     std::size_t touched_count_ = 0;
 
     std::vector<Block> blocks_;
     std::vector<std::uint32_t> spare_blocks_;
     std::vector<std::uint32_t> order_;  ///< the blocks in use
-    std::vector<Key> floors_;  ///< beside `order_`: a key belongs to the last block whose floor is not above it
+    std::vector<Key> lower_bounds_;     ///< by position in `order_`: the lowest key that each block takes
 };
 
 }  // namespace trimtab::policies

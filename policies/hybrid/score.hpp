@@ -33,7 +33,7 @@ struct Score {
     }
 };
 
-/// Which of a request's eligible nodes are in the running.
+/// Which of a request's eligible nodes are considered.
 enum class Pool : std::uint8_t {
     with_room,
     with_room_and_no_gpus,
@@ -41,7 +41,7 @@ enum class Pool : std::uint8_t {
     all,
 };
 
-/// The part of being in a pool that holds for a whole generation.
+/// The conditions for being in a pool that stay fixed for a whole generation.
 inline bool may_join(Pool pool, const Placement& placement, std::uint32_t node) {
     if (placement.eligible()[node] == 0) return false;
     if (pool == Pool::with_room || pool == Pool::all) return true;

@@ -30,8 +30,8 @@ public:
         share_out(shares_, placement.count(),
                   [](std::uint32_t, std::int64_t taken) { return static_cast<double>(taken); });
         for (const Share& share : shares_) placement.pick(share.node, share.count);
-        const auto lateness = [](const Share& share) { return std::pair(share.count, share.turn); };
-        last_ = placement.nodes().id(std::ranges::max(shares_, {}, lateness).node);
+        const auto pick_order = [](const Share& share) { return std::pair(share.count, share.turn); };
+        last_ = placement.nodes().id(std::ranges::max(shares_, {}, pick_order).node);
     }
 
 private:

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By then any list shows a launch's instances, and its tag finds them.
+/// Removes records over an hour old. By then any list shows a launch's instances, and its tag finds them.
 void drop_old(const fs::path& folder) {
     const auto oldest = fs::file_time_type::clock::now() - std::chrono::hours(1);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -53,7 +53,7 @@ public:
         Result result = inventory_.list(stop);
         result.node_types = types_.describe(stop);
         launcher_.learn_from(result.machines);
-        setup_.tend(operation, result.machines);
+        setup_.update(operation, result.machines);
         return result;
     }
 

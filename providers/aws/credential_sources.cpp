@@ -41,7 +41,7 @@ std::string ask(cloud::HttpRequest request, const Stop& stop) {
     cloud::Http http;
     const cloud::HttpReply reply = cloud::with_retries({.tries = 3}, stop, [&] { return http.send(request, stop); });
     if (reply.ok()) return reply.body;
-    throw std::runtime_error(reply.status == 0 ? reply.trouble
+    throw std::runtime_error(reply.status == 0 ? reply.error_text
                                                : fmt::format("HTTP {} from {}", reply.status, request.url));
 }
 
@@ -70,7 +70,7 @@ Fetched issued(Credentials credentials, const std::string& expiration) {
     if (credentials.key_id.empty() || credentials.secret.empty()) {
         throw std::runtime_error("the answer lacks AccessKeyId or SecretAccessKey");
     }
-    // AWS may honour keys past their time while it cannot issue new ones, so EC2 is the judge.
+    // AWS may honour expired keys while it cannot issue new ones, so they are still tried.
     return {std::move(credentials), expiration.empty() ? for_ever : std::max(1.0, seconds_until(expiration))};
 }
 
@@ -87,12 +87,12 @@ Fetched from_environment() {
 Fetched from_command(const cloud::Texts& command, const Stop& stop) {
     constexpr double timeout = 60;
     constexpr std::size_t shown = 300;
-    const cloud::Ended ended = cloud::run(command, {}, timeout, stop);
+    const cloud::ProcessResult ended = cloud::run(command, {}, timeout, stop);
     if (ended.timed_out) throw std::runtime_error(fmt::format("it did not end within {} s", timeout));
     if (ended.status != 0) {
-        const std::string complaint = trimmed(ended.err);
+        const std::string error_output = trimmed(ended.err);
         throw std::runtime_error(fmt::format("it ended with status {}: {}", ended.status,
-                                             complaint.substr(complaint.rfind('\n') + 1, shown)));
+                                             error_output.substr(error_output.rfind('\n') + 1, shown)));
     }
     return read_credentials(ended.out, "SessionToken");
 }

@@ -29,7 +29,7 @@ bool assumes_role(const Profile& profile) {
     return !profile["role_arn"].empty() && profile["web_identity_token_file"].empty();
 }
 
-/// One walk down the chain.
+/// Tries the sources of credentials in boto3's order.
 class Chain {
 public:
     Chain(const Value& settings, const Stop& stop) : settings_(settings), stop_(stop) {}
@@ -65,7 +65,7 @@ private:
         return found->second;
     }
 
-    /// By any means but another profile's.
+    /// The profile's own credentials, without following `source_profile`.
     std::optional<Fetched> from_profile(const Profile& profile, bool with_environment) {
         const auto either = [&](const char* name, const char* key) {
             return first_of({with_environment ? variable(name) : "", profile[key]});

@@ -47,7 +47,7 @@ struct Refusal {
 };
 
 Refusal refusal_in(HttpReply reply, const Credentials& used) {
-    // A complaint about a signature quotes the request's headers.
+    // A signature error quotes the request's headers.
     reply.body = cloud::without_secret(reply.body, used.session_token);
     pugi::xml_document document;
     document.load_string(reply.body.c_str());

@@ -16,7 +16,7 @@ using cloud::Texts;
 using cloud::texts_of;
 using Xml = pugi::xml_node;
 
-/// A thing has to match every filter, and a filter any of its values.
+/// A result has to match every filter, and a filter any of its values.
 struct Filter {
     std::string name;
     Texts values;

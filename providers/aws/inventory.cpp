@@ -61,7 +61,7 @@ Texts Inventory::missing_from(const std::map<std::string, Instance>& listed) {
     return missing;
 }
 
-std::set<std::string> Inventory::under_notice(const Stop& stop) {
+std::set<std::string> Inventory::interrupted_spot_ids(const Stop& stop) {
     // The usual interruption shows as already terminated for the two minutes that the instance still runs.
     const Texts codes{"instance-terminated-no-capacity",
                       "instance-terminated-by-experiment",
@@ -94,7 +94,7 @@ Result Inventory::list(const Stop& stop) {
 
     const bool any_spot = std::ranges::any_of(
         instances, [](const auto& entry) { return entry.second.spot && entry.second.machine.state == running; });
-    const std::set<std::string> noticed = any_spot ? under_notice(stop) : std::set<std::string>();
+    const std::set<std::string> noticed = any_spot ? interrupted_spot_ids(stop) : std::set<std::string>();
 
     std::vector<Machine> machines;
     Texts kept;
@@ -147,7 +147,7 @@ void Inventory::terminate(const Texts& ids, const Stop& stop) {
         }
     }
     try {
-        // Apart, since one id that EC2 does not know yet fails a whole call.
+        // In separate calls, since one id that EC2 does not know yet fails a whole call.
         terminate_own(visible, stop);
         terminate_own(too_new, stop);
     } catch (const Ec2Error& error) {

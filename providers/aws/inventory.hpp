@@ -25,7 +25,7 @@ public:
 private:
     bool belongs(const Instance& instance) const;
     Texts missing_from(const std::map<std::string, Instance>& listed);
-    std::set<std::string> under_notice(const Stop& stop);
+    std::set<std::string> interrupted_spot_ids(const Stop& stop);
     void terminate_own(const Texts& ids, const Stop& stop);
 
     Host host_;

@@ -34,9 +34,9 @@ Value value_of(Xml node, int depth = 0) {
 Value read_template(Ec2& ec2, const Value& launch, const Stop& stop) {
     Value named = launch["LaunchTemplate"];
     if (!named.present()) return Value::table();
-    Pairs query{{"LaunchTemplateVersion.1", named["Version"].present() ? spelt(named["Version"]) : "$Default"}};
+    Pairs query{{"LaunchTemplateVersion.1", named["Version"].present() ? wire_text(named["Version"]) : "$Default"}};
     for (const char* key : {"LaunchTemplateId", "LaunchTemplateName"}) {
-        if (named[key].present()) query.emplace_back(key, spelt(named[key]));
+        if (named[key].present()) query.emplace_back(key, wire_text(named[key]));
     }
     const pugi::xml_document reply = ec2.call("DescribeLaunchTemplateVersions", query, stop);
     const Xml version = reply.document_element().child("launchTemplateVersionSet").child("item");

@@ -10,7 +10,7 @@ namespace {
 using cloud::CloudError;
 
 /// How long a subnet that refused a launch is tried after the others.
-constexpr double refusal_memory = 300;
+constexpr double refusal_penalty_time = 300;
 
 void check_zones(const Value& settings) {
     const std::string& region = settings["region"].text();
@@ -75,7 +75,8 @@ std::vector<Machine> Launcher::try_in(const Subnet& subnet, const RunRequest& re
         throw CloudError(FailureKind::other, error.what());
     } catch (const Ec2Error& error) {
         if (is_token_used(error)) throw CloudError(FailureKind::other, error.what(), Outcome::unknown);
-        // Not even a stock-out settles an unanswered try: the repeat of the launch looks for its instances first.
+        // An unanswered try may have launched, even if a later one was refused. The repeat looks for its instances
+        // first.
         if (error.outcome() != Outcome::failed) throw CloudError(error.kind(), error.what(), error.outcome());
         attempts_.forget(key);
         allowance.give_back(static_cast<double>(attempt.count));
@@ -98,9 +99,10 @@ void Launcher::learn_from(const std::vector<Machine>& listed) {
     }
 }
 
-std::vector<Subnet> Launcher::in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type) {
+std::vector<Subnet> Launcher::recently_refused_last(std::vector<Subnet> subnets, const std::string& node_type) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(refused_at_, [](const auto& entry) { return cloud::steady_now() - entry.second > refusal_memory; });
+    std::erase_if(refused_at_,
+                  [](const auto& entry) { return cloud::steady_now() - entry.second > refusal_penalty_time; });
     std::ranges::stable_partition(subnets, [&](const Subnet& subnet) {
         return !refused_at_.contains({node_type, subnet.id}) && !refused_at_.contains({node_type, subnet.zone});
     });
@@ -109,7 +111,7 @@ std::vector<Subnet> Launcher::in_order_of_hope(std::vector<Subnet> subnets, cons
 
 Result Launcher::try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop) {
     const std::string& node_type = operation.node_type.name;
-    const std::vector<Subnet> subnets = in_order_of_hope(request.subnets(), node_type);
+    const std::vector<Subnet> subnets = recently_refused_last(request.subnets(), node_type);
     Failure failure;
     int weight = 0;
     for (const Subnet& subnet : subnets) {
@@ -145,9 +147,9 @@ Result Launcher::launch(const Operation& operation, const Boot& boot, const Stop
         request.emplace(context_, ec2_, operation, boot, stop);
         return {.machines = send(*request, *earlier, stop)};
     } catch (const Ec2Error& error) {
-        const bool passing = error.kind() == FailureKind::other || error.kind() == FailureKind::throttled;
-        if (!found.empty() && !passing) return {.machines = found};
-        if (passing || is_token_used(error) || error.outcome() != Outcome::failed) {
+        const bool transient = error.kind() == FailureKind::other || error.kind() == FailureKind::throttled;
+        if (!found.empty() && !transient) return {.machines = found};
+        if (transient || is_token_used(error) || error.outcome() != Outcome::failed) {
             throw CloudError(error.kind(), error.what(), Outcome::unknown);
         }
         // EC2 may refuse for any other reason before it looks at the token, so the earlier try stays in doubt.

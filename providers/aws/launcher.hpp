@@ -24,7 +24,7 @@ private:
                                 std::int64_t count, const Stop& stop);
     Result try_subnets(const RunRequest& request, const Operation& operation, const Stop& stop);
     void note_refusal(const std::string& node_type, const std::string& place);
-    std::vector<Subnet> in_order_of_hope(std::vector<Subnet> subnets, const std::string& node_type);
+    std::vector<Subnet> recently_refused_last(std::vector<Subnet> subnets, const std::string& node_type);
 
     Context context_;
     Ec2& ec2_;

@@ -14,8 +14,8 @@ constexpr double refresh_interval = 300;
 std::string quota_family(const std::string& instance_type) {
     std::string series = instance_type.substr(0, instance_type.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
     if (series == "gr" || series == "vt") return "g";
-    for (const char* apart : {"dl", "f", "g", "hpc", "inf", "mac", "p", "trn", "u", "x"}) {
-        if (series == apart) return series;
+    for (const char* own_quota : {"dl", "f", "g", "hpc", "inf", "mac", "p", "trn", "u", "x"}) {
+        if (series == own_quota) return series;
     }
     return "standard";
 }
@@ -54,7 +54,8 @@ void look_up_hardware(Ec2& ec2, NodeType& type, const Value& launch, const Stop&
 
     const auto option = [&](const char* key, const char* usual) {
         const Value& given = launch["CpuOptions"][key];
-        return std::stoi(given.present() ? spelt(given) : info.child("vCpuInfo").child(usual).text().as_string("1"));
+        return std::stoi(given.present() ? wire_text(given)
+                                         : info.child("vCpuInfo").child(usual).text().as_string("1"));
     };
     if (!launch["CpuOptions"]["CoreCount"].present() && !launch["CpuOptions"]["ThreadsPerCore"].present()) return;
     type.resources["CPU"] =
@@ -104,14 +105,14 @@ void NodeTypes::refresh(Entry& entry, const Stop& stop) {
         look_up_hardware(ec2_, type, launch, stop);
         entry.described = type;
     } catch (const cloud::CloudError& error) {
-        const std::string trouble = fmt::format("cannot look up node type {}: {}", declared.name, error.what());
-        // A type of the wrong size would be bought for the wrong work, so the list waits for what may yet come. One
-        // type that can never be launched does not hold up the others.
+        const std::string error_text = fmt::format("cannot look up node type {}: {}", declared.name, error.what());
+        // A type of the wrong size would be bought for the wrong work, so a temporary error fails the list. A type that
+        // can never be launched does not hold up the others.
         const bool sized = error.kind() == FailureKind::auth && declared.resources.contains("CPU");
         if (!entry.described && !sized && error.kind() != FailureKind::config) {
-            throw cloud::CloudError(error.kind(), trouble);
+            throw cloud::CloudError(error.kind(), error_text);
         }
-        host_.log(Level::warning, fmt::format("Provider {} {}", name_, trouble));
+        host_.log(Level::warning, fmt::format("Provider {} {}", name_, error_text));
         if (!entry.described) entry.described = type;
     }
     entry.stale_at = cloud::steady_now() + refresh_interval;

@@ -85,7 +85,7 @@ void encode(const Value& value, Shape shape, const Names& names, cloud::Pairs& p
                    {std::string(known.path), place, fmt::format("{}{}{}", names.wire, dot, wire)}, pairs);
         }
     } else if (names.path != "SubnetIds") {
-        pairs.emplace_back(names.wire, spelt(value));
+        pairs.emplace_back(names.wire, wire_text(value));
     }
 }
 
@@ -97,7 +97,7 @@ cloud::Pairs encode_parameters(const Value& launch, const std::string& place) {
     return pairs;
 }
 
-std::string spelt(const Value& value) {
+std::string wire_text(const Value& value) {
     switch (value.kind()) {
         case Kind::boolean: return value.boolean() ? "true" : "false";
         case Kind::integer: return std::to_string(value.integer());

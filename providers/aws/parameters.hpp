@@ -9,7 +9,7 @@ namespace trimtab::aws {
 /// Leaves out Ray's `SubnetIds` and our `setup`. Throws Invalid for a key under `place`.
 cloud::Pairs encode_parameters(const Value& launch, const std::string& place);
 
-/// A single value as it travels.
-std::string spelt(const Value& value);
+/// A single value as it is written in a request.
+std::string wire_text(const Value& value);
 
 }  // namespace trimtab::aws

@@ -36,14 +36,15 @@ Labels instance_tags(const Value& launch) {
     Labels tags;
     for (const Value& specification : launch["TagSpecifications"].items()) {
         if (!is_for_instance(specification)) continue;
-        for (const Value& entry : specification["Tags"].items()) tags[spelt(entry["Key"])] = spelt(entry["Value"]);
+        for (const Value& entry : specification["Tags"].items())
+            tags[wire_text(entry["Key"])] = wire_text(entry["Value"]);
     }
     return tags;
 }
 
 /// These would leave an instance running, and billed, after its worker has been removed.
 void check_removable(const Value& launch, const std::string& place) {
-    if (spelt(launch["DisableApiTermination"]) == "true") {
+    if (wire_text(launch["DisableApiTermination"]) == "true") {
         throw Invalid(place + ".DisableApiTermination", "with DisableApiTermination a worker could never be removed");
     }
     if (launch["InstanceMarketOptions"]["SpotOptions"]["SpotInstanceType"].text() == "persistent") {
@@ -174,10 +175,10 @@ RunRequest::RunRequest(const Context& context, Ec2& ec2, const Operation& launch
                        (subnets_named(table_).empty() || !subnets_named(from_template).empty());
     subnets_ = fixed ? std::vector<Subnet>(1)
                      : choose_subnets(context.host, ec2, whole, texts_of(context.settings["zones"]), head, stop);
-    take_after(head, whole);
+    inherit_from_head(head, whole);
 }
 
-void RunRequest::take_after(const std::optional<Instance>& head, const Value& whole) {
+void RunRequest::inherit_from_head(const std::optional<Instance>& head, const Value& whole) {
     if (!head) {
         if (names_image(whole)) return;
         throw cloud::CloudError(FailureKind::config, "ImageId is required: this region has no head to take it from");

@@ -26,7 +26,7 @@ public:
     Pairs parameters(const std::string& subnet, std::int64_t count) const;
 
 private:
-    void take_after(const std::optional<Instance>& head, const Value& whole);
+    void inherit_from_head(const std::optional<Instance>& head, const Value& whole);
 
     std::string key_;
     std::string place_;

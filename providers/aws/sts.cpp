@@ -33,7 +33,7 @@ cloud::HttpRequest sts_request(const Value& settings, const char* action, const 
 Fetched ask_sts(const Value& settings, const cloud::HttpRequest& request, const std::string& token, const Stop& stop) {
     cloud::Http http(settings["ca_file"].text());
     const cloud::HttpReply reply = cloud::with_retries({}, stop, [&] { return http.send(request, stop); });
-    if (reply.status == 0) throw std::runtime_error(reply.trouble);
+    if (reply.status == 0) throw std::runtime_error(reply.error_text);
     pugi::xml_document document;
     document.load_string(reply.body.c_str());
     const auto field = [&](std::string_view name) {

@@ -7,7 +7,7 @@
 namespace trimtab::cloud {
 namespace {
 
-Result carry_out(Cloud& cloud, const Operation& operation, const Stop& stop) {
+Result execute(Cloud& cloud, const Operation& operation, const Stop& stop) {
     try {
         if (stop.stop_requested()) throw Cancelled();
         if (operation.kind == Operation::Kind::list) return cloud.list(operation, stop);
@@ -50,7 +50,7 @@ void BackgroundProvider::run(Job& job, const Stop& stop) {
     key_freed_.wait(lock, [&] { return key.empty() || keys_in_use_.insert(key).second; });
     lock.unlock();
 
-    Result result = carry_out(*cloud_, job.operation, stop);
+    Result result = execute(*cloud_, job.operation, stop);
     result.id = job.operation.id;
 
     lock.lock();

@@ -120,9 +120,9 @@ public:
         if (code == CURLE_OK) {
             reply.status = static_cast<int>(transfer.info<long>(CURLINFO_RESPONSE_CODE));
         } else if (transfer.resend_refused) {
-            reply.trouble = "the connection closed without a reply";
+            reply.error_text = "the connection closed without a reply";
         } else {
-            reply.trouble = error[0] != '\0' ? error.data() : curl_easy_strerror(code);
+            reply.error_text = error[0] != '\0' ? error.data() : curl_easy_strerror(code);
         }
         curl_easy_reset(easy_.get());
         if (transfer.thrown) std::rethrow_exception(transfer.thrown);
@@ -175,7 +175,7 @@ private:
 
 std::string HttpReply::summary() const {
     constexpr std::size_t shown = 300;
-    return status == 0 ? trouble : fmt::format("HTTP {}: {}", status, body.substr(0, shown));
+    return status == 0 ? error_text : fmt::format("HTTP {}: {}", status, body.substr(0, shown));
 }
 
 Http::Http(std::string ca_file) : ca_file_(std::move(ca_file)) {
@@ -190,7 +190,7 @@ HttpReply Http::send(const HttpRequest& request, const Stop& stop) {
     try {
         if (!ca_file_.empty() && !request.url.starts_with("http:")) authorities = read_credential_file(ca_file_);
     } catch (const std::runtime_error& error) {
-        return {.trouble = error.what()};
+        return {.error_text = error.what()};
     }
     std::unique_lock lock(mutex_);
     if (idle_.empty()) idle_.push_back(std::make_unique<Connection>());

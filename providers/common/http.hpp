@@ -34,16 +34,16 @@ struct HttpRequest {
 };
 
 struct HttpReply {
-    int status = 0;  ///< 0 if no whole reply came; `trouble` then says why
+    int status = 0;  ///< 0 if no whole reply came; `error_text` then says why
     std::string body;
-    std::string trouble;
+    std::string error_text;
     bool delivered = false;  ///< whether the request, or an earlier try of it, may have been acted on
     double retry_after = 0;
 
     bool ok() const { return status >= 200 && status < 300; }
     /// No reply, 408, 429 or 5xx.
     bool transient() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
-    /// For a message: the trouble, or the status and the start of the body.
+    /// For a message: `error_text`, or the status and the start of the body.
     std::string summary() const;
 };
 

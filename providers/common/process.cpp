@@ -84,7 +84,7 @@ pid_t spawn(std::vector<std::string> command, const Labels& environment, const s
     return id;
 }
 
-Ended run(std::vector<std::string> command, std::string_view input, double timeout, const Stop& stop) {
+ProcessResult run(std::vector<std::string> command, std::string_view input, double timeout, const Stop& stop) {
     constexpr std::size_t kept = 1 << 20;
     const Descriptor in = Descriptor::holding(input);
     const Descriptor out = Descriptor::holding({});

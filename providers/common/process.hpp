@@ -35,7 +35,7 @@ private:
 /// is looked up on PATH. Throws std::system_error.
 pid_t spawn(std::vector<std::string> command, const Labels& environment, const std::vector<int>& descriptors);
 
-struct Ended {
+struct ProcessResult {
     int status = 0;  ///< 128 and the signal's number if it was killed
     bool timed_out = false;
     std::string out;  ///< the last MiB of each
@@ -43,7 +43,7 @@ struct Ended {
 };
 
 /// Runs the program with this process's environment. Throws std::system_error, or Cancelled once it has killed it.
-Ended run(std::vector<std::string> command, std::string_view input, double timeout, const Stop& stop);
+ProcessResult run(std::vector<std::string> command, std::string_view input, double timeout, const Stop& stop);
 
 Labels own_environment();
 /// Empty if it is not set.

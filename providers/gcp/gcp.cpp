@@ -28,7 +28,7 @@ bool belongs_to_a_tpu(const Labels& labels) {
 
 std::optional<ApiError> error_in(const Json& operation) {
     if (!operation.contains("error")) return std::nullopt;
-    return ApiError(complaint_of(field(operation, "error"), integer_at(operation, "httpErrorStatusCode")),
+    return ApiError(error_details_of(field(operation, "error"), integer_at(operation, "httpErrorStatusCode")),
                     Outcome::failed);
 }
 
@@ -77,7 +77,7 @@ public:
         leave_out_kept(instances, result.alarm, stop);
         result.machines = machines_of(instances);
         operations_.complete(result.machines, asked_at, stop);
-        setup_.tend(operation, result.machines);
+        setup_.update(operation, result.machines);
         std::ranges::copy_if(head_.machines(operation.join, stop), std::back_inserter(result.machines),
                              [&](const Machine& head) { return head.zone != api_.zone(); });
         return result;
@@ -102,11 +102,11 @@ public:
         const auto insert_all = [&](std::int64_t /*index*/) {
             return create(operation, names, "instances/bulkInsert", {}, request.bulk_insert(names), stop);
         };
-        const auto survivors = [&] {
+        const auto list_created = [&] {
             return machines_of(instances_with(cloud::tag::launch_key, operation.launch_key, stop));
         };
         if (operation.count > 1 && request.allows_bulk()) {
-            return operations_.launch(operation, {1, insert_all, survivors}, stop);
+            return operations_.launch(operation, {1, insert_all, list_created}, stop);
         }
         return operations_.launch(operation, {operation.count, insert_one}, stop);
     }
@@ -130,7 +130,7 @@ public:
     }
 
 private:
-    /// More repeats than the host makes of one launch.
+    /// More than the number of times that the host repeats one launch.
     static constexpr int most_rounds = 30;
 
     /// This cluster's workers, and its head unless that is down.
@@ -170,7 +170,7 @@ private:
         std::vector<std::string> kept;
         std::erase_if(instances, [&](const Json& instance) {
             if (!is_down(instance) || stop_causes_.known(instance).value_or(false)) return false;
-            if (is_at_rest(instance)) kept.push_back(text_at(instance, "name"));
+            if (is_fully_stopped(instance)) kept.push_back(text_at(instance, "name"));
             return true;
         });
         add_alarm(alarm, kept_alarm(kept, "instances", api_.zone()));
@@ -195,7 +195,7 @@ private:
                 creation.progress = ask(creation.progress.operation);
             }
         } catch (const ApiError& error) {
-            if (!error.says_taken()) throw;
+            if (!error.already_exists()) throw;
             creation.progress = {.done = true, .error = error};
         }
         return creation;
@@ -217,7 +217,7 @@ private:
         }
         progress.made = std::max<std::int64_t>(progress.made, 0);
         if ((progress.error || progress.made < wanted) && gives_no_cause(operation)) {
-            if (auto cause = childs_error(operation, stop)) progress.error = std::move(cause);
+            if (auto cause = child_operation_error(operation, stop)) progress.error = std::move(cause);
         }
         if (!progress.error && progress.made < wanted) {
             progress.error = ApiError(
@@ -228,7 +228,7 @@ private:
     }
 
     /// The reason why a bulk insert fell short may be only in the operations of its single inserts.
-    std::optional<ApiError> childs_error(const Json& bulk, const Stop& stop) {
+    std::optional<ApiError> child_operation_error(const Json& bulk, const Stop& stop) {
         if (!bulk.contains("operationGroupId")) return std::nullopt;
         const Pairs query{{"filter", fmt::format("operationGroupId = \"{}\"", text_at(bulk, "operationGroupId"))},
                           {"fields", "items(error,httpErrorStatusCode),nextPageToken"}};
@@ -237,7 +237,7 @@ private:
                 if (!gives_no_cause(member)) return error_in(member);
             }
         } catch (const cloud::CloudError&) {
-            // What the bulk insert says will do.
+            // The bulk insert's own error is used instead.
         }
         return std::nullopt;
     }

@@ -105,7 +105,7 @@ void MachineTypes::check_attached_gpus(const NodeType& type, const Stop& stop) {
         try {
             look_up(path, stop);
         } catch (const ApiError& error) {
-            if (error.says_missing()) throw;
+            if (error.is_not_found()) throw;
             // Nothing but the alarm needs the answer.
             const std::scoped_lock lock(mutex_);
             found_[path] = {};
@@ -124,8 +124,8 @@ std::vector<NodeType> MachineTypes::describe(std::string& alarm, const Stop& sto
             check_attached_gpus(type, stop);
         } catch (const ApiError& error) {
             const std::string message = fmt::format("Cannot look up node type {}: {}", type.name, error.what());
-            // A type that is left out counts as removed, so the list waits for an answer that may yet come.
-            if (!error.is_lasting()) throw cloud::CloudError(error.kind(), message);
+            // A type that is left out counts as removed, so a temporary error fails the whole list.
+            if (!error.is_permanent()) throw cloud::CloudError(error.kind(), message);
             add_alarm(alarm, fmt::format("{}. Correct its `launch` table, or give it a provider in a zone that has it.",
                                          message));
         }

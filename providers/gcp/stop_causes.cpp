@@ -26,7 +26,7 @@ bool in_last_run(std::time_t time, const Json& instance) {
     return time > 0 && time >= time_of(text_at(instance, "lastStartTimestamp"));
 }
 
-std::string verdict_key(const Json& instance) {
+std::string cache_key(const Json& instance) {
     return text_at(instance, "id") + text_at(instance, "status") + text_at(instance, "lastStartTimestamp");
 }
 
@@ -42,7 +42,7 @@ bool announces_shutdown(const Json& instance) {
 
 }  // namespace
 
-bool is_at_rest(const Json& instance) {
+bool is_fully_stopped(const Json& instance) {
     // TERMINATED means stopped: the instance and its disks are still there.
     const Json& status = field(instance, "status");
     return status == "TERMINATED" || status == "STOPPED" || status == "SUSPENDED";
@@ -50,7 +50,7 @@ bool is_at_rest(const Json& instance) {
 
 bool is_down(const Json& instance) {
     const Json& status = field(instance, "status");
-    return is_at_rest(instance) || status == "PENDING_STOP" || status == "STOPPING" || status == "SUSPENDING" ||
+    return is_fully_stopped(instance) || status == "PENDING_STOP" || status == "STOPPING" || status == "SUSPENDING" ||
            status == "DEPROVISIONING";
 }
 
@@ -69,8 +69,8 @@ std::optional<Json> StopCauses::guest_attributes(const Json& instance, const Sto
     try {
         return api_.get(path, {{"queryPath", guest::query_path}}, stop);
     } catch (const ApiError& error) {
-        if (error.says_missing()) return Json();
-        if (!error.is_lasting()) throw;
+        if (error.is_not_found()) return Json();
+        if (!error.is_permanent()) throw;
         if (!warned_.exchange(true)) {
             host_.log(
                 Level::warning,
@@ -82,7 +82,7 @@ std::optional<Json> StopCauses::guest_attributes(const Json& instance, const Sto
     }
 }
 
-bool StopCauses::judge(const Json& instance, const std::vector<Json>& operations, const Stop& stop) {
+bool StopCauses::is_deletable(const Json& instance, const std::vector<Json>& operations, const Stop& stop) {
     bool by_hand = false;
     bool by_google = false;
     for (const Json& operation : operations) {
@@ -101,15 +101,15 @@ bool StopCauses::judge(const Json& instance, const std::vector<Json>& operations
 
 std::optional<bool> StopCauses::known(const Json& instance) {
     const std::scoped_lock lock(mutex_);
-    const auto found = verdicts_.find(verdict_key(instance));
-    return found == verdicts_.end() ? std::nullopt : std::optional(found->second.may_delete);
+    const auto found = cache_.find(cache_key(instance));
+    return found == cache_.end() ? std::nullopt : std::optional(found->second.may_delete);
 }
 
 void StopCauses::look_up(const std::vector<Json>& instances, const Stop& stop) {
     constexpr std::size_t in_one_filter = 50;
-    constexpr double verdict_lifetime = 60;
+    constexpr double cache_lifetime = 60;
     std::unique_lock lock(mutex_);
-    std::erase_if(verdicts_, [now = cloud::steady_now()](const auto& entry) { return entry.second.stale_at < now; });
+    std::erase_if(cache_, [now = cloud::steady_now()](const auto& entry) { return entry.second.stale_at < now; });
     lock.unlock();
 
     std::vector<Json> unknown;
@@ -119,9 +119,9 @@ void StopCauses::look_up(const std::vector<Json>& instances, const Stop& stop) {
         const auto batch = std::span(unknown).subspan(first, std::min(in_one_filter, unknown.size() - first));
         const std::vector<Json> operations = operations_on(batch, stop);
         for (const Json& instance : batch) {
-            const Verdict verdict{judge(instance, operations, stop), cloud::steady_now() + verdict_lifetime};
+            const CachedCause cached{is_deletable(instance, operations, stop), cloud::steady_now() + cache_lifetime};
             const std::scoped_lock again(mutex_);
-            verdicts_[verdict_key(instance)] = verdict;
+            cache_[cache_key(instance)] = cached;
         }
     }
 }
@@ -132,7 +132,7 @@ void StopCauses::require_wait_is_over(const Json& instance) {
     const double now = cloud::steady_now();
     const std::scoped_lock lock(mutex_);
     std::erase_if(waits_end_at_, [&](const auto& entry) { return entry.second + wait_lifetime < now; });
-    if (now >= waits_end_at_.try_emplace(verdict_key(instance), now + shutdown_wait_).first->second) return;
+    if (now >= waits_end_at_.try_emplace(cache_key(instance), now + shutdown_wait_).first->second) return;
     // As a failure, so that the host asks again, and first drains a node that has come back. It logs the same words
     // once.
     throw cloud::CloudError(
@@ -146,8 +146,8 @@ bool StopCauses::may_delete(const Json& instance, const Stop& stop) {
     // An instance that is still running this long after has only been rebooted.
     constexpr std::time_t longest_shutdown = 240;
     if (is_down(instance)) {
-        const std::optional<bool> verdict = known(instance);
-        return verdict ? *verdict : judge(instance, operations_on({&instance, 1}, stop), stop);
+        const std::optional<bool> cached = known(instance);
+        return cached ? *cached : is_deletable(instance, operations_on({&instance, 1}, stop), stop);
     }
     const std::optional<Json> attributes =
         announces_shutdown(instance) ? guest_attributes(instance, stop) : std::nullopt;

@@ -14,13 +14,13 @@ using google::Json;
 
 /// Whether it is stopped or suspended, or on its way there. So is one that is being deleted.
 bool is_down(const Json& instance);
-/// Whether it has arrived.
-bool is_at_rest(const Json& instance);
+/// Whether it has finished stopping or suspending.
+bool is_fully_stopped(const Json& instance);
 
 /// Any thread may use it. Calls throw CloudError if Google cannot be asked.
 class StopCauses {
 public:
-    /// What an instance has to come with.
+    /// The fields to request for each instance that is passed to this class.
     static constexpr const char* fields = "id,name,status,labels,lastStartTimestamp";
 
     StopCauses(Host host, google::Api& api, Seconds shutdown_wait)
@@ -38,7 +38,7 @@ public:
     bool may_delete(const Json& instance, const cloud::Stop& stop);
 
 private:
-    struct Verdict {
+    struct CachedCause {
         bool may_delete = false;
         double stale_at = 0;
     };
@@ -46,7 +46,7 @@ private:
     std::vector<Json> operations_on(std::span<const Json> instances, const cloud::Stop& stop);
     /// Nothing if a role or a policy keeps them from us.
     std::optional<Json> guest_attributes(const Json& instance, const cloud::Stop& stop);
-    bool judge(const Json& instance, const std::vector<Json>& operations, const cloud::Stop& stop);
+    bool is_deletable(const Json& instance, const std::vector<Json>& operations, const cloud::Stop& stop);
     void require_wait_is_over(const Json& instance);
 
     Host host_;
@@ -54,7 +54,7 @@ private:
     Seconds shutdown_wait_;
     std::atomic<bool> warned_ = false;
     std::mutex mutex_;
-    std::map<std::string, Verdict> verdicts_;
+    std::map<std::string, CachedCause> cache_;
     std::map<std::string, double> waits_end_at_;
 };
 

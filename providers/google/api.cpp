@@ -10,41 +10,41 @@ namespace {
 
 using namespace cloud;
 
-Complaint read_complaint(const Json& error, std::int64_t http_status) {
-    Complaint complaint{.http_status = static_cast<int>(http_status)};
+ErrorDetails read_error_details(const Json& error, std::int64_t http_status) {
+    ErrorDetails details{.http_status = static_cast<int>(http_status)};
     std::vector<std::string> messages;
     const auto add = [](std::vector<std::string>& list, const std::string& text) {
         if (!text.empty() && std::ranges::find(list, text) == list.end()) list.push_back(text);
     };
     add(messages, text_at(error, "message"));
     for (const Json& entry : field(error, "errors")) {
-        add(complaint.codes, text_at(entry, "reason"));
-        add(complaint.codes, text_at(entry, "code"));
+        add(details.codes, text_at(entry, "reason"));
+        add(details.codes, text_at(entry, "code"));
         add(messages, text_at(entry, "message"));
     }
-    add(complaint.codes, text_at(error, "status"));
-    if (const std::int64_t code = integer_at(error, "code"); code > 0) add(complaint.codes, status_name(code));
+    add(details.codes, text_at(error, "status"));
+    if (const std::int64_t code = integer_at(error, "code"); code > 0) add(details.codes, status_name(code));
     for (const Json& detail : field(error, "details")) {
-        add(complaint.codes, text_at(detail, "reason"));
-        if (text_at(detail, "@type").ends_with(".QuotaFailure")) add(complaint.codes, "QuotaFailure");
+        add(details.codes, text_at(detail, "reason"));
+        if (text_at(detail, "@type").ends_with(".QuotaFailure")) add(details.codes, "QuotaFailure");
     }
-    complaint.message = fmt::format("{}", fmt::join(messages, "; "));
-    return complaint;
+    details.message = fmt::format("{}", fmt::join(messages, "; "));
+    return details;
 }
 
-Complaint complaint_in(const HttpReply& reply) {
+ErrorDetails error_details_in(const HttpReply& reply) {
     try {
-        Complaint complaint = read_complaint(field(parse_object(reply.body, "the reply"), "error"), reply.status);
-        if (!complaint.message.empty()) return complaint;
+        ErrorDetails details = read_error_details(field(parse_object(reply.body, "the reply"), "error"), reply.status);
+        if (!details.message.empty()) return details;
     } catch (const std::runtime_error&) {
         // It is a proxy's page, or there was no reply.
     }
     return {.message = reply.summary(), .http_status = reply.status};
 }
 
-/// Whether nothing says what became of the request. A stock-out, which Compute Engine may send as a 503, does.
+/// Whether the request's outcome is unknown. A stock-out, which Compute Engine may send as a 503, is a known outcome.
 bool is_inconclusive(const HttpReply& reply) {
-    return reply.transient() && complaint_in(reply).kind() == FailureKind::other;
+    return reply.transient() && error_details_in(reply).kind() == FailureKind::other;
 }
 
 std::string checked_zone(const std::string& zone) {
@@ -82,7 +82,7 @@ std::optional<Json> unless_missing(const Call& call) {
     try {
         return call();
     } catch (const ApiError& error) {
-        if (!error.says_missing()) throw;
+        if (!error.is_not_found()) throw;
         return std::nullopt;
     }
 }
@@ -93,10 +93,10 @@ RateLimit per_minute(const Value& allowance) {
     return {allowance.number() / 2, allowance.number() / 2 / 60};
 }
 
-Complaint complaint_of(const Json& error, std::int64_t http_status) {
-    Complaint complaint = read_complaint(error, http_status);
-    complaint.from_operation = true;
-    return complaint;
+ErrorDetails error_details_of(const Json& error, std::int64_t http_status) {
+    ErrorDetails details = read_error_details(error, http_status);
+    details.from_operation = true;
+    return details;
 }
 
 std::vector<Setting> Api::settings(const char* endpoint, int requests_per_minute) {
@@ -132,7 +132,7 @@ Api::Api(const Value& settings, std::string_view root)
 std::string Api::project(const Stop& stop) {
     const std::scoped_lock lock(project_mutex_);
     if (project_.empty()) {
-        const std::string found = credentials_.home_project(stop);
+        const std::string found = credentials_.default_project(stop);
         if (!is_project_id(found)) throw CloudError(FailureKind::config, "the default project is no id; set `project`");
         project_ = found;
     }
@@ -168,7 +168,7 @@ Json Api::call(const HttpRequest& request, RateLimit& limit, const Stop& stop) {
     } catch (const CloudError& error) {
         throw CloudError(error.kind(), error.what(), outcome == Outcome::unknown ? outcome : error.outcome());
     }
-    if (!reply.ok()) throw ApiError(complaint_in(reply), outcome);
+    if (!reply.ok()) throw ApiError(error_details_in(reply), outcome);
     try {
         return parse_object(reply.body, "Google's reply");
     } catch (const std::runtime_error& error) {

@@ -2,7 +2,7 @@
 
 #include "providers/google/credentials.hpp"
 #include "providers/google/errors.hpp"
-#include "providers/google/reading.hpp"
+#include "providers/google/json_fields.hpp"
 
 namespace trimtab::google {
 
@@ -52,7 +52,7 @@ private:
     Credentials credentials_;
     std::mutex project_mutex_;
     std::string project_;
-    // Google counts these groups of methods apart.
+    // Google has a separate rate limit for each of these groups of methods.
     cloud::RateLimit reads_;
     cloud::RateLimit lists_;
     cloud::RateLimit polls_;
@@ -63,6 +63,6 @@ private:
 cloud::RateLimit per_minute(const Value& allowance);
 
 /// `error` is that field of an operation or a queued resource.
-Complaint complaint_of(const Json& error, std::int64_t http_status = 0);
+ErrorDetails error_details_of(const Json& error, std::int64_t http_status = 0);
 
 }  // namespace trimtab::google

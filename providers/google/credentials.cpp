@@ -6,7 +6,7 @@
 
 #include "providers/common/credential_file.hpp"
 #include "providers/common/process.hpp"
-#include "providers/google/reading.hpp"
+#include "providers/google/json_fields.hpp"
 
 namespace trimtab::google {
 namespace {
@@ -67,7 +67,7 @@ Pairs grant(const Json& key, const std::string& token_uri, const std::string& fi
 }
 
 Refreshing<Token>::Fetched read_grant(const HttpReply& reply, const std::string& source) {
-    if (reply.status == 0) throw refusal(fmt::format("{} did not answer: {}", source, reply.trouble));
+    if (reply.status == 0) throw refusal(fmt::format("{} did not answer: {}", source, reply.error_text));
     if (!reply.ok()) {
         // The rest of the body could echo the request.
         const Json error = reply.body.starts_with('{') ? parse_object(reply.body, "the reply of " + source) : Json();
@@ -147,7 +147,7 @@ Credentials::Fetched Credentials::from_command(const Stop& stop) {
     // It does not say how long its token lasts.
     constexpr double assumed_lifetime = 600;
     constexpr std::size_t shown = 500;
-    const Ended ended = run(command_, "", timeout, stop);
+    const ProcessResult ended = run(command_, "", timeout, stop);
     if (ended.timed_out) throw refusal("`token_command` did not end in time");
     if (ended.status != 0) {
         throw refusal(
@@ -165,7 +165,7 @@ HttpReply Credentials::ask_metadata_server(const std::string& path, const Stop& 
     return with_retries(few_retries, stop, [&] { return http_.send(request, stop); });
 }
 
-std::string Credentials::home_project(const Stop& stop) {
+std::string Credentials::default_project(const Stop& stop) {
     // The token comes first, so that a bad key file is reported as such.
     token(stop);
     if (const std::string file = key_file(); !file.empty()) {

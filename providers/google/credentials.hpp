@@ -25,7 +25,7 @@ public:
     void reject(const Token& token) { tokens_.reject(token); }
 
     /// The project of the key file, or else of this machine.
-    std::string home_project(const cloud::Stop& stop);
+    std::string default_project(const cloud::Stop& stop);
 
 private:
     using Fetched = cloud::Refreshing<Token>::Fetched;

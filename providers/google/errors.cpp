@@ -57,31 +57,31 @@ constexpr auto rules = std::to_array<Rule>({
     {config, "NOT_FOUND"},
 });
 
-bool has_code(const Complaint& complaint, std::string_view code) {
-    return std::ranges::find(complaint.codes, code) != complaint.codes.end();
+bool has_code(const ErrorDetails& details, std::string_view code) {
+    return std::ranges::find(details.codes, code) != details.codes.end();
 }
 
-const Rule* rule_for(const Complaint& complaint) {
+const Rule* rule_for(const ErrorDetails& details) {
     const auto* found = std::ranges::find_if(rules, [&](const Rule& rule) {
-        return (rule.code.empty() || has_code(complaint, rule.code)) &&
-               complaint.message.find(rule.phrase) != std::string::npos;
+        return (rule.code.empty() || has_code(details, rule.code)) &&
+               details.message.find(rule.phrase) != std::string::npos;
     });
     return found == rules.end() ? nullptr : found;
 }
 
 }  // namespace
 
-bool Complaint::says_missing() const {
+bool ErrorDetails::is_not_found() const {
     // A bare 404 may come from a proxy, and says nothing about a machine.
     return has_code(*this, "notFound") || has_code(*this, "NOT_FOUND") || has_code(*this, "RESOURCE_NOT_FOUND");
 }
 
-bool Complaint::says_taken() const {
+bool ErrorDetails::already_exists() const {
     return has_code(*this, "alreadyExists") || has_code(*this, "ALREADY_EXISTS") ||
            has_code(*this, "RESOURCE_ALREADY_EXISTS");
 }
 
-FailureKind Complaint::kind() const {
+FailureKind ErrorDetails::kind() const {
     if (const Rule* rule = rule_for(*this)) return rule->kind;
     if (from_operation && has_code(*this, "RESOURCE_EXHAUSTED")) return capacity;
     switch (http_status) {
@@ -95,7 +95,7 @@ FailureKind Complaint::kind() const {
     }
 }
 
-std::string Complaint::text() const {
+std::string ErrorDetails::text() const {
     constexpr std::size_t longest = 1000;
     const Rule* rule = rule_for(*this);
     const std::string code(rule != nullptr && !rule->code.empty() ? rule->code

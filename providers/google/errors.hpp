@@ -8,14 +8,14 @@
 namespace trimtab::google {
 
 /// An error from either API, whether a reply or an operation carried it.
-struct Complaint {
+struct ErrorDetails {
     std::vector<std::string> codes;
     std::string message;
     int http_status = 0;
     bool from_operation = false;
 
-    bool says_missing() const;
-    bool says_taken() const;
+    bool is_not_found() const;
+    bool already_exists() const;
     FailureKind kind() const;
     /// The code that decided its kind, and Google's message.
     std::string text() const;
@@ -23,19 +23,19 @@ struct Complaint {
 
 class ApiError : public cloud::CloudError {
 public:
-    ApiError(const Complaint& complaint, Outcome outcome)
-        : CloudError(complaint.kind(), complaint.text(), outcome),
-          missing_(complaint.says_missing()),
-          taken_(complaint.says_taken()) {}
+    ApiError(const ErrorDetails& details, Outcome outcome)
+        : CloudError(details.kind(), details.text(), outcome),
+          not_found_(details.is_not_found()),
+          already_exists_(details.already_exists()) {}
 
-    bool says_missing() const { return missing_; }
-    bool says_taken() const { return taken_; }
+    bool is_not_found() const { return not_found_; }
+    bool already_exists() const { return already_exists_; }
     /// Whether a repeat would be refused as well.
-    bool is_lasting() const { return kind() == FailureKind::config || kind() == FailureKind::auth; }
+    bool is_permanent() const { return kind() == FailureKind::config || kind() == FailureKind::auth; }
 
 private:
-    bool missing_;
-    bool taken_;
+    bool not_found_;
+    bool already_exists_;
 };
 
 /// The name of a google.rpc.Code.

@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "providers/google/reading.hpp"
+#include "providers/google/json_fields.hpp"
 
 namespace trimtab::google::guest {
 

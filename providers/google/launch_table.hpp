@@ -21,7 +21,7 @@ public:
     const std::string& required_text() const;
     /// The entries of a list of tables.
     std::vector<LaunchTable> tables() const;
-    /// Google ignores some misspelt fields, so that a slip could buy on-demand machines in place of Spot ones.
+    /// Google ignores some misspelt fields, so a typo could buy on-demand machines in place of Spot ones.
     void allow_only(std::span<const std::string_view> keys) const;
     void check_as_labels() const;
 

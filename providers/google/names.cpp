@@ -19,13 +19,13 @@ bool is_name_letter(char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '-';
 }
 
-std::string likeness(std::string_view text, std::size_t length) {
-    std::string like(text.substr(0, length));
-    for (char& letter : like) {
+std::string sanitised(std::string_view text, std::size_t length) {
+    std::string result(text.substr(0, length));
+    for (char& letter : result) {
         if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
         if (!is_name_letter(letter)) letter = '-';
     }
-    return like;
+    return result;
 }
 
 std::string digest(const std::string& text) {
@@ -56,7 +56,7 @@ std::string region_of(std::string_view zone) {
 std::string label_value(std::string_view text) {
     const auto legal = [](char letter) { return is_name_letter(letter) || letter == '_'; };
     if (text.size() <= longest && std::ranges::all_of(text, legal)) return std::string(text);
-    return likeness(text, longest - digest_length - 1) + "-" + digest(std::string(text));
+    return sanitised(text, longest - digest_length - 1) + "-" + digest(std::string(text));
 }
 
 std::string request_id(const std::string& seed) {
@@ -79,7 +79,7 @@ Labels Ownership::labels_for(const Operation& launch) const {
 
 std::string Ownership::name_for(const Operation& launch, std::int64_t index, std::string_view suffix) const {
     constexpr std::size_t room_for_cluster = 30;
-    return fmt::format("ray-{}-worker-{}-{}", likeness(cluster_, room_for_cluster),
+    return fmt::format("ray-{}-worker-{}-{}", sanitised(cluster_, room_for_cluster),
                        digest(fmt::format("{}/{}/{}", cluster_, launch.launch_key, index)), suffix);
 }
 

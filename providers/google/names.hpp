@@ -13,7 +13,7 @@ bool is_name(std::string_view text);
 std::string last_segment(std::string_view path);
 std::string region_of(std::string_view zone);
 
-/// The text itself if it is a legal label value, or else a legal likeness of it with a digest.
+/// The text itself if it is a legal label value, or else a sanitised form of it with a digest.
 std::string label_value(std::string_view text);
 /// A UUID that depends on nothing but `seed`.
 std::string request_id(const std::string& seed);

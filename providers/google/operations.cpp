@@ -6,9 +6,9 @@ namespace {
 using namespace cloud;
 using enum Machine::State;
 
-constexpr double launch_patience = 30;
+constexpr double launch_wait = 30;
 // A deletion that is going to fail soon says so, and the host repeats any other that leaves its machine listed.
-constexpr double deletion_patience = 10;
+constexpr double deletion_wait = 10;
 
 bool has_ended(const Machine& machine) {
     return machine.state == stopped || machine.state == terminating;
@@ -22,11 +22,11 @@ void add_failure(Result& result, const CloudError& error, const std::string& zon
 
 }  // namespace
 
-double Operations::patience_for(const Operation& operation, double most) const {
+double Operations::wait_time_for(const Operation& operation, double most) const {
     return std::min(most, (operation.deadline - host_.now()) / 2);
 }
 
-Progress Operations::look_again(const Progress& progress, const Stop& stop) {
+Progress Operations::poll(const Progress& progress, const Stop& stop) {
     try {
         return check_(progress.operation, stop);
     } catch (const CloudError& error) {
@@ -38,7 +38,7 @@ Progress Operations::look_again(const Progress& progress, const Stop& stop) {
 Progress Operations::await(Progress progress, double until, const Stop& stop) {
     try {
         for (BackOff back_off(0.1, 2); !progress.done && steady_now() < until;) {
-            progress = look_again(progress, stop);
+            progress = poll(progress, stop);
             if (!progress.done) pause(back_off.next(), stop);
         }
     } catch (const CloudError&) {
@@ -55,22 +55,22 @@ void Operations::expect(const Creation& creation, bool shown) {
     }
 }
 
-Result Operations::launch(const Operation& launch, const Order& order, const Stop& stop) {
-    const double until = steady_now() + patience_for(launch, launch_patience);
+Result Operations::launch(const Operation& launch, const LaunchRequests& requests, const Stop& stop) {
+    const double until = steady_now() + wait_time_for(launch, launch_wait);
     Result result;
     std::vector<Creation> creations;
     try {
-        for (std::int64_t index = 0; index < order.requests; ++index) {
+        for (std::int64_t index = 0; index < requests.count; ++index) {
             if (index > 0 && steady_now() > until) throw CloudError(FailureKind::throttled, "the rest has to wait");
-            expect(creations.emplace_back(order.submit(index)), false);
-            if (const auto& error = creations.back().progress.error; error && !error->says_taken()) break;
+            expect(creations.emplace_back(requests.submit(index)), false);
+            if (const auto& error = creations.back().progress.error; error && !error->already_exists()) break;
         }
     } catch (const CloudError& error) {
         add_failure(result, error, zone_);
     }
     for (Creation& creation : creations) {
         creation.progress = await(creation.progress, until, stop);
-        conclude(creation, order, result);
+        conclude(creation, requests, result);
     }
     if (result.outcome == Outcome::done && result.machines.empty() && result.promised == 0) {
         result.outcome = Outcome::failed;
@@ -78,11 +78,11 @@ Result Operations::launch(const Operation& launch, const Order& order, const Sto
     return result;
 }
 
-void Operations::conclude(const Creation& creation, const Order& order, Result& result) {
+void Operations::conclude(const Creation& creation, const LaunchRequests& requests, Result& result) {
     const Progress& progress = creation.progress;
     // Names come from the launch key, so one that is taken was made by an earlier try.
-    const bool repeated = progress.error && progress.error->says_taken();
-    if (!progress.error || (repeated && !order.survivors)) {
+    const bool repeated = progress.error && progress.error->already_exists();
+    if (!progress.error || (repeated && !requests.list_created)) {
         expect({progress.done ? Progress::finished() : progress, creation.machines}, true);
         result.machines.insert(result.machines.end(), creation.machines.begin(), creation.machines.end());
         return;
@@ -90,7 +90,7 @@ void Operations::conclude(const Creation& creation, const Order& order, Result& 
     expect({repeated ? Progress::finished() : progress, creation.machines}, false);
     if (!repeated && progress.made == 0) return add_failure(result, *progress.error, zone_);
     try {
-        result.machines = order.survivors();
+        result.machines = requests.list_created();
     } catch (const CloudError& error) {
         throw CloudError(error.kind(), error.what(), Outcome::unknown);
     }
@@ -99,7 +99,7 @@ void Operations::conclude(const Creation& creation, const Order& order, Result& 
 }
 
 bool Operations::amend(Expected& expected, Machine* listed, double asked_at, std::vector<Machine>& unlisted) const {
-    constexpr double longest_memory = 3600;
+    constexpr double retention = 3600;
     const Progress& progress = expected.progress;
     if (listed != nullptr) {
         expected.shown = true;
@@ -109,7 +109,7 @@ bool Operations::amend(Expected& expected, Machine* listed, double asked_at, std
         if (progress.error) listed->failure = progress.error->failure(zone_);
         return !progress.done || progress.error;
     }
-    if (!expected.shown) return asked_at - expected.updated_at < longest_memory;
+    if (!expected.shown) return asked_at - expected.updated_at < retention;
     if (progress.done && !progress.error) return false;
     Machine& machine = unlisted.emplace_back(expected.machine);
     // Only a list that began after a bulk insert had ended shows which machines it left out.
@@ -126,17 +126,17 @@ void Operations::complete(std::vector<Machine>& listed, double asked_at, const S
     const auto find = [&](const std::string& id) { return by_id.contains(id) ? by_id[id] : nullptr; };
 
     // While a machine is listed as coming up, its operation has nothing to add.
-    std::map<std::string, Progress> doubtful;
+    std::map<std::string, Progress> to_poll;
     std::unique_lock lock(mutex_);
     for (const auto& [id, expected] : expected_) {
         const Machine* machine = find(id);
-        const bool in_doubt = machine != nullptr ? has_ended(*machine) : expected.shown;
-        if (in_doubt && !expected.progress.done) doubtful.emplace(expected.progress.operation, expected.progress);
+        const bool needs_poll = machine != nullptr ? has_ended(*machine) : expected.shown;
+        if (needs_poll && !expected.progress.done) to_poll.emplace(expected.progress.operation, expected.progress);
     }
     lock.unlock();
-    for (auto& [name, progress] : doubtful) {
+    for (auto& [name, progress] : to_poll) {
         try {
-            progress = look_again(progress, stop);
+            progress = poll(progress, stop);
         } catch (const CloudError&) {
             // Without this, a machine that is gone would be listed for as long as its operation cannot be read.
             progress = Progress::finished();
@@ -147,9 +147,9 @@ void Operations::complete(std::vector<Machine>& listed, double asked_at, const S
     lock.lock();
     for (auto entry = expected_.begin(); entry != expected_.end();) {
         Expected& expected = entry->second;
-        const auto news = doubtful.find(expected.progress.operation);
-        if (news != doubtful.end() && !expected.progress.done) {
-            expected.progress = news->second;
+        const auto polled = to_poll.find(expected.progress.operation);
+        if (polled != to_poll.end() && !expected.progress.done) {
+            expected.progress = polled->second;
             expected.updated_at = steady_now();
         }
         entry = amend(expected, find(entry->first), asked_at, unlisted) ? std::next(entry) : expected_.erase(entry);
@@ -179,15 +179,15 @@ Result Operations::terminate(const Operation& termination, const std::map<std::s
             forget(ids, deletion.has_value());
         } catch (const CloudError& error) {
             const auto* refusal = dynamic_cast<const ApiError*>(&error);
-            if (refusal != nullptr && refusal->says_missing()) continue;
+            if (refusal != nullptr && refusal->is_not_found()) continue;
             add_failure(result, error, zone_);
             if (error.kind() == FailureKind::throttled) break;
         }
     }
-    const double until = steady_now() + patience_for(termination, deletion_patience);
+    const double until = steady_now() + wait_time_for(termination, deletion_wait);
     for (const Progress& deletion : deletions) {
         const std::optional<ApiError> error = await(deletion, until, stop).error;
-        if (error && !error->says_missing()) add_failure(result, *error, zone_);
+        if (error && !error->is_not_found()) add_failure(result, *error, zone_);
     }
     if (result.failure && result.outcome == Outcome::done) result.outcome = Outcome::failed;
     return result;

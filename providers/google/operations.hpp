@@ -32,17 +32,17 @@ public:
     using Stop = cloud::Stop;
     using Check = std::function<Progress(const std::string& operation, const Stop&)>;
 
-    struct Order {
-        std::int64_t requests = 0;
+    struct LaunchRequests {
+        std::int64_t count = 0;
         std::function<Creation(std::int64_t index)> submit;
         /// The machines of this launch that exist. Needed only where one request asks for several.
-        std::function<std::vector<Machine>()> survivors;
+        std::function<std::vector<Machine>()> list_created;
     };
 
     Operations(Host host, std::string zone, Check check)
         : host_(host), zone_(std::move(zone)), check_(std::move(check)) {}
 
-    Result launch(const Operation& launch, const Order& order, const Stop& stop);
+    Result launch(const Operation& launch, const LaunchRequests& requests, const Stop& stop);
 
     /// Adds what is known of creations to a list that was asked for at `asked_at`, on the steady clock.
     void complete(std::vector<Machine>& listed, double asked_at, const Stop& stop);
@@ -59,11 +59,11 @@ private:
         bool shown = false;  ///< whether the host knows of it
     };
 
-    double patience_for(const Operation& operation, double most) const;
-    Progress look_again(const Progress& progress, const Stop& stop);
+    double wait_time_for(const Operation& operation, double most) const;
+    Progress poll(const Progress& progress, const Stop& stop);
     Progress await(Progress progress, double until, const Stop& stop);
     void expect(const Creation& creation, bool shown);
-    void conclude(const Creation& creation, const Order& order, Result& result);
+    void conclude(const Creation& creation, const LaunchRequests& requests, Result& result);
     /// Gives whether to go on following the machine.
     bool amend(Expected& expected, Machine* listed, double asked_at, std::vector<Machine>& unlisted) const;
     void forget(const std::vector<std::string>& ids, bool deleted);

@@ -1,4 +1,4 @@
-// What Ray detects on an accelerator node as it starts, foretold from where the group's pods are placed.
+// What Ray detects on an accelerator node as it starts, predicted from where the group's pods are placed.
 #pragma once
 
 #include "resources.hpp"

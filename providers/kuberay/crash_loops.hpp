@@ -10,12 +10,13 @@ namespace trimtab::kuberay {
 class CrashLoops {
 public:
     /// Takes the pods of each list, and those of them that the host has terminated.
-    void update(const Pods& pods, const Names& dismissed, Seconds now);
-    /// The host has terminated these since the last list.
-    void excuse(const Names& names);
-    /// Condemns it if three lists, each within minutes of the last, have found a young pod of its group gone.
-    void note_unasked(const Pod& pod);
-    bool condemned(const std::string& pod) const { return condemned_.contains(pod); }
+    void update(const Pods& pods, const Names& terminated, Seconds now);
+    /// The host has terminated these since the last list, so they do not count as crashes.
+    void note_terminated(const Names& names);
+    /// For a pod that no launch asked for. Marks it as crash-looping if three lists, each within minutes of the last,
+    /// have found a young pod of its group gone.
+    void note_replacement(const Pod& pod);
+    bool is_crash_looping(const std::string& pod) const { return crash_looping_.contains(pod); }
 
 private:
     struct Streak {
@@ -25,7 +26,7 @@ private:
 
     std::map<std::string, std::string> young_;  ///< each such pod's group
     std::map<std::string, Streak> streaks_;
-    Names condemned_;
+    Names crash_looping_;
 };
 
 }  // namespace trimtab::kuberay

@@ -26,19 +26,19 @@ public:
     }
 
     Result list(const Operation& operation, const Stop& stop) override {
-        const std::scoped_lock turn(turn_);
+        const std::scoped_lock lock(operation_mutex_);
         // A shadow run lists too, as does one that has found another autoscaler. Neither gives an address.
         return scaler_.list(declared(), has_scaled_ || !operation.join.address.empty(), stop);
     }
 
     Result launch(const Operation& operation, const Stop& stop) override {
-        const std::scoped_lock turn(turn_);
+        const std::scoped_lock lock(operation_mutex_);
         has_scaled_ = true;
         return scaler_.launch(operation, stop);
     }
 
     Result terminate(const Operation& operation, const Stop& stop) override {
-        const std::scoped_lock turn(turn_);
+        const std::scoped_lock lock(operation_mutex_);
         has_scaled_ = true;
         return scaler_.terminate({operation.machine_ids.begin(), operation.machine_ids.end()}, stop);
     }
@@ -51,7 +51,8 @@ private:
 
     std::mutex declared_mutex_;
     Names declared_;
-    std::mutex turn_;  ///< every operation patches the same object, so overlapping ones would only reject each other
+    std::mutex operation_mutex_;  ///< every operation patches the same object, so overlapping ones would only reject
+                                  ///< each other
     bool has_scaled_ = false;
     Scaler scaler_;
 };

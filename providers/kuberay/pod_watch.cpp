@@ -19,15 +19,15 @@ public:
 Pods PodWatch::pods(const Stop& stop) {
     std::unique_lock lock(mutex_);
     if (!thread_.joinable()) thread_ = std::jthread([this](const Stop& own) { run(own); });
-    if (!changed_.wait(lock, stop, [&] { return pods_ || trouble_; })) throw cloud::Cancelled();
-    if (!pods_) std::rethrow_exception(trouble_);
+    if (!changed_.wait(lock, stop, [&] { return pods_ || error_; })) throw cloud::Cancelled();
+    if (!pods_) std::rethrow_exception(error_);
     return *pods_;
 }
 
-void PodWatch::set_state(std::optional<Pods> pods, std::exception_ptr trouble) {
+void PodWatch::set_state(std::optional<Pods> pods, std::exception_ptr error) {
     const std::scoped_lock lock(mutex_);
     pods_ = std::move(pods);
-    trouble_ = std::move(trouble);
+    error_ = std::move(error);
     changed_.notify_all();
 }
 

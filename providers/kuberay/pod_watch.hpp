@@ -22,7 +22,7 @@ private:
     /// Returns when the pods have to be listed again.
     void follow(const Stop& stop);
     void take(const Value& event);
-    void set_state(std::optional<Pods> pods, std::exception_ptr trouble = nullptr);
+    void set_state(std::optional<Pods> pods, std::exception_ptr error = nullptr);
 
     Host host_;
     Api& api_;
@@ -30,7 +30,7 @@ private:
     std::mutex mutex_;
     std::condition_variable_any changed_;
     std::optional<Pods> pods_;
-    std::exception_ptr trouble_;
+    std::exception_ptr error_;
     std::jthread thread_;
 };
 

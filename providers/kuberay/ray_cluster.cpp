@@ -6,7 +6,7 @@
 #include <span>
 #include <sstream>
 
-#include "ignored.hpp"
+#include "ignored_fields.hpp"
 #include "resources.hpp"
 
 namespace trimtab::kuberay {
@@ -103,7 +103,7 @@ const Group* RayCluster::find(std::string_view name) const {
     return found == groups.end() ? nullptr : &*found;
 }
 
-Group* RayCluster::group_for_remains() {
+Group* RayCluster::group_for_orphans() {
     const auto found = std::ranges::find_if(
         groups, [](const Group& group) { return group.type.hosts == 1 && group.why_halted.empty(); });
     return found == groups.end() ? nullptr : &*found;

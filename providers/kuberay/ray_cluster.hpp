@@ -46,7 +46,7 @@ struct RayCluster {
     /// The group through which a removed group's pods are deleted; null if there is none. The operator never visits a
     /// removed group, but deletes any pod that a single-host group names, and holds that group up until the pod is
     /// gone.
-    Group* group_for_remains();
+    Group* group_for_orphans();
 };
 
 RayCluster read_cluster(const Value& object);

@@ -11,7 +11,7 @@ constexpr int patch_attempts = 10;
 /// Past the end of a pod's grace period.
 constexpr Seconds stuck_after = 60;
 /// These have no container to stop, so only a finalizer keeps them.
-constexpr Seconds remains_stuck_after = 5;
+constexpr Seconds orphans_stuck_after = 5;
 
 Group* find_in(RayCluster& cluster, const std::string& name) {
     const Group* found = cluster.find(name);
@@ -42,9 +42,9 @@ Names stuck_warnings(const RayCluster& cluster, const Pods& pods, Seconds due_be
 }
 
 /// A deadline stops a pod only once it has a node.
-std::string unplaced_alarm(const Pods& remains) {
+std::string unplaced_alarm(const Pods& orphans) {
     std::string names;
-    for (const auto& [name, pod] : remains) {
+    for (const auto& [name, pod] : orphans) {
         if (pod.waiting_since && !pod.gone_by) names += " " + name;
     }
     if (names.empty()) return "";
@@ -79,58 +79,58 @@ void Scaler::read(const Stop& stop) {
     cluster_ = read_cluster(api_.get_cluster(stop));
     pods_ = watch_.pods(stop);
     // The operator leaves these in place, and they must not use up a limit.
-    remains_.clear();
+    orphans_.clear();
     for (const auto& [name, pod] : pods_) {
         const bool ended = pod.phase == Pod::Phase::finished || (pod.expiring && pod.waiting_since);
-        if (ended && pod.role == Pod::Role::worker && cluster_.find(pod.group) == nullptr) remains_[name] = pod;
+        if (ended && pod.role == Pod::Role::worker && cluster_.find(pod.group) == nullptr) orphans_[name] = pod;
     }
-    for (const auto& [name, pod] : remains_) pods_.erase(name);
-    std::erase_if(dismissed_, [&](const std::string& name) { return !pods_.contains(name); });
-    if (!std::exchange(begun_, true)) take_over();
-    take_launches();
+    for (const auto& [name, pod] : orphans_) pods_.erase(name);
+    std::erase_if(terminated_, [&](const std::string& name) { return !pods_.contains(name); });
+    if (!std::exchange(restored_, true)) restore_expectations();
+    note_launches();
 }
 
-/// An earlier run's promises still stand if its state folder, and so the host's journal, has survived. Otherwise the
-/// host asks again, and gets the pods that the operator already owes.
-void Scaler::take_over() {
+/// An earlier run's expectations still hold if its state folder, and so the host's journal, has survived. Otherwise the
+/// host asks again, and gets the pods that the operator has yet to create.
+void Scaler::restore_expectations() {
     std::error_code ignored;
     const bool remembered = std::filesystem::exists(state_dir_, ignored);
     std::filesystem::create_directories(state_dir_, ignored);
-    for (const auto& [name, pod] : pods_) shown_.insert(name);
-    const PodCounts counts(cluster_, pods_, shown_);
+    for (const auto& [name, pod] : pods_) listed_.insert(name);
+    const PodCounts counts(cluster_, pods_, listed_);
     for (const Launch& launch : cluster_.launches) {
         const Group* group = cluster_.find(launch.group);
         const std::int64_t hosts = group != nullptr ? group->type.hosts : 1;
         const std::int64_t owed =
             remembered && group != nullptr ? group->wanted() * hosts - expected(counts, launch.group) : 0;
-        promises_.add(launch, std::min(launch.pods, owed), hosts, host_.now());
+        expectations_.add(launch, std::min(launch.pods, owed), hosts, host_.now());
     }
 }
 
-/// Promises come from the annotation alone, so a patch whose reply was lost counts like any other.
-void Scaler::take_launches() {
+/// Expectations come from the annotation alone, so a patch whose reply was lost counts like any other.
+void Scaler::note_launches() {
     for (const Launch& launch : cluster_.launches) {
         const Group* group = cluster_.find(launch.group);
-        promises_.add(launch, launch.pods, group != nullptr ? group->type.hosts : 1, host_.now());
+        expectations_.add(launch, launch.pods, group != nullptr ? group->type.hosts : 1, host_.now());
     }
 }
 
 std::int64_t Scaler::expected(const PodCounts& counts, const std::string& group) const {
-    return counts.of(group).with(promises_.open(group));
+    return counts.of(group).with_expected(expectations_.open(group));
 }
 
-RayCluster Scaler::tidied() {
+RayCluster Scaler::normalised() {
     RayCluster next = cluster_;
     for (Group& group : next.groups) {
         std::erase_if(group.to_delete,
-                      [&](const std::string& name) { return !pods_.contains(name) && !remains_.contains(name); });
+                      [&](const std::string& name) { return !pods_.contains(name) && !orphans_.contains(name); });
     }
     // Applying a manifest again drops the list, perhaps before the operator has seen it.
-    for (const std::string& name : dismissed_) {
+    for (const std::string& name : terminated_) {
         const Pod& pod = pods_.at(name);
         if (Group* group = find_in(next, pod.group); group != nullptr && !pod.gone_by) group->to_delete.insert(name);
     }
-    const PodCounts counts(next, pods_, shown_);
+    const PodCounts counts(next, pods_, listed_);
     for (Group& group : next.groups) {
         if (!group.why_halted.empty()) continue;
         const std::string& name = group.type.name;
@@ -151,13 +151,13 @@ RayCluster Scaler::tidied() {
 void Scaler::update(const std::function<void(RayCluster&)>& change, const Stop& stop) {
     cloud::BackOff back_off(0.02, 1);
     for (int attempt = 0; attempt < patch_attempts; ++attempt) {
-        RayCluster next = tidied();
+        RayCluster next = normalised();
         change(next);
         const Value patch = patch_between(cluster_, next);
         if (patch.items().empty()) return;
         try {
             cluster_ = read_cluster(api_.patch_cluster(patch, stop));
-            return take_launches();
+            return note_launches();
         } catch (const Rejected&) {
             cloud::pause(back_off.next(), stop);
             read(stop);
@@ -175,7 +175,7 @@ Result Scaler::launch(const Operation& operation, const Stop& stop) {
 }
 
 Result Scaler::grant(RayCluster& next, const Operation& operation) const {
-    if (const Launch* earlier = promises_.find(operation.launch_key)) return {.promised = earlier->pods};
+    if (const Launch* earlier = expectations_.find(operation.launch_key)) return {.promised = earlier->pods};
     const std::string& name = operation.node_type.name;
     Group* group = find_in(next, name);
     if (group == nullptr) return refusal(FailureKind::config, "the RayCluster has no group " + name);
@@ -185,60 +185,60 @@ Result Scaler::grant(RayCluster& next, const Operation& operation) const {
         return refusal(FailureKind::config, fmt::format("numOfHosts is {}, not {}", hosts, operation.node_type.hosts));
     }
 
-    const Headcount count = PodCounts(next, pods_, shown_).of(name);
-    const std::int64_t promised = promises_.open(name);
-    const std::int64_t room = group->max_replicas * hosts - count.shown - promised;
+    const PodCount count = PodCounts(next, pods_, listed_).of(name);
+    const std::int64_t promised = expectations_.open(name);
+    const std::int64_t room = group->max_replicas * hosts - count.listed - promised;
     const std::int64_t pods = std::min(operation.count, room) / hosts * hosts;
     if (pods <= 0) return refusal(FailureKind::quota, fmt::format("it is at maxReplicas, {}", group->max_replicas));
     // Pods that the operator owes anyway, for minReplicas or in place of dead ones, serve this launch.
-    group->replicas = std::max(group->wanted(), group->replicas_for(count.with(promised + pods)));
+    group->replicas = std::max(group->wanted(), group->replicas_for(count.with_expected(promised + pods)));
     next.launches.push_back({operation.launch_key, pods, name});
     return {.promised = pods};
 }
 
 Result Scaler::terminate(const Names& names, const Stop& stop) {
     read(stop);
-    Names orphans;
-    update([&](RayCluster& next) { orphans = dismiss(next, names); }, stop);
+    Names to_expire;
+    update([&](RayCluster& next) { to_expire = mark_for_deletion(next, names); }, stop);
     for (const Group& group : cluster_.groups) {
-        std::ranges::set_intersection(names, group.to_delete, std::inserter(dismissed_, dismissed_.end()));
+        std::ranges::set_intersection(names, group.to_delete, std::inserter(terminated_, terminated_.end()));
     }
-    crash_loops_.excuse(dismissed_);
-    for (const std::string& name : orphans) {
+    crash_loops_.note_terminated(terminated_);
+    for (const std::string& name : to_expire) {
         api_.expire_pod(name, stop);
-        dismissed_.insert(name);
+        terminated_.insert(name);
     }
     return {};
 }
 
-Names Scaler::dismiss(RayCluster& next, const Names& names) const {
+Names Scaler::mark_for_deletion(RayCluster& next, const Names& names) const {
     Names replicas;
     for (const auto& [name, pod] : pods_) {
         if (!pod.replica.empty() && names.contains(name)) replicas.insert(pod.replica);
     }
-    Names orphans;
+    Names to_expire;
     std::set<Group*> shrunk;
     for (const auto& [name, pod] : pods_) {
         if (pod.role != Pod::Role::worker || !(names.contains(name) || replicas.contains(pod.replica))) continue;
         Group* group = find_in(next, pod.group);
         if (group == nullptr) {
-            if (!pod.gone_by) orphans.insert(name);
+            if (!pod.gone_by) to_expire.insert(name);
         } else if (group->to_delete.insert(name).second) {
             shrunk.insert(group);
         }
     }
-    const PodCounts counts(next, pods_, shown_);
+    const PodCounts counts(next, pods_, listed_);
     for (Group* group : shrunk) group->replicas = group->replicas_for(expected(counts, group->type.name));
-    return orphans;
+    return to_expire;
 }
 
 Result Scaler::list(const Names& declared, bool in_charge, const Stop& stop) {
     read(stop);
     Names warnings = cluster_.warnings;
     warnings.merge(stuck_warnings(cluster_, pods_, host_.now() - stuck_after));
-    warnings.merge(stuck_warnings(cluster_, remains_, host_.now() - remains_stuck_after));
-    Result result{.machines = show_pods(), .node_types = std::vector<NodeType>(), .alarm = cluster_.alarm};
-    if (const std::string alarm = unplaced_alarm(remains_); !alarm.empty() && cluster_.group_for_remains() == nullptr) {
+    warnings.merge(stuck_warnings(cluster_, orphans_, host_.now() - orphans_stuck_after));
+    Result result{.machines = list_machines(), .node_types = std::vector<NodeType>(), .alarm = cluster_.alarm};
+    if (const std::string alarm = unplaced_alarm(orphans_); !alarm.empty() && cluster_.group_for_orphans() == nullptr) {
         result.alarm += (result.alarm.empty() ? "" : " Also, ") + alarm;
     }
     for (const Group& group : cluster_.groups) result.node_types->push_back(group.type);
@@ -248,8 +248,8 @@ Result Scaler::list(const Names& declared, bool in_charge, const Stop& stop) {
             fmt::format("The configuration has a node type {}, but the RayCluster has no such group.", name));
     }
 
-    withdraw_promises(result.machines);
-    if (in_charge) tidy(warnings, stop);
+    withdraw_expectations(result.machines);
+    if (in_charge) clean_up(warnings, stop);
     for (const std::string& warning : warnings) {
         if (!warned_.contains(warning)) host_.log(Level::warning, warning);
     }
@@ -257,61 +257,61 @@ Result Scaler::list(const Names& declared, bool in_charge, const Stop& stop) {
     return result;
 }
 
-void Scaler::tidy(Names& warnings, const Stop& stop) {
-    const auto let_go = [&](RayCluster& next) {
-        Group* deleter = next.group_for_remains();
-        for (const auto& [name, pod] : remains_) {
+void Scaler::clean_up(Names& warnings, const Stop& stop) {
+    const auto release = [&](RayCluster& next) {
+        Group* deleter = next.group_for_orphans();
+        for (const auto& [name, pod] : orphans_) {
             if (deleter != nullptr && !pod.gone_by) deleter->to_delete.insert(name);
         }
         for (Group& group : next.groups) {
-            if (!given_up_.contains(group.type.name)) continue;
-            group.replicas = group.replicas_for(expected(PodCounts(next, pods_, shown_), group.type.name));
+            if (!withdrawn_.contains(group.type.name)) continue;
+            group.replicas = group.replicas_for(expected(PodCounts(next, pods_, listed_), group.type.name));
         }
     };
     try {
-        update(let_go, stop);
-        given_up_.clear();
+        update(release, stop);
+        withdrawn_.clear();
     } catch (const CloudError& error) {
         // The list is true all the same, and the next one tries again.
         warnings.insert(fmt::format("The RayCluster is left untidy: {}", error.what()));
     }
 }
 
-std::vector<Machine> Scaler::show_pods() {
+std::vector<Machine> Scaler::list_machines() {
     const Seconds now = host_.now();
-    const PodCounts counts(cluster_, pods_, shown_);
+    const PodCounts counts(cluster_, pods_, listed_);
     slices_.update(cluster_, pods_);
-    crash_loops_.update(pods_, dismissed_, now);
+    crash_loops_.update(pods_, terminated_, now);
     std::vector<Machine> machines;
-    Names shown;
+    Names listed;
     for (const auto& [name, pod] : pods_) {
         if (pod.role == Pod::Role::other) continue;
-        const Seat seat = slices_.seat_of(pod);
+        const SliceMembership membership = slices_.membership_of(pod);
         Machine& machine = machines.emplace_back(Machine{.id = name,
                                                          .node_type = pod.group,
                                                          .state = state_of(pod),
-                                                         .group = seat.slice,
-                                                         .leader = seat.leader,
+                                                         .group = membership.slice,
+                                                         .leader = membership.leader,
                                                          .head = pod.role == Pod::Role::head,
                                                          .address = pod.address});
-        const bool fresh = !machine.head && !shown_.contains(name);
-        if (fresh && promises_.open(pod.group) == 0) crash_loops_.note_unasked(pod);
-        if (counts.doomed(pod) || dismissed_.contains(name)) {
+        const bool is_new = !machine.head && !listed_.contains(name);
+        if (is_new && expectations_.open(pod.group) == 0) crash_loops_.note_replacement(pod);
+        if (counts.is_deleting(pod) || terminated_.contains(name)) {
             machine.state = Machine::State::terminating;
-        } else if (crash_loops_.condemned(name)) {
+        } else if (crash_loops_.is_crash_looping(name)) {
             machine.state = Machine::State::stopped;
             machine.failure = {FailureKind::boot, "the group's pods keep dying soon after they are made"};
         } else if (pod.waiting_since && !machine.head) {
-            judge_wait(pod, machine, now);
+            apply_pending_timeouts(pod, machine, now);
         }
-        if (fresh) promises_.keep_one(pod.group, now);
-        shown.insert(shown.end(), name);
+        if (is_new) expectations_.note_created(pod.group, now);
+        listed.insert(listed.end(), name);
     }
-    shown_ = std::move(shown);
+    listed_ = std::move(listed);
     return machines;
 }
 
-void Scaler::judge_wait(const Pod& pod, Machine& machine, Seconds now) const {
+void Scaler::apply_pending_timeouts(const Pod& pod, Machine& machine, Seconds now) const {
     const Seconds waited = now - pod.waiting_since.value_or(now);
     if (cluster_.find(pod.group) == nullptr) {
         machine.state = Machine::State::stopped;
@@ -322,17 +322,17 @@ void Scaler::judge_wait(const Pod& pod, Machine& machine, Seconds now) const {
     }
 }
 
-void Scaler::withdraw_promises(std::vector<Machine>& machines) {
-    for (const std::string& name : promises_.groups()) {
+void Scaler::withdraw_expectations(std::vector<Machine>& machines) {
+    for (const std::string& name : expectations_.groups()) {
         const Group* group = cluster_.find(name);
-        std::int64_t pods = promises_.open(name);
+        std::int64_t pods = expectations_.open(name);
         Failure why{FailureKind::config};
         if (group == nullptr || !group->why_halted.empty()) {
             why.message = group == nullptr ? "it has been removed" : group->why_halted;
-        } else if (host_.now() - promises_.stalled_since(name) >= creation_timeout_) {
+        } else if (host_.now() - expectations_.stalled_since(name) >= creation_timeout_) {
             why = {FailureKind::capacity, fmt::format("the operator has created none for {:g} s", creation_timeout_)};
         } else {
-            const std::int64_t excess = expected(PodCounts(cluster_, pods_, shown_), name) - group->type.max_workers;
+            const std::int64_t excess = expected(PodCounts(cluster_, pods_, listed_), name) - group->type.max_workers;
             pods = std::min(pods, excess);
             why = {FailureKind::quota, fmt::format("maxReplicas is now {}", group->max_replicas)};
         }
@@ -340,8 +340,8 @@ void Scaler::withdraw_promises(std::vector<Machine>& machines) {
         host_.log(Level::warning,
                   fmt::format("No longer waiting for {} pod(s) of group {}: {}.", pods, name, why.message));
         const std::string unique = fmt::format("{:x}", host_.random());
-        std::ranges::move(promises_.withdraw(name, pods, why, unique), std::back_inserter(machines));
-        given_up_.insert(name);
+        std::ranges::move(expectations_.withdraw(name, pods, why, unique), std::back_inserter(machines));
+        withdrawn_.insert(name);
     }
 }
 

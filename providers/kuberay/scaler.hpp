@@ -1,9 +1,9 @@
 #pragma once
 
 #include "crash_loops.hpp"
+#include "expectations.hpp"
 #include "pod_counts.hpp"
 #include "pod_watch.hpp"
-#include "promises.hpp"
 #include "slices.hpp"
 
 namespace trimtab::kuberay {
@@ -23,24 +23,24 @@ public:
 
 private:
     void read(const Stop& stop);
-    void take_over();
-    void take_launches();
-    /// Patches the RayCluster to what `change` makes of a tidied copy. If it was edited meanwhile, reads it and starts
-    /// again.
+    void restore_expectations();
+    void note_launches();
+    /// Patches the RayCluster to what `change` makes of a normalised copy. If it was edited meanwhile, reads it and
+    /// starts again.
     void update(const std::function<void(RayCluster&)>& change, const Stop& stop);
-    RayCluster tidied();
-    /// The pods that the group has once its promises are kept.
+    RayCluster normalised();
+    /// How many pods the group has once all expected ones exist.
     std::int64_t expected(const PodCounts& counts, const std::string& group) const;
 
     Result grant(RayCluster& next, const Operation& operation) const;
     /// Gives the pods of removed groups. Those are stopped first, since one that is slow to end would hold up the group
     /// that named it.
-    Names dismiss(RayCluster& next, const Names& names) const;
+    Names mark_for_deletion(RayCluster& next, const Names& names) const;
 
-    std::vector<Machine> show_pods();
-    void judge_wait(const Pod& pod, Machine& machine, Seconds now) const;
-    void withdraw_promises(std::vector<Machine>& machines);
-    void tidy(Names& warnings, const Stop& stop);
+    std::vector<Machine> list_machines();
+    void apply_pending_timeouts(const Pod& pod, Machine& machine, Seconds now) const;
+    void withdraw_expectations(std::vector<Machine>& machines);
+    void clean_up(Names& warnings, const Stop& stop);
 
     Host host_;
     std::string state_dir_;
@@ -52,12 +52,12 @@ private:
 
     RayCluster cluster_;
     Pods pods_;
-    Pods remains_;  ///< pods of removed groups that hold no resources, and are in no list
-    bool begun_ = false;
-    Names shown_;      ///< the pods that the host knows of
-    Names dismissed_;  ///< those that it has terminated, until they are gone
-    Names given_up_;   ///< groups whose `replicas` still covers promises that were withdrawn
-    Promises promises_;
+    Pods orphans_;  ///< pods of removed groups that hold no resources, and are in no list
+    bool restored_ = false;
+    Names listed_;      ///< the pods that the host knows of
+    Names terminated_;  ///< those that it has terminated, until they are gone
+    Names withdrawn_;   ///< groups whose `replicas` still covers withdrawn expectations
+    Expectations expectations_;
     Slices slices_;
     CrashLoops crash_loops_;
     Names warned_;

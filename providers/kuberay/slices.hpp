@@ -5,7 +5,7 @@
 
 namespace trimtab::kuberay {
 
-struct Seat {
+struct SliceMembership {
     std::string slice;  ///< empty for a single host
     bool leader = false;
 };
@@ -15,16 +15,16 @@ struct Seat {
 class Slices {
 public:
     void update(const RayCluster& cluster, const Pods& pods);
-    Seat seat_of(const Pod& pod) const;
+    SliceMembership membership_of(const Pod& pod) const;
 
 private:
-    struct Filling {
+    struct PartialSlice {
         std::string leader;
         std::int64_t hosts = 0;
     };
 
-    std::map<std::string, std::string> leaders_;                      ///< by pod; a slice has its leader's name
-    std::map<std::pair<std::string, std::string>, Filling> filling_;  ///< by group and the webhook's label
+    std::map<std::string, std::string> leaders_;                           ///< by pod; a slice has its leader's name
+    std::map<std::pair<std::string, std::string>, PartialSlice> partial_;  ///< by group and the webhook's label
 };
 
 }  // namespace trimtab::kuberay

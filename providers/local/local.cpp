@@ -48,7 +48,7 @@ public:
 
     void submit(const Operation& operation) override {
         try {
-            survey();
+            refresh_workers();
             switch (operation.kind) {
                 case Operation::Kind::list: results_.push_back(list(operation)); break;
                 case Operation::Kind::launch: results_.push_back(launch(operation)); break;
@@ -79,7 +79,7 @@ public:
     }
 
 private:
-    void survey() {
+    void refresh_workers() {
         for (Worker& worker : Worker::find(owner_)) {
             const std::string id = worker.machine().id;
             workers_.try_emplace(id, std::move(worker));
@@ -102,7 +102,7 @@ private:
         Result result{.id = operation.id};
         try {
             for (std::int64_t index = 0; index < operation.count && !result.failure; ++index) {
-                if (auto machine = provide(operation, index)) {
+                if (auto machine = ensure_started(operation, index)) {
                     result.machines.push_back(without_secrets(*machine));
                 } else {
                     result.failure = Failure{FailureKind::capacity, "this machine is at its `max_machines`"};
@@ -120,7 +120,7 @@ private:
     }
 
     /// Starts that host of the launch, unless an earlier call has. Empty if the rest of its slice would not fit.
-    std::optional<Machine> provide(const Operation& operation, std::int64_t index) {
+    std::optional<Machine> ensure_started(const Operation& operation, std::int64_t index) {
         Machine machine = host_of(operation, index);
         if (const auto known = workers_.find(machine.id); known != workers_.end()) return known->second.machine();
         const fs::path log = logs_ / (machine.id + ".log");

@@ -11,7 +11,7 @@ namespace {
 
 // Nodes that start together on one machine pick the same socket names and die, so each holds a lock (descriptor 3)
 // until Ray says that it is up. Ray runs in the foreground, as a background job would ignore the SIGINT by which tasks
-// are cancelled. Ray and its supervisor each take the other along when they end.
+// are cancelled. If either Ray or its supervisor ends, so does the other.
 constexpr const char* supervisor = R"sh(
 trap 'kill -KILL 0' TERM
 echo "Starting $2."

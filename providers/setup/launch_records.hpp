@@ -16,7 +16,7 @@ struct LaunchRecord {
     std::map<std::string, Progress> machines;
 };
 
-/// Calls must take turns. Each may throw std::system_error.
+/// Calls must not overlap. Each may throw std::system_error.
 class LaunchRecords {
 public:
     explicit LaunchRecords(std::filesystem::path folder) : folder_(std::move(folder)) {}

@@ -37,14 +37,14 @@ Labels head_variables(const std::string& address) {
     return {{"RAY_HEAD_ADDRESS", address}, {"RAY_HEAD_IP", host}, {"RAY_HEAD_PORT", address.substr(colon + 1)}};
 }
 
-std::string start_container(const Recipe& recipe) {
-    const Container& container = *recipe.container;
+std::string start_container(const SetupConfig& config) {
+    const Container& container = *config.container;
     std::string text =
         fmt::format("docker={} image={}{}", container.program, shell_word(container.image), container_functions);
     if (!container.always_pull) text += R"("$docker" image inspect "$image" &>/dev/null || )";
     text += "\"$docker\" pull \"$image\" || exit\n";
-    for (const Mount& mount : recipe.mounts) {
-        text += fmt::format("mount_in {} {}\n", shell_word(destination_of(mount, recipe)), shell_word(mount.remote));
+    for (const Mount& mount : config.mounts) {
+        text += fmt::format("mount_in {} {}\n", shell_word(destination_of(mount, config)), shell_word(mount.remote));
     }
     if (container.detect_runtime) text += "use_gpus\n";
     if (container.size_shm) text += "size_shm\n";
@@ -64,20 +64,20 @@ std::string steps_of(std::string_view key, const Texts& commands, const std::opt
     return lines;
 }
 
-std::string steps_of(const Recipe& recipe, const Labels& secrets) {
-    std::string lines = steps_of("initialization_commands", recipe.initialization_commands, std::nullopt);
-    if (recipe.container) {
+std::string steps_of(const SetupConfig& config, const Labels& secrets) {
+    std::string lines = steps_of("initialization_commands", config.initialization_commands, std::nullopt);
+    if (config.container) {
         // A reboot takes the container, and with it whatever the setup commands did.
         lines += fmt::format("each_boot\ndocker={} container={}\nstep docker on_host \"store=$store \"{}\n",
-                             recipe.container->program, shell_word(recipe.container->name),
-                             shell_word(start_container(recipe)));
+                             config.container->program, shell_word(config.container->name),
+                             shell_word(start_container(config)));
     }
-    lines += steps_of("setup_commands", recipe.setup_commands, recipe.container);
-    return lines + "each_boot\n" + give(secrets) + steps_of("start_commands", recipe.start_commands, recipe.container);
+    lines += steps_of("setup_commands", config.setup_commands, config.container);
+    return lines + "each_boot\n" + give(secrets) + steps_of("start_commands", config.start_commands, config.container);
 }
 
 /// Defines `main`, and runs nothing.
-std::string set_up_functions(const Recipe& recipe, const Join& join, const std::string& node,
+std::string set_up_functions(const SetupConfig& config, const Join& join, const std::string& node,
                              const std::string& identify, const std::string& variables) {
     Labels environment = join.environment;
     environment.erase(join.machine_id_variable);
@@ -88,7 +88,7 @@ std::string set_up_functions(const Recipe& recipe, const Join& join, const std::
         common += fmt::format("give {}=\"$machine_id\"\n", shell_word(join.machine_id_variable));
     }
     return fmt::format("{}identify() {{\n{}\n{}\n}}\nsteps() {{\n{}{}{}}}\n", worker_functions, identify, variables,
-                       common, node, steps_of(recipe, join.secret_environment));
+                       common, node, steps_of(config, join.secret_environment));
 }
 
 /// Nothing happens before the last line, so a script that is cut short does nothing.
@@ -96,22 +96,22 @@ std::string script_of(const std::string& functions, const std::string& last_line
     return fmt::format("#!/bin/bash{}{}{{ {} }} </dev/null\n", common_functions, functions, last_line);
 }
 
-std::string watched_script(const Recipe& recipe, const Platform& platform, const std::string& functions,
+std::string watched_script(const SetupConfig& config, const Platform& platform, const std::string& functions,
                            const std::string& last_line) {
-    if (recipe.self_terminate_after == 0) return script_of(functions, last_line);
+    if (config.self_terminate_after == 0) return script_of(functions, last_line);
     return script_of(fmt::format("{}end_machine() {{\n{}\n}}{}\n", watchdog_functions, platform.end_machine, functions),
-                     fmt::format("start_watchdog {}; {}", recipe.self_terminate_after, last_line));
+                     fmt::format("start_watchdog {}; {}", config.self_terminate_after, last_line));
 }
 
 /// cloud-init is not done until the boot script has returned.
-bool may_wait_for_cloud_init(const Recipe& recipe) {
+bool may_wait_for_cloud_init(const SetupConfig& config) {
     const auto mentions_it = [](const std::string& command) {
         return std::ranges::any_of(std::array{"cloud-init", "cloud-final", "/var/lib/cloud/", "is-system-running"},
                                    [&](const char* word) { return command.find(word) != std::string::npos; });
     };
-    return std::ranges::any_of(recipe.initialization_commands, mentions_it) ||
-           std::ranges::any_of(recipe.setup_commands, mentions_it) ||
-           std::ranges::any_of(recipe.start_commands, mentions_it);
+    return std::ranges::any_of(config.initialization_commands, mentions_it) ||
+           std::ranges::any_of(config.setup_commands, mentions_it) ||
+           std::ranges::any_of(config.start_commands, mentions_it);
 }
 
 }  // namespace
@@ -122,10 +122,10 @@ std::string shell_word(std::string_view text) {
     return word + "'";
 }
 
-std::string destination_of(const Mount& mount, const Recipe& recipe) {
+std::string destination_of(const Mount& mount, const SetupConfig& config) {
     const bool in_home = mount.remote.starts_with('~');
     std::string rest = mount.remote.substr(in_home ? 1 : 0);
-    if (recipe.container) return fmt::format(".trimtab/mounts/{}{}", in_home ? "home" : "root", rest);
+    if (config.container) return fmt::format(".trimtab/mounts/{}{}", in_home ? "home" : "root", rest);
     return in_home ? "." + rest : rest;
 }
 
@@ -144,27 +144,27 @@ std::string describe_node(const NodeType& type, const Labels& environment) {
     return lines + give(environment);
 }
 
-std::string boot_script(const Recipe& recipe, const Operation& launch, const std::string& node,
+std::string boot_script(const SetupConfig& config, const Operation& launch, const std::string& node,
                         const Platform& platform) {
-    const std::string user = recipe.user.empty() ? "$(id -un)" : shell_word(recipe.user);
+    const std::string user = config.user.empty() ? "$(id -un)" : shell_word(config.user);
     Join join = launch.join;
     join.secret_environment.clear();
     const std::string functions = set_up_functions(
-        recipe, join, node, platform.identify, fmt::format("user={} hosts={} over_ssh=", user, launch.node_type.hosts));
+        config, join, node, platform.identify, fmt::format("user={} hosts={} over_ssh=", user, launch.node_type.hosts));
     // With job control, as in worker.sh, so that SIGINT is not ignored.
-    return watched_script(recipe, platform, functions, may_wait_for_cloud_init(recipe) ? "set -m; main &" : "main;");
+    return watched_script(config, platform, functions, may_wait_for_cloud_init(config) ? "set -m; main &" : "main;");
 }
 
-std::optional<std::string> watchdog_script(const Recipe& recipe, const Platform& platform) {
-    if (recipe.self_terminate_after == 0) return std::nullopt;
-    return watched_script(recipe, platform, "", "");
+std::optional<std::string> watchdog_script(const SetupConfig& config, const Platform& platform) {
+    if (config.self_terminate_after == 0) return std::nullopt;
+    return watched_script(config, platform, "", "");
 }
 
-std::string ssh_script(const Recipe& recipe, const Join& join, const std::string& node, const Machine& machine,
+std::string ssh_script(const SetupConfig& config, const Join& join, const std::string& node, const Machine& machine,
                        std::int64_t rank) {
     const std::string identify = fmt::format("machine_id={} zone={} slice={} rank={}", shell_word(machine.id),
                                              shell_word(machine.zone), shell_word(machine.group), rank);
-    return script_of(set_up_functions(recipe, join, node, identify, "over_ssh=yes"), "main;");
+    return script_of(set_up_functions(config, join, node, identify, "over_ssh=yes"), "main;");
 }
 
 }  // namespace trimtab::setup

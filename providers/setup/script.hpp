@@ -1,7 +1,7 @@
 // Writes the Bash that turns a machine into a worker. Both methods run the same script.
 #pragma once
 
-#include "providers/setup/recipe.hpp"
+#include "providers/setup/setup_config.hpp"
 #include "providers/setup/worker_setup.hpp"
 
 namespace trimtab::setup {
@@ -10,20 +10,20 @@ namespace trimtab::setup {
 std::string shell_word(std::string_view text);
 
 /// Where rsync puts a mount: an absolute path, or one that starts at the home folder.
-std::string destination_of(const Mount& mount, const Recipe& recipe);
+std::string destination_of(const Mount& mount, const SetupConfig& config);
 
 /// The lines of a script that its launch decides: the node's identity, resources and labels.
 std::string describe_node(const NodeType& type, const Labels& environment);
 
 /// For a cloud to run as root at boot. It leaves out the secrets.
-std::string boot_script(const Recipe& recipe, const Operation& launch, const std::string& node,
+std::string boot_script(const SetupConfig& config, const Operation& launch, const std::string& node,
                         const Platform& platform);
 
 /// The same for a machine that is set up over SSH, which may never be reached. It only starts the watchdog.
-std::optional<std::string> watchdog_script(const Recipe& recipe, const Platform& platform);
+std::optional<std::string> watchdog_script(const SetupConfig& config, const Platform& platform);
 
 /// For the standard input of a shell on that machine. It holds the secrets.
-std::string ssh_script(const Recipe& recipe, const Join& join, const std::string& node, const Machine& machine,
+std::string ssh_script(const SetupConfig& config, const Join& join, const std::string& node, const Machine& machine,
                        std::int64_t rank);
 
 }  // namespace trimtab::setup

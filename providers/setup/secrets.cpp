@@ -47,7 +47,7 @@ std::string without_booleans(std::string text) {
 
 }  // namespace
 
-bool spells_out_a_secret(const std::string& shell_text) {
+bool contains_secret(const std::string& shell_text) {
     // LITERAL is the start of a value that is not a variable, a command's output, a path or an option.
     constexpr std::array forms{
         "://[^/@:[:space:]]*:{LITERAL}[^/@[:space:]]*@",
@@ -75,7 +75,7 @@ bool spells_out_a_secret(const std::string& shell_text) {
 std::string without_secret_lines(const std::string& text) {
     std::vector<std::string> lines;
     std::istringstream stream(text);
-    for (std::string line; std::getline(stream, line);) lines.push_back(spells_out_a_secret(line) ? "***" : line);
+    for (std::string line; std::getline(stream, line);) lines.push_back(contains_secret(line) ? "***" : line);
     return fmt::to_string(fmt::join(lines, "\n"));
 }
 

@@ -6,9 +6,9 @@ namespace trimtab::setup {
 
 /// Whether shell text plainly has a password, token or key written in it. One that it fetches, or takes from a variable
 /// or a file, does not count.
-bool spells_out_a_secret(const std::string& shell_text);
+bool contains_secret(const std::string& shell_text);
 
-/// The text with "***" in place of each line that spells one out, as an echoed command or a URL in an error may.
+/// The text with "***" in place of each line that contains a secret, as an echoed command or a URL in an error may.
 std::string without_secret_lines(const std::string& text);
 
 }  // namespace trimtab::setup

@@ -12,7 +12,7 @@ namespace trimtab::setup {
 namespace {
 
 namespace fs = std::filesystem;
-using enum Verdict::Kind;
+using enum StepResult::Kind;
 
 // The exit statuses of worker.sh.
 constexpr int script_failed = 70;
@@ -21,34 +21,34 @@ constexpr int script_unfinished = 75;
 constexpr Seconds shell_timeout = 120;
 constexpr Seconds copy_timeout = 4 * 3600;
 
-Texts ssh_command(const Recipe& recipe) {
+Texts ssh_command(const SetupConfig& config) {
     Texts command{"ssh", "-T"};
     // The first value given for an option wins.
-    Texts options = recipe.ssh_options;
-    options.push_back(fmt::format("Port={}", recipe.port));
-    if (!recipe.proxy_command.empty()) options.push_back("ProxyCommand=" + recipe.proxy_command);
-    if (!recipe.key.empty()) options.emplace_back("IdentitiesOnly=yes");
+    Texts options = config.ssh_options;
+    options.push_back(fmt::format("Port={}", config.port));
+    if (!config.proxy_command.empty()) options.push_back("ProxyCommand=" + config.proxy_command);
+    if (!config.key.empty()) options.emplace_back("IdentitiesOnly=yes");
     // A new machine's host key is unknown, and its address may have been another's. A shared connection would keep the
     // groups of its first login.
     options.insert(options.end(),
                    {"StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ControlPath=none", "BatchMode=yes",
                     "ConnectTimeout=10", "ServerAliveInterval=10", "ServerAliveCountMax=6", "LogLevel=ERROR"});
     for (const std::string& option : options) command.insert(command.end(), {"-o", option});
-    if (!recipe.key.empty()) command.insert(command.end(), {"-i", recipe.key});
-    command.insert(command.end(), {"-l", recipe.user.empty() ? "root" : recipe.user});
+    if (!config.key.empty()) command.insert(command.end(), {"-i", config.key});
+    command.insert(command.end(), {"-l", config.user.empty() ? "root" : config.user});
     return command;
 }
 
-cloud::Ended run_script(const SshJob& ssh_job, const std::string& script, const cloud::Stop& stop) {
-    Texts command = ssh_command(*ssh_job.recipe);
-    command.insert(command.end(), {"--", ssh_job.machine.address, "bash -s"});
+cloud::ProcessResult run_script(const SshJob& job, const std::string& script, const cloud::Stop& stop) {
+    Texts command = ssh_command(*job.config);
+    command.insert(command.end(), {"--", job.machine.address, "bash -s"});
     return cloud::run(std::move(command), script, shell_timeout, stop);
 }
 
 /// rsync splits the value of --rsh itself, and takes a doubled quote for a quote.
-std::string remote_shell(const Recipe& recipe) {
+std::string remote_shell(const SetupConfig& config) {
     std::string line;
-    for (const std::string& word : ssh_command(recipe)) {
+    for (const std::string& word : ssh_command(config)) {
         line += '\'';
         for (const char letter : word) line.append(letter == '\'' ? 2 : 1, letter);
         line += "' ";
@@ -56,22 +56,22 @@ std::string remote_shell(const Recipe& recipe) {
     return line;
 }
 
-Texts rsync_command(const SshJob& ssh_job, const Mount& mount) {
-    const Recipe& recipe = *ssh_job.recipe;
+Texts rsync_command(const SshJob& job, const Mount& mount) {
+    const SetupConfig& config = *job.config;
     Texts command{"rsync",          "--archive",     "--compress",
-                  "--protect-args", "--timeout=600", "--rsh=" + remote_shell(recipe)};
-    for (const std::string& pattern : recipe.rsync_exclude) command.push_back("--exclude=" + pattern);
-    for (const std::string& name : recipe.rsync_filter) command.push_back("--filter=dir-merge,- " + name);
+                  "--protect-args", "--timeout=600", "--rsh=" + remote_shell(config)};
+    for (const std::string& pattern : config.rsync_exclude) command.push_back("--exclude=" + pattern);
+    for (const std::string& name : config.rsync_filter) command.push_back("--filter=dir-merge,- " + name);
     // With the slash, a folder's contents are copied, and not the folder into the destination.
     command.push_back(fs::canonical(mount.local).string() + (fs::is_directory(mount.local) ? "/" : ""));
-    const std::string& address = ssh_job.machine.address;
+    const std::string& address = job.machine.address;
     const std::string host = address.find(':') == std::string::npos ? address : "[" + address + "]";
-    command.push_back(host + ":" + destination_of(mount, recipe));
+    command.push_back(host + ":" + destination_of(mount, config));
     return command;
 }
 
 /// The end of what a program said, fit for a log.
-std::string last_words(const cloud::Ended& ended, const Join& join) {
+std::string output_tail(const cloud::ProcessResult& ended, const Join& join) {
     constexpr std::size_t most = 1500;
     if (ended.timed_out) return "no answer in time";
     std::string text = ended.err.empty() ? ended.out : ended.err;
@@ -89,66 +89,66 @@ std::string last_words(const cloud::Ended& ended, const Join& join) {
 
 }  // namespace
 
-void check_local_files(const Recipe& recipe) {
+void check_local_files(const SetupConfig& config) {
     const auto check = [](const char* key, const fs::path& file) {
         if (access(file.c_str(), R_OK) == 0) return;
         const std::string reason = std::generic_category().message(errno);
         throw Invalid(key, fmt::format("{}: cannot read {}: {}", key, file.string(), reason));
     };
-    if (!recipe.key.empty()) check("ssh_key", recipe.key);
-    for (const Mount& mount : recipe.mounts) check("file_mounts", mount.local);
+    if (!config.key.empty()) check("ssh_key", config.key);
+    for (const Mount& mount : config.mounts) check("file_mounts", mount.local);
 }
 
-Verdict SshSetup::visit(const SshJob& ssh_job, const cloud::Stop& stop) {
+StepResult SshSetup::step(const SshJob& job, const cloud::Stop& stop) {
     try {
-        return ssh_job.begun ? run_commands(ssh_job, stop) : copy_files(ssh_job, stop);
+        return job.begun ? run_commands(job, stop) : copy_files(job, stop);
     } catch (const std::system_error& error) {
-        return unreachable(ssh_job, error.what());
+        return unreachable(job, error.what());
     }
 }
 
-Verdict SshSetup::copy_files(const SshJob& ssh_job, const cloud::Stop& stop) {
-    const Recipe& recipe = *ssh_job.recipe;
+StepResult SshSetup::copy_files(const SshJob& job, const cloud::Stop& stop) {
+    const SetupConfig& config = *job.config;
     std::string make_folders = ":\n";
-    for (const Mount& mount : recipe.mounts) {
-        const fs::path place = destination_of(mount, recipe);
+    for (const Mount& mount : config.mounts) {
+        const fs::path place = destination_of(mount, config);
         make_folders +=
             fmt::format("mkdir -p {} || exit {}\n", shell_word(place.parent_path().string()), script_failed);
     }
-    const cloud::Ended made = run_script(ssh_job, make_folders, stop);
-    if (made.status == script_failed) return {failed, "file_mounts: " + last_words(made, ssh_job.join)};
-    if (made.status != 0) return unreachable(ssh_job, last_words(made, ssh_job.join));
+    const cloud::ProcessResult made = run_script(job, make_folders, stop);
+    if (made.status == script_failed) return {failed, "file_mounts: " + output_tail(made, job.join)};
+    if (made.status != 0) return unreachable(job, output_tail(made, job.join));
 
-    for (const Mount& mount : recipe.mounts) {
+    for (const Mount& mount : config.mounts) {
         constexpr int files_vanished = 24;
         constexpr int tries = 3;
-        const cloud::Ended ended = cloud::run(rsync_command(ssh_job, mount), "", copy_timeout, stop);
+        const cloud::ProcessResult ended = cloud::run(rsync_command(job, mount), "", copy_timeout, stop);
         if (ended.status == 0 || ended.status == files_vanished) continue;
         if (++failed_copies_ < tries) return {.pause = pauses_.next()};
-        return {failed, fmt::format("file_mounts: cannot copy {}: {}", mount.remote, last_words(ended, ssh_job.join))};
+        return {failed, fmt::format("file_mounts: cannot copy {}: {}", mount.remote, output_tail(ended, job.join))};
     }
-    silent_since_.reset();
+    unreachable_since_.reset();
     return {copied};
 }
 
-Verdict SshSetup::run_commands(const SshJob& ssh_job, const cloud::Stop& stop) {
-    const std::string script = ssh_script(*ssh_job.recipe, ssh_job.join, ssh_job.node, ssh_job.machine, ssh_job.rank);
-    const cloud::Ended ended = run_script(ssh_job, script, stop);
+StepResult SshSetup::run_commands(const SshJob& job, const cloud::Stop& stop) {
+    const std::string script = ssh_script(*job.config, job.join, job.node, job.machine, job.rank);
+    const cloud::ProcessResult ended = run_script(job, script, stop);
     if (ended.status == 0) return {done};
-    if (ended.status == script_failed) return {failed, last_words(ended, ssh_job.join)};
-    if (ended.status != script_unfinished) return unreachable(ssh_job, last_words(ended, ssh_job.join));
-    silent_since_.reset();
+    if (ended.status == script_failed) return {failed, output_tail(ended, job.join)};
+    if (ended.status != script_unfinished) return unreachable(job, output_tail(ended, job.join));
+    unreachable_since_.reset();
     return {again};
 }
 
-Verdict SshSetup::unreachable(const SshJob& ssh_job, const std::string& trouble) {
+StepResult SshSetup::unreachable(const SshJob& job, const std::string& error_text) {
     const Seconds now = cloud::steady_now();
-    if (!silent_since_) silent_since_ = now;
-    const Seconds timeout = ssh_job.recipe->ssh_timeout;
-    if (now - *silent_since_ < timeout) return {again, trouble, pauses_.next()};
+    if (!unreachable_since_) unreachable_since_ = now;
+    const Seconds timeout = job.config->ssh_timeout;
+    if (now - *unreachable_since_ < timeout) return {again, error_text, pauses_.next()};
     // Once the commands have begun, the machine may be a worker with work, which a failure would end.
-    return {ssh_job.begun ? lost : failed,
-            fmt::format("no SSH login at {} for {:g} s: {}", ssh_job.machine.address, timeout, trouble)};
+    return {job.begun ? lost : failed,
+            fmt::format("no SSH login at {} for {:g} s: {}", job.machine.address, timeout, error_text)};
 }
 
 }  // namespace trimtab::setup

@@ -1,17 +1,16 @@
-// One machine's set-up through the system's ssh and rsync, as a series of short visits.
+// One machine's set-up through the system's ssh and rsync, as a series of short steps.
 #pragma once
 
 #include <memory>
 
 #include "providers/common/process.hpp"
-#include "providers/setup/recipe.hpp"
+#include "providers/setup/setup_config.hpp"
 #include "trimtab/provider_model.hpp"
 
 namespace trimtab::setup {
 
-/// All that a visit needs to know.
 struct SshJob {
-    std::shared_ptr<const Recipe> recipe;
+    std::shared_ptr<const SetupConfig> config;
     Join join;
     std::string node;  ///< from `describe_node`
     Machine machine;
@@ -19,28 +18,28 @@ struct SshJob {
     bool begun = false;  ///< its files are in place, and its commands may have run
 };
 
-struct Verdict {
+struct StepResult {
     enum class Kind { again, copied, done, failed, lost };
 
     Kind kind = Kind::again;
     std::string message;
-    Seconds pause = 0;  ///< before the next visit
+    Seconds pause = 0;  ///< before the next step
 };
 
-/// Throws Invalid if a file that the recipe needs from this machine is missing.
-void check_local_files(const Recipe& recipe);
+/// Throws Invalid if a file that the configuration needs from this machine is missing.
+void check_local_files(const SetupConfig& config);
 
 class SshSetup {
 public:
-    /// Copies the files or, once the job has begun, starts the commands or looks in on them. Throws Cancelled.
-    Verdict visit(const SshJob& ssh_job, const cloud::Stop& stop);
+    /// Copies the files or, once the job has begun, starts the commands or checks on them. Throws Cancelled.
+    StepResult step(const SshJob& ssh_job, const cloud::Stop& stop);
 
 private:
-    Verdict copy_files(const SshJob& ssh_job, const cloud::Stop& stop);
-    Verdict run_commands(const SshJob& ssh_job, const cloud::Stop& stop);
-    Verdict unreachable(const SshJob& ssh_job, const std::string& trouble);
+    StepResult copy_files(const SshJob& ssh_job, const cloud::Stop& stop);
+    StepResult run_commands(const SshJob& ssh_job, const cloud::Stop& stop);
+    StepResult unreachable(const SshJob& ssh_job, const std::string& error_text);
 
-    std::optional<Seconds> silent_since_;
+    std::optional<Seconds> unreachable_since_;
     int failed_copies_ = 0;
     cloud::BackOff pauses_{0.25, 5};
 };

@@ -7,10 +7,10 @@ namespace trimtab::setup {
 SshQueue::~SshQueue() {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
-    pursue({});
+    set_jobs({});
 }
 
-void SshQueue::pursue(std::vector<SshJob> ssh_jobs) {
+void SshQueue::set_jobs(std::vector<SshJob> ssh_jobs) {
     std::map<std::string, std::shared_ptr<Job>> wanted;
     for (SshJob& ssh_job : ssh_jobs) {
         std::shared_ptr<Job>& job = wanted[ssh_job.machine.id];
@@ -45,9 +45,9 @@ void SshQueue::work() {
         const SshJob ssh_job = job->ssh_job;
         try {
             lock.unlock();
-            const Verdict verdict = job->setup.visit(ssh_job, job->stop.get_token());
+            const StepResult result = job->setup.step(ssh_job, job->stop.get_token());
             lock.lock();
-            conclude(*job, verdict);
+            apply_result(*job, result);
         } catch (const std::exception& error) {
             if (!lock) lock.lock();
             if (job->stop.stop_requested()) continue;
@@ -58,31 +58,31 @@ void SshQueue::work() {
     }
 }
 
-void SshQueue::conclude(Job& job, const Verdict& verdict) {
+void SshQueue::apply_result(Job& job, const StepResult& result) {
     const Machine& machine = job.ssh_job.machine;
-    switch (verdict.kind) {
-        case Verdict::Kind::copied:
+    switch (result.kind) {
+        case StepResult::Kind::copied:
             records_.note(machine.launch_key, machine.id, Progress::begun);
             job.ssh_job.begun = true;
             job.due = 0;
             break;
-        case Verdict::Kind::again:
-            if (!verdict.message.empty() && std::exchange(job.trouble, verdict.message) != verdict.message) {
-                host_.log(Level::info, fmt::format("Waiting for SSH on {}: {}", machine.id, verdict.message));
+        case StepResult::Kind::again:
+            if (!result.message.empty() && std::exchange(job.error_text, result.message) != result.message) {
+                host_.log(Level::info, fmt::format("Waiting for SSH on {}: {}", machine.id, result.message));
             }
-            job.due = cloud::steady_now() + verdict.pause;
+            job.due = cloud::steady_now() + result.pause;
             break;
-        case Verdict::Kind::done:
+        case StepResult::Kind::done:
             records_.note(machine.launch_key, machine.id, Progress::done);
             host_.log(Level::info, fmt::format("{} is set up.", machine.id));
             break;
-        case Verdict::Kind::failed:
-            job.failure = verdict.message;
-            host_.log(Level::warning, fmt::format("The set-up of {} failed: {}", machine.id, verdict.message));
+        case StepResult::Kind::failed:
+            job.failure = result.message;
+            host_.log(Level::warning, fmt::format("The set-up of {} failed: {}", machine.id, result.message));
             break;
-        case Verdict::Kind::lost:
+        case StepResult::Kind::lost:
             host_.log(Level::warning,
-                      fmt::format("{} is left to finish its set-up alone: {}", machine.id, verdict.message));
+                      fmt::format("{} is left to finish its set-up alone: {}", machine.id, result.message));
             break;
     }
 }

@@ -15,11 +15,11 @@ public:
     /// `mutex` guards the records and this queue: hold it for every call but the destructor.
     SshQueue(Host host, std::size_t concurrency, LaunchRecords& records, std::mutex& mutex)
         : host_(host), concurrency_(concurrency), records_(records), mutex_(mutex) {}
-    /// Hangs up. Commands that have begun go on.
+    /// Closes the connections. Commands that have begun go on.
     ~SshQueue();
 
     /// Starts the jobs that are new, brings the others up to date, and cancels any that is not among them.
-    void pursue(std::vector<SshJob> ssh_jobs);
+    void set_jobs(std::vector<SshJob> ssh_jobs);
     /// Why that machine's set-up has failed, if it has.
     std::optional<std::string> failure_of(const std::string& machine) const;
 
@@ -29,12 +29,12 @@ private:
         SshSetup setup;                  ///< for the thread that has taken the job
         std::optional<Seconds> due = 0;  ///< nothing while it is taken, or once it has ended
         std::optional<std::string> failure;
-        std::string trouble;  ///< the last that was logged
+        std::string error_text;  ///< the last that was logged
         std::stop_source stop;
     };
 
     void work();
-    void conclude(Job& job, const Verdict& verdict);
+    void apply_result(Job& job, const StepResult& result);
 
     Host host_;
     std::size_t concurrency_;

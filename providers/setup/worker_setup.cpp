@@ -9,9 +9,9 @@
 
 namespace trimtab::setup {
 
-class WorkerSetup::Parts {
+class WorkerSetup::Impl {
 public:
-    Parts(const Context& context, Platform platform)
+    Impl(const Context& context, Platform platform)
         : host_(context.host),
           settings_(context.settings),
           platform_(std::move(platform)),
@@ -22,13 +22,13 @@ public:
 
     void configure(const std::vector<NodeType>& node_types) {
         const std::scoped_lock lock(mutex_);
-        // A type that has left the configuration may still have machines to set up, so its recipe stays.
-        decltype(recipes_) recipes = recipes_;
+        // A type that has left the configuration may still have machines to set up, so its configuration stays.
+        decltype(configs_) configs = configs_;
         for (const NodeType& type : node_types) {
             cloud::check_ray_node(type);
-            recipes[type.name] = std::make_shared<Recipe>(recipe_of(settings_, type));
+            configs[type.name] = std::make_shared<SetupConfig>(setup_config_of(settings_, type));
         }
-        recipes_ = std::move(recipes);
+        configs_ = std::move(configs);
     }
 
     std::optional<std::string> prepare(const Operation& launch, const Labels& environment) {
@@ -37,15 +37,16 @@ public:
             const LaunchRecord* known = records_.find(launch.launch_key);
             const LaunchRecord& record =
                 known != nullptr ? *known : records_.add(launch.launch_key, decide(launch, environment));
-            return record.over_ssh ? watchdog_script(recipe_of(settings_, launch.node_type), platform_) : record.text;
+            return record.over_ssh ? watchdog_script(setup_config_of(settings_, launch.node_type), platform_)
+                                   : record.text;
         } catch (const std::system_error& error) {
             throw cloud::CloudError(FailureKind::other, error.what());
         }
     }
 
-    bool ends_itself(const NodeType& type) const { return recipe_of(settings_, type).self_terminate_after > 0; }
+    bool ends_itself(const NodeType& type) const { return setup_config_of(settings_, type).self_terminate_after > 0; }
 
-    void tend(const Operation& list, std::vector<Machine>& machines) {
+    void update(const Operation& list, std::vector<Machine>& machines) {
         const std::scoped_lock lock(mutex_);
         if (!list.join.address.empty()) join_ = list.join;
         std::set<std::string> keys;
@@ -62,22 +63,22 @@ public:
                 machine.failure = Failure{FailureKind::boot, "set-up failed: " + *failure, machine.zone};
             }
         }
-        queue_.pursue(std::move(ssh_jobs));
+        queue_.set_jobs(std::move(ssh_jobs));
         records_.sweep(keys);
     }
 
 private:
     LaunchRecord decide(const Operation& launch, const Labels& environment) {
         const NodeType& type = launch.node_type;
-        const auto recipe = std::make_shared<const Recipe>(recipe_of(settings_, type));
-        recipes_.try_emplace(type.name, recipe);
+        const auto config = std::make_shared<const SetupConfig>(setup_config_of(settings_, type));
+        configs_.try_emplace(type.name, config);
         const std::string node = describe_node(type, environment);
-        if (recipe->method == Recipe::Method::ssh) {
-            check_local_files(*recipe);
+        if (config->method == SetupConfig::Method::ssh) {
+            check_local_files(*config);
             if (join_.address.empty()) join_ = launch.join;
             return {.over_ssh = true, .text = node};
         }
-        if (recipe->method == Recipe::Method::script_by_default && !launch.join.secret_environment.empty()) {
+        if (config->method == SetupConfig::Method::script_by_default && !launch.join.secret_environment.empty()) {
             throw cloud::CloudError(
                 FailureKind::config,
                 fmt::format("workers need {} to join, and a secret never goes into a start-up script. Set `ssh_user` "
@@ -85,51 +86,51 @@ private:
                             "`setup_method = \"script\"`.",
                             launch.join.secret_environment.begin()->first));
         }
-        return {.text = boot_script(*recipe, launch, node, platform_)};
+        return {.text = boot_script(*config, launch, node, platform_)};
     }
 
     /// Only a machine that is known to need it is set up: start commands often begin by stopping Ray.
     std::optional<SshJob> ssh_job_for(const Machine& machine, std::int64_t rank) {
         if (machine.head || machine.state != Machine::State::running || machine.address.empty()) return std::nullopt;
         const LaunchRecord* record = records_.find(machine.launch_key);
-        const auto recipe = recipes_.find(machine.node_type);
-        if (record == nullptr || !record->over_ssh || recipe == recipes_.end() || join_.address.empty())
+        const auto config = configs_.find(machine.node_type);
+        if (record == nullptr || !record->over_ssh || config == configs_.end() || join_.address.empty())
             return std::nullopt;
         const auto noted = record->machines.find(machine.id);
         const Progress progress = noted == record->machines.end() ? Progress::none : noted->second;
         if (progress == Progress::done) return std::nullopt;
-        return SshJob{recipe->second, join_, record->text, machine, rank, progress != Progress::none};
+        return SshJob{config->second, join_, record->text, machine, rank, progress != Progress::none};
     }
 
     Host host_;
     Value settings_;
     Platform platform_;
     std::mutex mutex_;
-    std::map<std::string, std::shared_ptr<const Recipe>> recipes_;
+    std::map<std::string, std::shared_ptr<const SetupConfig>> configs_;
     Join join_;
     LaunchRecords records_;
     SshQueue queue_;
 };
 
 WorkerSetup::WorkerSetup(const Context& context, Platform platform)
-    : parts_(std::make_unique<Parts>(context, std::move(platform))) {}
+    : impl_(std::make_unique<Impl>(context, std::move(platform))) {}
 
 WorkerSetup::~WorkerSetup() = default;
 
 void WorkerSetup::configure(const std::vector<NodeType>& node_types) {
-    parts_->configure(node_types);
+    impl_->configure(node_types);
 }
 
 std::optional<std::string> WorkerSetup::prepare(const Operation& launch, const Labels& environment) {
-    return parts_->prepare(launch, environment);
+    return impl_->prepare(launch, environment);
 }
 
 bool WorkerSetup::ends_itself(const NodeType& type) const {
-    return parts_->ends_itself(type);
+    return impl_->ends_itself(type);
 }
 
-void WorkerSetup::tend(const Operation& list, std::vector<Machine>& machines) {
-    parts_->tend(list, machines);
+void WorkerSetup::update(const Operation& list, std::vector<Machine>& machines) {
+    impl_->update(list, machines);
 }
 
 }  // namespace trimtab::setup

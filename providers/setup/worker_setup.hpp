@@ -44,11 +44,11 @@ public:
 
     /// Give it every whole list, with the hosts of a slice in order. It starts SSH set-ups in the background, and
     /// turns each machine whose set-up has failed into a stopped one with a failure.
-    void tend(const Operation& list, std::vector<Machine>& machines);
+    void update(const Operation& list, std::vector<Machine>& machines);
 
 private:
-    class Parts;
-    std::unique_ptr<Parts> parts_;
+    class Impl;
+    std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace trimtab::setup

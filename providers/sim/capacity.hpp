@@ -40,7 +40,7 @@ std::vector<CapacityRule> read_capacity_rules(const Value& capacity, const Value
 
 struct Allowance {
     std::int64_t hosts = unlimited;
-    Failure beyond;  ///< what a launch of more is told
+    Failure failure;  ///< what a launch of more is told
 };
 
 /// What the tightest rule leaves for a type, `elapsed` seconds into the scenario.

@@ -2,9 +2,9 @@
 
 namespace trimtab::sim {
 
-std::optional<Seconds> PreemptionRule::draw(Seconds elapsed, double luck) const {
+std::optional<Seconds> PreemptionRule::draw(Seconds elapsed, double uniform) const {
     if (per_hour == 0) return std::nullopt;
-    const Seconds time = std::max(elapsed, from) - std::log1p(-luck) * 3600 / per_hour;
+    const Seconds time = std::max(elapsed, from) - std::log1p(-uniform) * 3600 / per_hour;
     return time < until ? std::optional(time) : std::nullopt;
 }
 

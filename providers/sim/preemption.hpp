@@ -12,8 +12,8 @@ struct PreemptionRule : Scope {
     std::optional<Seconds> at;
     std::int64_t hosts = unlimited;
 
-    /// For a machine launched `elapsed` seconds into the scenario. `luck` is from 0 to 1.
-    std::optional<Seconds> draw(Seconds elapsed, double luck) const;
+    /// For a machine launched `elapsed` seconds into the scenario. `uniform` is from 0 to 1.
+    std::optional<Seconds> draw(Seconds elapsed, double uniform) const;
 };
 
 /// From the `preemptions` setting. Throws Invalid.

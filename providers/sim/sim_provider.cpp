@@ -23,7 +23,7 @@ struct Launched {
     double vcpus = 0;
 };
 
-struct Estate {
+struct CloudState {
     std::int64_t serial = 0;
     std::map<std::string, Launched> machines;
     UseByType in_use;
@@ -31,12 +31,12 @@ struct Estate {
 };
 
 /// As in a real cloud, machines outlive the instance that launched them, though not the process.
-std::shared_ptr<Estate> estate_at(const std::string& state_dir) {
-    if (state_dir.empty()) return std::make_shared<Estate>();
+std::shared_ptr<CloudState> cloud_state_at(const std::string& state_dir) {
+    if (state_dir.empty()) return std::make_shared<CloudState>();
     static std::mutex mutex;
-    static std::map<std::string, std::shared_ptr<Estate>> estates;
+    static std::map<std::string, std::shared_ptr<CloudState>> clouds;
     const std::scoped_lock lock(mutex);
-    return estates.try_emplace(state_dir, std::make_shared<Estate>()).first->second;
+    return clouds.try_emplace(state_dir, std::make_shared<CloudState>()).first->second;
 }
 
 class SimProvider : public Provider {
@@ -69,7 +69,7 @@ public:
           call_burst_(context.settings["call_burst"].number()),
           tokens_(call_burst_),
           tokens_at_(start_),
-          estate_(estate_at(simulator_ != nullptr ? "" : context.state_dir)) {
+          cloud_(cloud_state_at(simulator_ != nullptr ? "" : context.state_dir)) {
         for (const PreemptionRule& rule : preemptions_) {
             if (rule.at) expect(*rule.at, {&rule, ""});
         }
@@ -85,7 +85,7 @@ public:
     /// An operation takes effect at once; only its answer takes time.
     void submit(const Operation& operation) override {
         preempt();
-        Result result = take_token() ? carry_out(operation)
+        Result result = take_token() ? execute(operation)
                                      : Result{.outcome = Outcome::failed,
                                               .failure = Failure{FailureKind::throttled, "too many calls"}};
         result.id = operation.id;
@@ -117,7 +117,7 @@ private:
         std::string machine_id;  ///< empty for the oldest that the rule covers
     };
 
-    double luck() { return std::ldexp(static_cast<double>(host_.random() >> 11), -53); }
+    double uniform() { return std::ldexp(static_cast<double>(host_.random() >> 11), -53); }
 
     bool take_token() {
         if (call_rate_ == 0) return true;
@@ -137,11 +137,11 @@ private:
         for (; !notices_.empty() && notices_.begin()->first <= host_.now(); notices_.erase(notices_.begin())) {
             const auto& [time, notice] = *notices_.begin();
             const Seconds deadline = time + notice.rule->notice;
-            if (const auto named = estate_->machines.find(notice.machine_id); named != estate_->machines.end()) {
+            if (const auto named = cloud_->machines.find(notice.machine_id); named != cloud_->machines.end()) {
                 interrupt(named->second.machine, deadline);
             }
             std::int64_t left = notice.machine_id.empty() ? notice.rule->hosts : 0;
-            for (auto host = estate_->machines.begin(); host != estate_->machines.end() && left > 0; ++host) {
+            for (auto host = cloud_->machines.begin(); host != cloud_->machines.end() && left > 0; ++host) {
                 if (notice.rule->covers(host->second.machine.node_type))
                     left -= interrupt(host->second.machine, deadline);
             }
@@ -154,7 +154,7 @@ private:
     /// A slice goes whole. Returns how many hosts had no notice before.
     std::int64_t interrupt(const Machine& chosen, Seconds deadline) {
         std::int64_t hosts = 0;
-        for (auto& [id, host] : estate_->machines) {
+        for (auto& [id, host] : cloud_->machines) {
             const bool goes = id == chosen.id || (!chosen.group.empty() && host.machine.group == chosen.group);
             if (!goes || host.machine.state == Machine::State::interrupted) continue;
             host.machine.state = Machine::State::interrupted;
@@ -172,15 +172,15 @@ private:
         return {launch.number("boot_s", boot_.time), launch.number("boot_jitter_s", boot_.jitter)};
     }
 
-    Result carry_out(const Operation& operation) {
+    Result execute(const Operation& operation) {
         switch (operation.kind) {
             case Operation::Kind::launch: return launch(operation);
             case Operation::Kind::terminate: return terminate(operation.machine_ids);
             case Operation::Kind::list: break;
         }
         Result result;
-        result.machines.reserve(estate_->machines.size());
-        for (const auto& [id, host] : estate_->machines) {
+        result.machines.reserve(cloud_->machines.size());
+        for (const auto& [id, host] : cloud_->machines) {
             result.machines.push_back(host.machine);
             if (host.machine.state == Machine::State::pending && host.ready <= host_.now())
                 result.machines.back().state = Machine::State::running;
@@ -189,40 +189,40 @@ private:
     }
 
     Result launch(const Operation& operation) {
-        if (const auto seen = estate_->grants.find(operation.launch_key); seen != estate_->grants.end())
+        if (const auto seen = cloud_->grants.find(operation.launch_key); seen != cloud_->grants.end())
             return seen->second;
 
         const NodeType& type = operation.node_type;
-        const Allowance allowed = allowance_for(rules_, type, host_.now() - start_, estate_->in_use);
+        const Allowance allowed = allowance_for(rules_, type, host_.now() - start_, cloud_->in_use);
         Result result;
-        if (allowed.hosts < operation.count) result.failure = allowed.beyond;
+        if (allowed.hosts < operation.count) result.failure = allowed.failure;
         const std::int64_t slices = std::min(allowed.hosts, operation.count) / type.hosts;
         if (result.failure && (slices == 0 || !partial_grants_)) {
             result.outcome = Outcome::failed;
             return result;
         }
         for (std::int64_t slice = 0; slice < slices; ++slice) start_slice(operation, result.machines);
-        return estate_->grants[operation.launch_key] = result;
+        return cloud_->grants[operation.launch_key] = result;
     }
 
     void start_slice(const Operation& operation, std::vector<Machine>& started) {
         const NodeType& type = operation.node_type;
         const Boot boot = boot_of(type);
-        const std::string group = type.hosts > 1 ? name_ + "-slice-" + serial_text(estate_->serial + 1) : "";
+        const std::string group = type.hosts > 1 ? name_ + "-slice-" + serial_text(cloud_->serial + 1) : "";
         for (std::int64_t index = 0; index < type.hosts; ++index) {
-            const Machine machine{.id = name_ + "-" + serial_text(++estate_->serial),
+            const Machine machine{.id = name_ + "-" + serial_text(++cloud_->serial),
                                   .node_type = type.name,
                                   .launch_key = operation.launch_key,
                                   .group = group,
                                   .leader = type.hosts > 1 && index == 0};
-            const Seconds ready = host_.now() + boot.time + boot.jitter * luck();
+            const Seconds ready = host_.now() + boot.time + boot.jitter * uniform();
             const double vcpus = to_units(amount_of(type.resources, "CPU"));
-            estate_->machines[machine.id] = {machine, ready, vcpus};
-            ++estate_->in_use[type.name].hosts;
-            estate_->in_use[type.name].vcpus += vcpus;
+            cloud_->machines[machine.id] = {machine, ready, vcpus};
+            ++cloud_->in_use[type.name].hosts;
+            cloud_->in_use[type.name].vcpus += vcpus;
             for (const PreemptionRule& rule : preemptions_) {
                 if (rule.at || !rule.covers(type.name)) continue;
-                if (const auto time = rule.draw(host_.now() - start_, luck())) expect(*time, {&rule, machine.id});
+                if (const auto time = rule.draw(host_.now() - start_, uniform())) expect(*time, {&rule, machine.id});
             }
             started.push_back(machine);
             if (simulator_ == nullptr) continue;
@@ -233,9 +233,9 @@ private:
 
     Result terminate(const std::vector<std::string>& ids) {
         for (const std::string& id : ids) {
-            const auto gone = estate_->machines.extract(id);
+            const auto gone = cloud_->machines.extract(id);
             if (gone.empty()) continue;
-            InUse& use = estate_->in_use[gone.mapped().machine.node_type];
+            InUse& use = cloud_->in_use[gone.mapped().machine.node_type];
             use = {use.hosts - 1, use.vcpus - gone.mapped().vcpus};
             if (simulator_ != nullptr) simulator_->machine_down(simulator_->context, detail::lend(id), host_.now());
         }
@@ -256,7 +256,7 @@ private:
     double tokens_;
     Seconds tokens_at_;
 
-    std::shared_ptr<Estate> estate_;
+    std::shared_ptr<CloudState> cloud_;
     std::multimap<Seconds, Notice> notices_;
     std::multimap<Seconds, std::string> deadlines_;  ///< of interrupted machines
     std::deque<std::pair<Seconds, Result>> answers_;

@@ -13,7 +13,7 @@ EndedHosts::Ranks EndedHosts::ask(const std::string& node, std::int64_t hosts, c
     Ranks ended;
     try {
         const Json reply = api_.query(node + ":getGuestAttributes", {{"queryPath", guest::query_path}}, stop);
-        // Only its place in the reply says whose an entry is.
+        // Entries name no host: they are in order of rank.
         const Json& entries = field(reply, "guestAttributes");
         if (std::ssize(entries) != hosts) return {};
         for (std::int64_t rank = 0; rank < hosts; ++rank) {

@@ -9,7 +9,7 @@ class Offerings {
 public:
     explicit Offerings(google::Api& api) : api_(api) {}
 
-    /// Only if Google says so. `path` is that of the accelerator type.
+    /// True only if Google says that the type does not exist. `path` is that of the accelerator type.
     bool lacks(const std::string& path, const cloud::Stop& stop) {
         constexpr double interval = 600;
         const std::scoped_lock lock(mutex_);
@@ -18,7 +18,7 @@ public:
         try {
             answer.lacking = !api_.find(path, "type", stop);
         } catch (const cloud::CloudError&) {
-            // A launch will tell.
+            // If the type is missing, a launch will report it.
         }
         answer.stale_at = cloud::steady_now() + interval;
         return answer.lacking;

@@ -7,9 +7,9 @@
 #include "providers/google/operations.hpp"
 #include "providers/setup/worker_setup.hpp"
 #include "providers/tpu/ended_hosts.hpp"
-#include "providers/tpu/left_requests.hpp"
 #include "providers/tpu/node_request.hpp"
 #include "providers/tpu/offerings.hpp"
+#include "providers/tpu/orphaned_requests.hpp"
 #include "providers/tpu/scripts.hpp"
 
 namespace trimtab::tpu {
@@ -38,10 +38,10 @@ void apply_queue_state(const Json& status, Machine& slice) {
     const bool over = state == "FAILED" || state == "SUSPENDING" || state == "SUSPENDED";
     slice.state = over ? State::stopped : state == "DELETING" ? State::terminating : State::pending;
     if (state != "FAILED") return;
-    const Complaint complaint = complaint_of(field(status, "failedData", "error"));
+    const ErrorDetails details = error_details_of(field(status, "failedData", "error"));
     // With no better reason, its time in the queue ran out.
-    slice.failure = Failure{complaint.kind() == FailureKind::other ? FailureKind::capacity : complaint.kind(),
-                            "the queued resource failed: " + complaint.text(), slice.zone};
+    slice.failure = Failure{details.kind() == FailureKind::other ? FailureKind::capacity : details.kind(),
+                            "the queued resource failed: " + details.text(), slice.zone};
 }
 
 /// The node that a queued resource asks for, if the request is as we make them: for one node, with its own name.
@@ -65,7 +65,7 @@ std::optional<Shape> shape_of(const Json& node) {
 Progress progress_of(const Json& operation) {
     Progress progress{.operation = last_segment(text_at(operation, "name")), .done = field(operation, "done") == true};
     if (operation.contains("error"))
-        progress.error = ApiError(complaint_of(field(operation, "error")), Outcome::failed);
+        progress.error = ApiError(error_details_of(field(operation, "error")), Outcome::failed);
     return progress;
 }
 
@@ -105,7 +105,7 @@ public:
           head_(context.host, api_, ownership_),
           ended_hosts_(context.host, api_),
           offerings_(api_),
-          left_requests_(ownership_),
+          orphaned_requests_(ownership_),
           operations_(context.host, api_.zone(), std::bind_front(&Tpu::check, this)),
           setup_(context, platform(api_.root())) {}
 
@@ -125,8 +125,8 @@ public:
     Result list(const Operation& operation, const Stop& stop) override {
         const double asked_at = cloud::steady_now();
         Result result;
-        std::vector<std::string> left;
-        std::map<std::string, Slice> found = slices(stop, &left);
+        std::vector<std::string> orphaned;
+        std::map<std::string, Slice> found = slices(stop, &orphaned);
         note_ended_hosts(found, stop);
         std::vector<std::string> kept;
         for (const auto& [name, slice] : found) {
@@ -134,9 +134,9 @@ public:
             if (slice.kept && !slice.each.head) kept.push_back(name);
         }
         result.alarm = kept_alarm(kept, "tpus tpu-vm", api_.zone());
-        add_alarm(result.alarm, LeftRequests::alarm(left, api_.zone()));
+        add_alarm(result.alarm, OrphanedRequests::alarm(orphaned, api_.zone()));
         operations_.complete(result.machines, asked_at, stop);
-        setup_.tend(operation, result.machines);
+        setup_.update(operation, result.machines);
         std::ranges::move(head_.machines(operation.join, stop), std::back_inserter(result.machines));
 
         std::unique_lock lock(mutex_);
@@ -156,7 +156,7 @@ public:
 
         // A node's name is all that makes its creation safe to repeat, and a full quota could hide that it is taken.
         const std::map<std::string, Slice> existing = slices(stop);
-        if (request.lacks_network()) request.use(heads_network(existing, operation.join, stop));
+        if (request.lacks_network()) request.use(head_network(existing, operation.join, stop));
         const Slice slice{
             {.node_type = operation.node_type.name, .launch_key = operation.launch_key, .zone = api_.zone()},
             operation.node_type.hosts};
@@ -198,7 +198,7 @@ private:
             return progress_of(api_.remove(queued, {{"force", "true"}}, stop));
         }
         if (node.is_null()) return std::nullopt;
-        if (!owner.empty()) left_requests_.note_had_worker(owner);
+        if (!owner.empty()) orphaned_requests_.note_had_worker(owner);
         return progress_of(api_.remove(path, {}, stop));
     }
 
@@ -208,7 +208,7 @@ private:
 
     std::string path_of(const std::string& resource, const Stop& stop) { return parent(stop) + "/" + resource; }
 
-    /// What ready nodes have shown outranks the table.
+    /// The host count seen on ready nodes overrides the built-in table.
     Shape as_seen(Shape shape) {
         const std::scoped_lock lock(mutex_);
         if (hosts_seen_.contains(shape.pod_type)) shape.hosts = hosts_seen_[shape.pod_type];
@@ -234,7 +234,7 @@ private:
             type.instance_type, api_.zone(), type.name);
     }
 
-    Network heads_network(const std::map<std::string, Slice>& slices, const Join& join, const Stop& stop) {
+    Network head_network(const std::map<std::string, Slice>& slices, const Join& join, const Stop& stop) {
         for (const auto& [name, slice] : slices) {
             if (slice.each.head && slice.each.state == State::running) return slice.network;
         }
@@ -297,9 +297,9 @@ private:
         return slice;
     }
 
-    /// This cluster's, by name. The API has no filter. `left` gets the names of others' requests that have lost their
-    /// workers.
-    std::map<std::string, Slice> slices(const Stop& stop, std::vector<std::string>* left = nullptr) {
+    /// This cluster's, by name. The API has no filter. `orphaned` gets the names of others' requests that have lost
+    /// their workers.
+    std::map<std::string, Slice> slices(const Stop& stop, std::vector<std::string>* orphaned = nullptr) {
         const auto all = [&](const std::string& kind, const std::string& fields) {
             const Pairs query{{"pageSize", "500"},
                               {"fields", fmt::format("{}({}),nextPageToken,unreachable", kind, fields)}};
@@ -322,8 +322,9 @@ private:
         for (const Json& queued : all("queuedResources", "name,state,tpu(nodeSpec(nodeId,node(" + common + ")))")) {
             const std::optional<Slice> asked = slice_of(node_in(queued));
             const std::string name = last_segment(text_at(queued, "name"));
-            if (left != nullptr && !asked && !requests_with_nodes.contains(name) && left_requests_.is_left(queued))
-                left->push_back(name);
+            if (orphaned != nullptr && !asked && !requests_with_nodes.contains(name) &&
+                orphaned_requests_.is_orphaned(queued))
+                orphaned->push_back(name);
             // A request keeps the labels that it was made with, whatever becomes of its node's.
             if (!asked || others.contains(name)) continue;
             Slice& slice = found.try_emplace(name, *asked).first->second;
@@ -345,7 +346,7 @@ private:
             const Json body = request.queued_resource(parent(stop), name, metadata);
             return progress_of(api_.post(path_of("queuedResources", stop), query, body, stop));
         } catch (const ApiError& error) {
-            if (!error.says_taken()) throw;
+            if (!error.already_exists()) throw;
             return Progress::finished();
         }
     }
@@ -361,7 +362,7 @@ private:
     Head head_;
     EndedHosts ended_hosts_;
     Offerings offerings_;
-    LeftRequests left_requests_;
+    OrphanedRequests orphaned_requests_;
     Operations operations_;
     setup::WorkerSetup setup_;
     std::mutex mutex_;

@@ -17,10 +17,10 @@ constexpr const char* plot_file = "docs/gpu-packing.svg";
 constexpr std::uint64_t first_seed = 42;
 
 /// The pod lists, and FGD's allocation at 100% and 130% as its authors measured it.
-const std::vector<ScorerChain> published_lists{{.list = "default", .published = {95.23, 95.39}},
-                                               {.list = "gpushare60", .published = {91.25, 91.40}},
-                                               {.list = "multigpu40", .published = {96.91, 96.99}},
-                                               {.list = "gpuspec33", .published = {87.84, 94.55}}};
+const std::vector<Panel> published_lists{{.list = "default", .published = {95.23, 95.39}},
+                                         {.list = "gpushare60", .published = {91.25, 91.40}},
+                                         {.list = "multigpu40", .published = {96.91, 96.99}},
+                                         {.list = "gpuspec33", .published = {87.84, 94.55}}};
 
 MakeScheduler scheduler(const std::string& name, const std::vector<Pod>& list) {
     return name == "FGD" ? fgd_scheduler(list) : policy_scheduler(name);
@@ -49,8 +49,8 @@ void filling_heading(std::string_view title, int seeds) {
 void published() {
     constexpr int seeds = 10;
     filling_heading("GPUs allocated (%) on the published lists", seeds);
-    std::vector<ScorerChain> panels = published_lists;
-    for (ScorerChain& panel : panels) {
+    std::vector<Panel> panels = published_lists;
+    for (Panel& panel : panels) {
         const std::vector<Pod> list = read_pods(trace_folder(), panel.list);
         for (const char* policy : {"hybrid", "spread", "binpack", "FGD", "fragmentation"}) {
             panel.curves.emplace_back(policy, report_filling(panel.list, list, policy, seeds));
@@ -93,7 +93,7 @@ void departures() {
     fmt::print("\nWith departures, mean of {} seeds\n{:<32}    load  GPUs allocated (%)  multi-GPU pods refused (%)\n",
                seeds, "");
     const std::vector<Machine> machines = read_machines(trace_folder());
-    for (const ScorerChain& panel : published_lists) {
+    for (const Panel& panel : published_lists) {
         const std::vector<Pod> list = read_pods(trace_folder(), panel.list);
         for (const double load : {95, 130}) {
             for (const char* policy : {"hybrid", "binpack", "FGD", "fragmentation"}) {

@@ -38,19 +38,19 @@ Request make_request(int index) {
 }
 
 /// A cluster under steady load: work arrives, and random work ends whenever more than the scenario's share is in use.
-/// Each stretch is rehearsed on a second placer and then replayed, so that making up the load is not timed.
+/// Each stretch is generated on a second placer and then replayed, so that making up the load is not timed.
 class Cluster {
 public:
     Cluster(const PluginSpec& policy, int nodes, const Scenario& scenario)
-        : rehearsal_(test::default_plugin("policy", "hybrid"), {}), placer_(policy, {}), scenario_(scenario) {
+        : generator_(test::default_plugin("policy", "hybrid"), {}), placer_(policy, {}), scenario_(scenario) {
         for (int index = 0; index < scenario.shapes; ++index) {
             const Request request = make_request(index);
-            kinds_.push_back({rehearsal_.intern(request), placer_.intern(request), request.resources.at("CPU")});
+            kinds_.push_back({generator_.intern(request), placer_.intern(request), request.resources.at("CPU")});
         }
         for (int index = 0; index < nodes; ++index) {
             const Node node = make_node(random_);
             allowed_ += static_cast<Amount>(scenario.fill * static_cast<double>(node.total.at("CPU")));
-            rehearsal_.add(node);
+            generator_.add(node);
             placer_.add(node);
         }
         // Filling by affinity spares a long wait for the slow policy.
@@ -64,7 +64,7 @@ public:
     /// Nanoseconds of CPU time for each decision, with its update and the releases that follow.
     double time(int decisions) {
         script_.clear();
-        for (int index = 0; index < decisions; ++index) rehearse();
+        for (int index = 0; index < decisions; ++index) generate_step();
         const std::clock_t start = std::clock();
         for (const Step& step : script_) {
             if (step.action == Action::release) {
@@ -80,7 +80,7 @@ public:
 
 private:
     struct Kind {
-        Placer::ShapeRef rehearsed;
+        Placer::ShapeRef generator_shape;
         Placer::ShapeRef shape;
         Amount cpus = 0;
     };
@@ -105,7 +105,7 @@ private:
 
     const Kind& arrive(PlaceOptions options = {}) {
         const Kind& kind = kinds_[below(kinds_.size())];
-        const Decision decision = rehearsal_.place(*kind.rehearsed, options);
+        const Decision decision = generator_.place(*kind.generator_shape, options);
         script_.push_back({Action::place, &kind, decision});
         if (decision.placed()) {
             used_ += kind.cpus;
@@ -114,22 +114,22 @@ private:
         return kind;
     }
 
-    void rehearse() {
+    void generate_step() {
         arrive();
         while (used_ > allowed_) {
             std::swap(running_[below(running_.size())], running_.back());
             const Step& step = script_.emplace_back(running_.back());
             running_.pop_back();
-            rehearsal_.release(*step.kind->rehearsed, step.decision);
+            generator_.release(*step.kind->generator_shape, step.decision);
             used_ -= step.kind->cpus;
         }
         if (scenario_.join_every > 0 && ++steps_ % scenario_.join_every == 0) {
-            replace_newest(rehearsal_, steps_);
+            replace_newest(generator_, steps_);
             script_.push_back({.action = Action::join, .decision = {.node = steps_}});
         }
     }
 
-    Placer rehearsal_;
+    Placer generator_;
     Placer placer_;
     Scenario scenario_;
     std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every policy must meet the same load

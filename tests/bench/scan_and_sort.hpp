@@ -11,7 +11,7 @@ namespace trimtab::test {
 
 class ScanAndSort : public Policy {
 public:
-    /// This policy, with the settings of a blueprint for `hybrid`. Ray keeps its nodes in a hash map, which is why it
+    /// This policy, with the settings of a spec for `hybrid`. Ray keeps its nodes in a hash map, which is why it
     /// sorts them by id. If `presorted`, they are visited in order of id instead, which makes the scan and that sort
     /// cheaper.
     static host::PluginSpec like(host::PluginSpec hybrid, bool presorted = false) {

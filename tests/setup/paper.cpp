@@ -41,7 +41,7 @@ public:
             }
             machine.state = state == "running" ? Machine::State::running : Machine::State::pending;
         }
-        setup_.tend(operation, result.machines);
+        setup_.update(operation, result.machines);
         return result;
     }
 

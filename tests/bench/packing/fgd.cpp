@@ -44,16 +44,16 @@ public:
         : typical_(std::move(typical)), machines_(machines), versions_(machines.size(), 1) {}
 
     planner::Decision place(const Pod& pod) override {
-        std::vector<Bid>& bids = bids_[pod];
-        bids.resize(machines_.size());
-        for (std::size_t node = 0; node < bids.size(); ++node) {
-            if (bids[node].version == versions_[node]) continue;
-            bids[node] = bid(machines_[node], pod);
-            bids[node].version = versions_[node];
+        std::vector<NodeScore>& scores = scores_[pod];
+        scores.resize(machines_.size());
+        for (std::size_t node = 0; node < scores.size(); ++node) {
+            if (scores[node].version == versions_[node]) continue;
+            scores[node] = score_of(machines_[node], pod);
+            scores[node].version = versions_[node];
         }
-        const auto best = std::ranges::max_element(bids, {}, &Bid::score);
+        const auto best = std::ranges::max_element(scores, {}, &NodeScore::score);
         if (best->score < 0) return {planner::Decision::Outcome::full};
-        const auto node = static_cast<planner::NodeNumber>(best - bids.begin());
+        const auto node = static_cast<planner::NodeNumber>(best - scores.begin());
         adjust(machines_[node], pod, best->devices, -1);
         ++versions_[node];
         return {planner::Decision::Outcome::placed, node, best->devices};
@@ -66,7 +66,7 @@ public:
 
 private:
     /// A machine's score for a pod holds until the machine changes.
-    struct Bid {
+    struct NodeScore {
         int score = -1;
         int version = 0;
         std::vector<std::uint32_t> devices;
@@ -84,8 +84,8 @@ private:
         return expected;
     }
 
-    Bid bid(Machine& machine, const Pod& pod) const {
-        Bid best;
+    NodeScore score_of(Machine& machine, const Pod& pod) const {
+        NodeScore best;
         if (!fits(machine, pod)) return best;
         const double before = fragmentation(machine);
         const auto consider = [&](const std::vector<std::uint32_t>& devices) {
@@ -109,7 +109,7 @@ private:
     Typical typical_;
     std::vector<Machine> machines_;
     std::vector<int> versions_;
-    std::map<Pod, std::vector<Bid>> bids_;
+    std::map<Pod, std::vector<NodeScore>> scores_;
 };
 
 }  // namespace

@@ -52,7 +52,7 @@ std::string axes(const std::string& title) {
     return svg;
 }
 
-std::string drawing(const ScorerChain& panel) {
+std::string drawing(const Panel& panel) {
     std::string svg = axes(panel.list);
     for (std::size_t curve = 0; curve < panel.curves.size(); ++curve) {
         std::string points;
@@ -65,7 +65,7 @@ std::string drawing(const ScorerChain& panel) {
     return svg + ring(x_of(100), y_of(panel.published[0])) + ring(x_of(final_load), y_of(panel.published[1]));
 }
 
-std::string legend(const ScorerChain& panel) {
+std::string legend(const Panel& panel) {
     std::string svg;
     int x = 60;
     for (std::size_t curve = 0; curve < panel.curves.size(); ++curve, x += 130) {
@@ -77,7 +77,7 @@ std::string legend(const ScorerChain& panel) {
 
 }  // namespace
 
-std::string plot(const std::vector<ScorerChain>& panels) {
+std::string plot(const std::vector<Panel>& panels) {
     std::string svg = fmt::format(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
         "font-family='sans-serif' font-size='13'>\n<rect width='{0}' height='{1}' fill='white'/>\n",

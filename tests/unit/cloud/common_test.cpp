@@ -50,15 +50,15 @@ TEST(Http, TrustsOnlyTheGivenAuthority) {
     const test::TempFolder folder;
     const std::string key = folder.path() / "key";
     const std::string certificate = folder.path() / "certificate";
-    const Ended made = run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
-                            "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate},
-                           "", 60, {});
+    const ProcessResult made = run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate},
+                                   "", 60, {});
     ASSERT_EQ(made.status, 0) << made.err;
     httplib::SSLServer server(certificate.c_str(), key.c_str());
     const Served served(server, [](auto& /*asked*/, auto& reply) { reply.status = 200; });
 
     EXPECT_TRUE(Http(certificate).send(served.request("https"), {}).ok());
-    EXPECT_EQ(Http("/dev/zero").send(served.request("https"), {}).trouble, "/dev/zero is larger than 1 MiB");
+    EXPECT_EQ(Http("/dev/zero").send(served.request("https"), {}).error_text, "/dev/zero is larger than 1 MiB");
     EXPECT_FALSE(Http("/dev/null").send(served.request("https"), {}).ok());
     const HttpReply refused = Http().send(served.request("https"), {});
     EXPECT_THAT(refused.summary(), HasSubstr("certificate"));
@@ -86,7 +86,7 @@ TEST(Http, ASilentServerEndsInATimeoutOrACancellation) {
     });
     HttpRequest request = served.request();
     request.timeout = 0.5;
-    EXPECT_THAT(Http().send(request, {}).trouble, HasSubstr("timed out"));
+    EXPECT_THAT(Http().send(request, {}).error_text, HasSubstr("timed out"));
     request.method = "POST";
     request.timeout = 600;
     EXPECT_THROW(Http().send(request, cancel.get_token()), Cancelled);
@@ -136,7 +136,7 @@ TEST(Refreshing, FetchesAgainOnlyWhenExpiredOrRefused) {
 }
 
 TEST(Process, GivesBothStreamsAndTheStatus) {
-    const Ended ended = run({"sh", "-c", "cat; echo bad >&2; exit 3"}, "input", 60, {});
+    const ProcessResult ended = run({"sh", "-c", "cat; echo bad >&2; exit 3"}, "input", 60, {});
     EXPECT_EQ(std::tie(ended.status, ended.out, ended.err), std::tuple(3, "input", "bad\n"));
     EXPECT_TRUE(run({"sleep", "600"}, "", 0.01, {}).timed_out);
     EXPECT_THROW(run({"no-such-program"}, "", 60, {}), std::system_error);

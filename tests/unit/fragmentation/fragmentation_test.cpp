@@ -31,8 +31,8 @@ Node with_free_cpus(Node node, double cpus) {
 }
 
 /// Asks the policy without taking anything, so that it can be taught a mix on the nodes that it is then tried on.
-struct Rig {
-    explicit Rig(std::vector<Node> first, const Value& settings = Value::table())
+struct PolicyHarness {
+    explicit PolicyHarness(std::vector<Node> first, const Value& settings = Value::table())
         : policy(test::default_plugin("policy", "fragmentation", settings), {}) {
         show(std::move(first));
     }
@@ -87,106 +87,106 @@ const std::vector<Node> two_gaps{node("a", {0.7, 0.5})};
 
 TEST(Fragmentation, LeavesGapsThatTheMixCanFill) {
     for (const auto& [common, expected] : {std::pair{0.5, "a:0"}, std::pair{0.7, "a:1"}}) {
-        Rig rig(two_gaps);
-        rig.teach(work(common), 100);
-        EXPECT_EQ(rig.ask(work(0.2)), expected);
+        PolicyHarness harness(two_gaps);
+        harness.teach(work(common), 100);
+        EXPECT_EQ(harness.ask(work(0.2)), expected);
     }
 }
 
 TEST(Fragmentation, KnowsThatThreeThirdsFit) {
-    Rig rig({node("a", {0.6667, 0.5})});
-    rig.teach(work(0.3333), 100);
-    EXPECT_EQ(rig.ask(work(0.1)), "a:1");
+    PolicyHarness harness({node("a", {0.6667, 0.5})});
+    harness.teach(work(0.3333), 100);
+    EXPECT_EQ(harness.ask(work(0.1)), "a:1");
 }
 
 TEST(Fragmentation, LearnsNothingFromRepeats) {
-    Rig rig(two_gaps);
-    rig.teach(work(0.7), 20);
-    rig.teach(work(0.5), 30000, "", TRIMTAB_PLACE_REPEAT);
-    EXPECT_EQ(rig.ask(work(0.2)), "a:1");
+    PolicyHarness harness(two_gaps);
+    harness.teach(work(0.7), 20);
+    harness.teach(work(0.5), 30000, "", TRIMTAB_PLACE_REPEAT);
+    EXPECT_EQ(harness.ask(work(0.2)), "a:1");
 }
 
 TEST(Fragmentation, WeighsACountedCallByItsCount) {
     for (const std::uint32_t flags : {0U, std::uint32_t{TRIMTAB_PLACE_HYPOTHETICAL}}) {
-        Rig rig(two_gaps);
-        rig.teach(work(0.7), 20);
-        rig.ask(work(0.5), {.count = 100000, .flags = flags});
-        EXPECT_EQ(rig.ask(work(0.2)), "a:0");
+        PolicyHarness harness(two_gaps);
+        harness.teach(work(0.7), 20);
+        harness.ask(work(0.5), {.count = 100000, .flags = flags});
+        EXPECT_EQ(harness.ask(work(0.2)), "a:0");
     }
 }
 
 TEST(Fragmentation, FollowsAMixThatDrifts) {
     for (const auto& [half_life, expected] : {std::pair{50, "a:1"}, std::pair{1000000, "a:0"}}) {
-        Rig rig(two_gaps, Value::table({{"half_life", half_life}}));
-        rig.teach(work(0.5), 1000);
-        rig.teach(work(0.7), 1000);
-        EXPECT_EQ(rig.ask(work(0.2)), expected);
+        PolicyHarness harness(two_gaps, Value::table({{"half_life", half_life}}));
+        harness.teach(work(0.5), 1000);
+        harness.teach(work(0.7), 1000);
+        EXPECT_EQ(harness.ask(work(0.2)), expected);
     }
 }
 
 TEST(Fragmentation, KeepsTheCpuAndMemoryThatFreeGpusNeed) {
-    Rig rig({node("a", {1}, 10, 64), node("b", {1}, 64, 10), node("c", {1, 1}, 64, 64)});
-    rig.teach(work(1, 8, 8), 20);
-    EXPECT_EQ(rig.ask(work(0, 8, 8)), "c");
+    PolicyHarness harness({node("a", {1}, 10, 64), node("b", {1}, 64, 10), node("c", {1, 1}, 64, 64)});
+    harness.teach(work(1, 8, 8), 20);
+    EXPECT_EQ(harness.ask(work(0, 8, 8)), "c");
 }
 
 TEST(Fragmentation, KeepsRoomForRequestsOfSeveralGpus) {
-    Rig rig({node("a", {1, 1}), node("b", {1, 1, 1})});
-    EXPECT_EQ(rig.ask(work(1)), "a");
-    rig.teach(work(2), 20);
-    EXPECT_EQ(rig.ask(work(1)), "b");
+    PolicyHarness harness({node("a", {1, 1}), node("b", {1, 1, 1})});
+    EXPECT_EQ(harness.ask(work(1)), "a");
+    harness.teach(work(2), 20);
+    EXPECT_EQ(harness.ask(work(1)), "b");
 }
 
 TEST(Fragmentation, SparesNodesThatSomeWorkCannotDoWithoutAsOthersComeAndGo) {
-    Rig rig({node("b", {1}), node("c", {1}), node("d", {1})});
-    EXPECT_EQ(rig.ask(work(1)), "b");
-    rig.teach(work(1), 20, "b");
-    EXPECT_EQ(rig.ask(work(1)), "c");
+    PolicyHarness harness({node("b", {1}), node("c", {1}), node("d", {1})});
+    EXPECT_EQ(harness.ask(work(1)), "b");
+    harness.teach(work(1), 20, "b");
+    EXPECT_EQ(harness.ask(work(1)), "c");
 
-    rig.show({node("a", {0}), node("b", {1}), node("d", {1})});
-    EXPECT_EQ(rig.ask(work(1)), "d");
+    harness.show({node("a", {0}), node("b", {1}), node("d", {1})});
+    EXPECT_EQ(harness.ask(work(1)), "d");
 
-    rig.show({node("a", {1}), node("e", {1}), node("f", {1})});
-    rig.teach(work(1), 600, "ae");
-    EXPECT_EQ(rig.ask(work(1)), "f");
+    harness.show({node("a", {1}), node("e", {1}), node("f", {1})});
+    harness.teach(work(1), 600, "ae");
+    EXPECT_EQ(harness.ask(work(1)), "f");
 }
 
 TEST(Fragmentation, IsBestFitWithoutGpus) {
-    Rig rig({node("a", {}, 8), with_free_cpus(node("b", {}, 8), 3), with_free_cpus(node("c", {}, 8), 5)});
-    EXPECT_EQ(rig.ask(work(0, 2)), "b");
-    EXPECT_EQ(rig.ask(work(0, 4)), "c");
-    EXPECT_EQ(rig.ask(work(0, 2), {.preferred = 0}), "a");
-    EXPECT_EQ(rig.ask(work(0, 1), {.count = 10}), "a*2 b*3 c*5");
+    PolicyHarness harness({node("a", {}, 8), with_free_cpus(node("b", {}, 8), 3), with_free_cpus(node("c", {}, 8), 5)});
+    EXPECT_EQ(harness.ask(work(0, 2)), "b");
+    EXPECT_EQ(harness.ask(work(0, 4)), "c");
+    EXPECT_EQ(harness.ask(work(0, 2), {.preferred = 0}), "a");
+    EXPECT_EQ(harness.ask(work(0, 1), {.count = 10}), "a*2 b*3 c*5");
 }
 
 TEST(Fragmentation, PutsOtherWorkOnNodesWithoutGpusFirst) {
-    Rig rig({node("a", {0}), node("b", {1}), node("c", {})});
-    EXPECT_EQ(rig.ask(work(0, 1)), "c");
-    rig.teach(work(1, 4), 5);
-    EXPECT_EQ(rig.ask(work(0, 1)), "c");
-    EXPECT_EQ(rig.ask(work(0, 1), {.count = 70}), "a*6 c*64");
+    PolicyHarness harness({node("a", {0}), node("b", {1}), node("c", {})});
+    EXPECT_EQ(harness.ask(work(0, 1)), "c");
+    harness.teach(work(1, 4), 5);
+    EXPECT_EQ(harness.ask(work(0, 1)), "c");
+    EXPECT_EQ(harness.ask(work(0, 1), {.count = 70}), "a*6 c*64");
 }
 
 TEST(Fragmentation, WaitsForTheNodeThatIsNearestToHavingRoom) {
-    Rig rig({node("a", {0.6, 0.6, 0.6}), node("b", {1, 0, 0}), with_free_cpus(node("c", {1, 1, 1}), 1)});
-    EXPECT_EQ(rig.ask(work(2, 8)), "full>b");
+    PolicyHarness harness({node("a", {0.6, 0.6, 0.6}), node("b", {1, 0, 0}), with_free_cpus(node("c", {1, 1, 1}), 1)});
+    EXPECT_EQ(harness.ask(work(2, 8)), "full>b");
 }
 
 TEST(Fragmentation, SharesOutACountWithoutStrandingGpus) {
-    Rig rig({node("a", {1}, 16), node("b", {1}, 16)});
-    rig.teach(work(1, 8), 20);
-    EXPECT_EQ(rig.ask(work(0, 2), {.count = 8}), "a*4 b*4");
+    PolicyHarness harness({node("a", {1}, 16), node("b", {1}, 16)});
+    harness.teach(work(1, 8), 20);
+    EXPECT_EQ(harness.ask(work(0, 2), {.count = 8}), "a*4 b*4");
 }
 
 TEST(Fragmentation, AnswersAnyCountInOneCall) {
-    Rig rig({node("a", {1}, 1e10), node("b", {}, 1e10)});
-    EXPECT_EQ(rig.ask(work(0, 0.0001), {.count = unlimited}), "a*100000000000000 b*100000000000000");
-    EXPECT_EQ(rig.ask(work(0.0001), {.count = unlimited}), "a*10000");
-    EXPECT_EQ(rig.ask({}, {.count = unlimited}), "b*" + std::to_string(unlimited));
+    PolicyHarness harness({node("a", {1}, 1e10), node("b", {}, 1e10)});
+    EXPECT_EQ(harness.ask(work(0, 0.0001), {.count = unlimited}), "a*100000000000000 b*100000000000000");
+    EXPECT_EQ(harness.ask(work(0.0001), {.count = unlimited}), "a*10000");
+    EXPECT_EQ(harness.ask({}, {.count = unlimited}), "b*" + std::to_string(unlimited));
 }
 
-struct Dice {
-    std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random() % limit); }
+struct RandomInputs {
+    std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(engine() % limit); }
     double up_to(double most) { return most * static_cast<double>(below(10001)) / 10000; }
 
     std::vector<Node> nodes() {
@@ -205,7 +205,7 @@ struct Dice {
         return work(gpus.at(below(3)), below(4) == 0 ? 0 : up_to(8), below(4) == 0 ? 0 : up_to(8));
     }
 
-    std::mt19937_64 random;
+    std::mt19937_64 engine;
 };
 
 // A small cluster at 70% load, where one pod in 100 needs an empty node.
@@ -219,22 +219,22 @@ TEST(Fragmentation, KeepsNodesEmptyForLargeRequestsWhileWorkComesAndGoes) {
 
 // The caller refuses any pick that cannot be carried out.
 TEST(Fragmentation, PlacesAllThatFitsOnRandomClusters) {
-    Dice dice;
-    Rig rig(dice.nodes(), Value::table({{"half_life", 20}}));
+    RandomInputs inputs;
+    PolicyHarness harness(inputs.nodes(), Value::table({{"half_life", 20}}));
     for (int call = 0; call < 5000; ++call) {
-        if (dice.below(10) == 0) rig.show(dice.nodes());
-        const PolicyQuestion question{.count = std::array<std::int64_t, 4>{1, 1, 7, 1000000}.at(dice.below(4)),
-                                      .max_per_node = dice.below(2) == 0 ? unlimited : 1 + dice.below(3),
-                                      .flags = static_cast<std::uint32_t>(dice.below(4))};
-        const auto picks = rig.picks(dice.request(), question, dice.below(3) == 0 ? "acegi" : "");
+        if (inputs.below(10) == 0) harness.show(inputs.nodes());
+        const PolicyQuestion question{.count = std::array<std::int64_t, 4>{1, 1, 7, 1000000}.at(inputs.below(4)),
+                                      .max_per_node = inputs.below(2) == 0 ? unlimited : 1 + inputs.below(3),
+                                      .flags = static_cast<std::uint32_t>(inputs.below(4))};
+        const auto picks = harness.picks(inputs.request(), question, inputs.below(3) == 0 ? "acegi" : "");
         std::int64_t room = 0;
-        for (std::uint32_t row = 0; row < rig.table->size(); ++row) {
-            room += rig.eligible[row] *
-                    rig.table->columns().room(row, rig.needs, std::min(question.count, question.max_per_node));
+        for (std::uint32_t row = 0; row < harness.table->size(); ++row) {
+            room += harness.eligible[row] *
+                    harness.table->columns().room(row, harness.needs, std::min(question.count, question.max_per_node));
         }
         std::int64_t placed = 0;
         for (const trimtab_pick& pick : picks) {
-            rig.table->take(pick.node, rig.needs, pick.count, pick.gpu);
+            harness.table->take(pick.node, harness.needs, pick.count, pick.gpu);
             placed += pick.count;
         }
         ASSERT_EQ(placed, std::min(room, question.count)) << "call " << call;
@@ -242,12 +242,12 @@ TEST(Fragmentation, PlacesAllThatFitsOnRandomClusters) {
 }
 
 TEST(Fragmentation, KeepsItsMemoryBoundedWhenNoTwoRequestsOrNodesAreAlike) {
-    Dice dice;
-    Rig rig({});
+    RandomInputs inputs;
+    PolicyHarness harness({});
     const auto bytes_after = [&](int calls) {
         for (int call = 0; call < calls; ++call) {
-            if (call % 100 == 0) rig.show({node(std::to_string(dice.random()), std::vector(8, 1.0))});
-            rig.picks(dice.request(), {});
+            if (call % 100 == 0) harness.show({node(std::to_string(inputs.engine()), std::vector(8, 1.0))});
+            harness.picks(inputs.request(), {});
         }
         const auto heap = mallinfo2();
         return heap.uordblks + heap.hblkhd;

@@ -81,7 +81,7 @@ TEST_F(Draining, ACallThatHangsBlocksNothing) {
 const NodeType small{.name = "small", .instance_type = "m5.large", .resources = {{"CPU", 2 * one}, {"memory", one}}};
 const NodeType bare_gpu{.name = "gpu", .resources = {{"CPU", 8 * one}, {"GPU", one}}};
 const std::string alarm_key = "/__autoscaling_error";
-const std::string catalogue_key = "__autoscaler/__autoscaler_cluster_config";
+const std::string cluster_config_key = "__autoscaler/__autoscaler_cluster_config";
 
 using Reporting = ConnectorTest;
 
@@ -185,14 +185,14 @@ TEST_F(Reporting, EventsGoToDriversAsJsonLines) {
                                               "{\"message\":\"\uFFFD\",\"severity\":\"WARNING\"}"));
 }
 
-class Catalogue : public ConnectorTest {
+class ClusterConfig : public ConnectorTest {
 protected:
     std::vector<std::string> groups(const Report& report) {
         send(report);
-        wire::Catalogue catalogue;
-        if (gcs.store.contains(catalogue_key)) catalogue.ParseFromString(gcs.store[catalogue_key]);
+        wire::ClusterConfig config;
+        if (gcs.store.contains(cluster_config_key)) config.ParseFromString(gcs.store[cluster_config_key]);
         std::vector<std::string> texts;
-        for (const wire::NodeGroup& group : catalogue.groups()) {
+        for (const wire::NodeGroup& group : config.groups()) {
             std::string& text = texts.emplace_back(group.name() + " x" + std::to_string(group.max_count()));
             for (const auto& item : group.resources()) text += " " + item.name() + "=" + std::to_string(item.amount());
         }
@@ -200,7 +200,7 @@ protected:
     }
 };
 
-TEST_F(Catalogue, ListsTypesLeadersAndTheHead) {
+TEST_F(ClusterConfig, ListsTypesLeadersAndTheHead) {
     const NodeType slice{.name = "slice",
                          .resources = {{"CPU", one / 2}, {"memory", one}},
                          .leader_resources = {{"lead", one}},
@@ -212,7 +212,7 @@ TEST_F(Catalogue, ListsTypesLeadersAndTheHead) {
     EXPECT_EQ(groups({.node_types = {small}, .max_workers = 5}).at(0), "small x5 CPU=2 memory=1");
 }
 
-TEST_F(Catalogue, IsWithdrawnOnceAResourceIsUnknown) {
+TEST_F(ClusterConfig, IsWithdrawnOnceAResourceIsUnknown) {
     NodeType gpu = bare_gpu;
     gpu.resources["memory"] = one;
     EXPECT_EQ(groups({.node_types = {small}}).size(), 2U);
@@ -229,7 +229,7 @@ TEST_F(Catalogue, IsWithdrawnOnceAResourceIsUnknown) {
 
 class Infeasible : public ConnectorTest {
 protected:
-    /// Whether the request reaches Ray as infeasible when the host condemns all that it sees.
+    /// Whether the request reaches Ray as infeasible when the host reports every request as such.
     bool is_reported(const wire::Request& request) {
         gcs.state.clear_demand();
         add_demand(request);

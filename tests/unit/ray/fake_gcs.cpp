@@ -75,7 +75,7 @@ std::string answer(GcsContents& gcs, const std::string& method, const std::strin
         if (report.version() >= gcs.report.version()) gcs.report = report;
     } else if (method == "ReportClusterConfig") {
         gcs.store["__autoscaler/__autoscaler_cluster_config"] =
-            parsed<wire::CatalogueCall>(request).catalogue().SerializeAsString();
+            parsed<wire::ClusterConfigCall>(request).config().SerializeAsString();
     } else if (method == "GcsPublish") {
         const auto log = parsed<wire::PublishCall>(request).publications(0).log();
         gcs.driver_lines.insert(gcs.driver_lines.end(), log.lines().begin(), log.lines().end());

@@ -13,16 +13,16 @@ Observation large_cluster_with_demand(const Resources& free, const std::vector<S
 
 TEST(DoubtfulDemand, IsRuledOutOnAFullClusterOfAnySize) {
     Observation observation = large_cluster_with_demand({{"CPU", one / 2}, {"memory", one}}, {});
-    EXPECT_FALSE(has_doubtful_demand(observation));
+    EXPECT_FALSE(may_have_stale_demand(observation));
     observation.members.back().available["CPU"] = one;
-    EXPECT_TRUE(has_doubtful_demand(observation));
+    EXPECT_TRUE(may_have_stale_demand(observation));
 }
 
 TEST(DoubtfulDemand, IsAssumedWhereEveryRowWouldHaveToBeTriedOnEveryNode) {
     Observation observation = large_cluster_with_demand({{"CPU", 2 * one}}, {Selector{Term{"zone", {"a"}}}});
-    EXPECT_TRUE(has_doubtful_demand(observation));
+    EXPECT_TRUE(may_have_stale_demand(observation));
     observation.demand.resize(2);
-    EXPECT_FALSE(has_doubtful_demand(observation));
+    EXPECT_FALSE(may_have_stale_demand(observation));
 }
 
 }  // namespace

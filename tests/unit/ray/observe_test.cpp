@@ -16,9 +16,9 @@ using testing::ThrowsMessage;
 const std::string group(36, 'a');
 const std::string implicit = "node:__internal_implicit_resource_serve";
 
-using Reading = ConnectorTest;
+using ParsedState = ConnectorTest;
 
-TEST_F(Reading, MembersKeepTheirIdentityStateAndIdleTime) {
+TEST_F(ParsedState, MembersKeepTheirIdentityStateAndIdleTime) {
     wire::Node& idle = add_node('3', {{"CPU", 4}});
     idle.set_phase(wire::Node::IDLE);
     idle.set_idle_ms(2500);
@@ -48,7 +48,7 @@ TEST_F(Reading, MembersKeepTheirIdentityStateAndIdleTime) {
     EXPECT_EQ(members[4].idle, 0);
 }
 
-TEST_F(Reading, CapacityGainsImplicitResourcesAndLosesNonsense) {
+TEST_F(ParsedState, CapacityGainsImplicitResourcesAndLosesNonsense) {
     wire::Node& node = add_node('1', {{"CPU", 4}, {"GPU", 2}, {"TPU", NAN}, {"CPU_group_0_" + group, 1}});
     *node.mutable_available() =
         request_for({{"CPU", 9}, {"GPU", -1}, {"stray", 1}, {implicit, 0}, {implicit + "2", 0.25}}).resources();
@@ -58,17 +58,17 @@ TEST_F(Reading, CapacityGainsImplicitResourcesAndLosesNonsense) {
     EXPECT_EQ(member.available, (Resources{{"CPU", 4 * one}, {implicit + "2", one / 4}}));
 }
 
-TEST_F(Reading, ANodeThatHasJustTakenABundleIsNotIdle) {
+TEST_F(ParsedState, ANodeThatHasJustTakenABundleIsNotIdle) {
     wire::Node& node = add_node('1', {{"CPU", 4}});
     node.set_phase(wire::Node::IDLE);
     node.set_idle_ms(600'000);
-    node.add_gang_marks()->set_key("_PG_" + group);
+    node.add_dynamic_labels()->set_key("_PG_" + group);
     EXPECT_EQ(observe().members.at(1).idle, 0);
     EXPECT_TRUE(observe().members.at(1).holds_bundle);
     EXPECT_FALSE(observe().members.at(0).holds_bundle);
 }
 
-TEST_F(Reading, EqualRequestsMergeWhateverTheirOrder) {
+TEST_F(ParsedState, EqualRequestsMergeWhateverTheirOrder) {
     wire::Request any_node = request_for({{"CPU", 1}, {"GPU", 0}});
     any_node.add_selectors();
     const wire::Request cpu = request_for({{"CPU", 1}});
@@ -84,13 +84,13 @@ TEST_F(Reading, EqualRequestsMergeWhateverTheirOrder) {
     EXPECT_EQ(observe().demand, expected);
 }
 
-TEST_F(Reading, AnEmptyBundleCountsOnlyWithASelector) {
+TEST_F(ParsedState, AnEmptyBundleCountsOnlyWithASelector) {
     add_demand(request_for({}));
     add_demand(selecting(request_for({}), "zone", {"b"}));
     EXPECT_THAT(observe().demand, ElementsAre(Demand{{{}, {{{"zone", {"b"}}}}}, 1}));
 }
 
-TEST_F(Reading, AmountsAreTruncatedAsRayDoes) {
+TEST_F(ParsedState, AmountsAreTruncatedAsRayDoes) {
     add_demand(request_for({{"GPU", 0.12349}, {"memory", 1e12}, {"dust", 0.00009}, {"vast", 1e300}}));
     const Resources resources = observe().demand.at(0).request.resources;
     EXPECT_EQ(resources.at("GPU"), 1234);
@@ -99,7 +99,7 @@ TEST_F(Reading, AmountsAreTruncatedAsRayDoes) {
     EXPECT_GT(resources.at("vast"), resources.at("memory"));
 }
 
-TEST_F(Reading, EveryAmountThatRayCanHoldComesBackExactly) {
+TEST_F(ParsedState, EveryAmountThatRayCanHoldComesBackExactly) {
     for (Amount amount = 1; amount <= 2 * one; ++amount) add_demand(request_for({{"GPU", to_units(amount)}}));
     const auto demand = observe().demand;
     ASSERT_EQ(demand.size(), 2U * one);
@@ -108,21 +108,21 @@ TEST_F(Reading, EveryAmountThatRayCanHoldComesBackExactly) {
     }
 }
 
-TEST_F(Reading, WorkInsideAGangIsDroppedButALookalikeIsNot) {
+TEST_F(ParsedState, WorkInsideAGangIsDroppedButALookalikeIsNot) {
     add_demand(request_for({{"CPU_group_0_" + group, 1}, {"bundle_group_" + group, 0.001}}));
     add_demand(request_for({{"bundle_group_" + group, 0.001}, {implicit, 0.5}}));
     add_demand(request_for({{"my_group_a", 1}}));
     EXPECT_THAT(observe().demand, ElementsAre(Demand{{{{"my_group_a", one}}}, 1}));
 }
 
-TEST_F(Reading, GangsHaveStrategySelectorsCountsAndTheirPlacedNodes) {
+TEST_F(ParsedState, GangsHaveStrategySelectorsCountsAndTheirPlacedNodes) {
     const wire::Request cpu = request_for({{"CPU", 1}});
     add_gang("d:STRICT_SPREAD|RESCHEDULING", {cpu, selecting(cpu, "zone", {"b"}), cpu});
     add_gang("c:STRICT_PACK|PENDING", {cpu});
     add_gang("b:SPREAD|PENDING", {cpu}).clear_alternatives();
     add_gang("a:PACK|PENDING", {cpu});
-    add_node('1', {{"CPU", 1}}).add_gang_marks()->set_key("_PG_d");
-    add_node('2', {{"CPU", 1}}).add_gang_marks()->set_key("_PG_e");
+    add_node('1', {{"CPU", 1}}).add_dynamic_labels()->set_key("_PG_d");
+    add_node('2', {{"CPU", 1}}).add_dynamic_labels()->set_key("_PG_e");
 
     const Demand one_cpu{{{{"CPU", one}}}, 1};
     EXPECT_THAT(observe().gangs,
@@ -134,7 +134,7 @@ TEST_F(Reading, GangsHaveStrategySelectorsCountsAndTheirPlacedNodes) {
                                  {node_id('1')}}));
 }
 
-TEST_F(Reading, AMinimumCopiedFromRunningNodesStaysSatisfiable) {
+TEST_F(ParsedState, AMinimumCopiedFromRunningNodesStaysSatisfiable) {
     add_node('1', {{"CPU", 8}, {"node:10.0.0.1", 1}});
     add_minimum(request_for({{"CPU", 8}, {"node:10.0.0.1", 1}, {"object_store_memory", 2e9}}));
     add_minimum(request_for({{"CPU", 8}, {"node:10.0.0.9", 1}}));
@@ -144,7 +144,7 @@ TEST_F(Reading, AMinimumCopiedFromRunningNodesStaysSatisfiable) {
                 ElementsAre(Demand{{{{"CPU", one}}}, 3}, Demand{{{{"CPU", 8 * one}, {"node:10.0.0.1", one}}}, 1}));
 }
 
-TEST_F(Reading, MalformedRecordsAreLoggedOnceAndTheRestIsKept) {
+TEST_F(ParsedState, MalformedRecordsAreLoggedOnceAndTheRestIsKept) {
     const wire::Request cpu = request_for({{"CPU", 1}});
     gcs.state.add_nodes();
     add_demand(request_for({{"CPU", NAN}}));
@@ -164,7 +164,7 @@ TEST_F(Reading, MalformedRecordsAreLoggedOnceAndTheRestIsKept) {
     EXPECT_EQ(log.size(), 7U);
 }
 
-TEST_F(Reading, HugeCountsDoNotOverflow) {
+TEST_F(ParsedState, HugeCountsDoNotOverflow) {
     for (int row = 0; row < 3; ++row) add_demand(request_for({{"CPU", 1}}), unlimited);
     EXPECT_GT(observe().demand.at(0).count, unlimited / 4);
 }

@@ -4,10 +4,10 @@
 
 namespace trimtab::ray {
 
-/// Spaces out a call for which the GCS goes through all that it has stored, to about 1% of its time.
-class Pacing {
+/// Limits an expensive GCS call, one that scans all that the GCS stores, to about 1% of the time.
+class Throttle {
 public:
-    explicit Pacing(Seconds least_pause) : least_pause_(least_pause) {}
+    explicit Throttle(Seconds least_pause) : least_pause_(least_pause) {}
 
     template <class Call>
     void when_due(const Host& host, const Call& call) {

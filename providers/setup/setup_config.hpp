@@ -25,7 +25,7 @@ struct Container {
     bool size_shm = true;
 };
 
-struct Recipe {
+struct SetupConfig {
     /// `auto` is SSH wherever that is possible. Otherwise it is a script too, but one that nobody has asked for.
     enum class Method { script, script_by_default, ssh };
 
@@ -50,6 +50,6 @@ struct Recipe {
 void check_settings(const Value& settings);
 
 /// Throws Invalid.
-Recipe recipe_of(const Value& settings, const NodeType& type);
+SetupConfig setup_config_of(const Value& settings, const NodeType& type);
 
 }  // namespace trimtab::setup

@@ -1,4 +1,4 @@
-#include "providers/setup/recipe.hpp"
+#include "providers/setup/setup_config.hpp"
 
 #include <fmt/format.h>
 
@@ -149,16 +149,16 @@ std::optional<Container> container_of(const Value& shared, const Value& own) {
     return container;
 }
 
-Recipe::Method method_of(const Value& all) {
-    if (all["setup_method"] == "script") return Recipe::Method::script;
+SetupConfig::Method method_of(const Value& all) {
+    if (all["setup_method"] == "script") return SetupConfig::Method::script;
     const bool ssh =
         all["setup_method"] == "ssh" || !all["ssh_key"].text().empty() || !all["file_mounts"].keys().empty();
-    return ssh ? Recipe::Method::ssh : Recipe::Method::script_by_default;
+    return ssh ? SetupConfig::Method::ssh : SetupConfig::Method::script_by_default;
 }
 
 void refuse_secrets(const Value& shell_texts, const std::string& key) {
     for (std::size_t at = 0; at < shell_texts.items().size(); ++at) {
-        require(!spells_out_a_secret(shell_texts.items()[at].text()), fmt::format("{}[{}]", key, at),
+        require(!contains_secret(shell_texts.items()[at].text()), fmt::format("{}[{}]", key, at),
                 "seems to hold a secret, and anyone who may describe a machine can read its start-up script. Set "
                 R"(`ssh_key` to send it over SSH or, if it is no secret, set `setup_method = "script"`)");
     }
@@ -176,7 +176,7 @@ void check_settings(const Value& settings) {
     check_layer(settings, "");
 }
 
-Recipe recipe_of(const Value& settings, const NodeType& type) {
+SetupConfig setup_config_of(const Value& settings, const NodeType& type) {
     const Value& own = type.launch[WorkerSetup::launch_key];
     const std::string place = fmt::format("node_types.{}.launch.{}", type.name, WorkerSetup::launch_key);
     require(!own.present() || own.kind() == Kind::table, place, "must be a table");
@@ -185,42 +185,42 @@ Recipe recipe_of(const Value& settings, const NodeType& type) {
     if (!own["ssh_key"].text().empty()) check_path(own["ssh_key"], place + ".ssh_key");
 
     const Value all = overlaid(settings, own);
-    Recipe recipe{.method = method_of(all),
-                  .user = all["ssh_user"].text(),
-                  .key = local_path(all["ssh_key"].text()),
-                  .port = all["ssh_port"].integer(),
-                  .proxy_command = all["ssh_proxy_command"].text(),
-                  .ssh_options = texts_of(all["ssh_options"]),
-                  .ssh_timeout = all["ssh_timeout_s"].number(),
-                  .self_terminate_after = all["self_terminate_after_s"].integer(),
-                  .initialization_commands = texts_of(all["initialization_commands"]),
-                  .setup_commands = texts_of(all["setup_commands"]),
-                  .start_commands = texts_of(all["start_commands"]),
-                  .rsync_exclude = texts_of(all["rsync_exclude"]),
-                  .rsync_filter = texts_of(all["rsync_filter"]),
-                  .container = container_of(settings["docker"], own["docker"])};
+    SetupConfig config{.method = method_of(all),
+                       .user = all["ssh_user"].text(),
+                       .key = local_path(all["ssh_key"].text()),
+                       .port = all["ssh_port"].integer(),
+                       .proxy_command = all["ssh_proxy_command"].text(),
+                       .ssh_options = texts_of(all["ssh_options"]),
+                       .ssh_timeout = all["ssh_timeout_s"].number(),
+                       .self_terminate_after = all["self_terminate_after_s"].integer(),
+                       .initialization_commands = texts_of(all["initialization_commands"]),
+                       .setup_commands = texts_of(all["setup_commands"]),
+                       .start_commands = texts_of(all["start_commands"]),
+                       .rsync_exclude = texts_of(all["rsync_exclude"]),
+                       .rsync_filter = texts_of(all["rsync_filter"]),
+                       .container = container_of(settings["docker"], own["docker"])};
 
     const auto key_of = [&](const std::string& name) { return own[name].present() ? place + "." + name : name; };
     for (const std::string& remote : all["file_mounts"].keys()) {
-        require(recipe.method != Recipe::Method::script, key_of("setup_method"),
+        require(config.method != SetupConfig::Method::script, key_of("setup_method"),
                 R"(a script cannot carry `file_mounts`; use "auto" or "ssh")");
-        require(!recipe.container || remote.find(':') == std::string::npos, key_of("file_mounts") + "." + remote,
+        require(!config.container || remote.find(':') == std::string::npos, key_of("file_mounts") + "." + remote,
                 "Docker cannot mount a path that holds a colon");
-        recipe.mounts.push_back({remote, local_path(all["file_mounts"][remote].text())});
+        config.mounts.push_back({remote, local_path(all["file_mounts"][remote].text())});
     }
     const Value docker = overlaid(settings["docker"], own["docker"]);
     const bool meant = !docker["container_name"].text().empty() || !docker["run_options"].items().empty() ||
                        !docker["worker_run_options"].items().empty();
     require(!meant || docker["image"].present() || docker["worker_image"].present(), key_of("docker"),
             fmt::format("names no `image` for node type {}", type.name));
-    if (recipe.method != Recipe::Method::script_by_default) return recipe;
+    if (config.method != SetupConfig::Method::script_by_default) return config;
     for (const char* name : {"initialization_commands", "setup_commands", "start_commands"}) {
         refuse_secrets(all[name], key_of(name));
     }
     for (const char* name : {"run_options", "worker_run_options"}) {
         refuse_secrets(docker[name], (own["docker"][name].present() ? place + ".docker." : "docker.") + name);
     }
-    return recipe;
+    return config;
 }
 
 }  // namespace trimtab::setup

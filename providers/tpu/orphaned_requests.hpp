@@ -6,15 +6,15 @@
 
 #include <set>
 
+#include "providers/google/json_fields.hpp"
 #include "providers/google/names.hpp"
-#include "providers/google/reading.hpp"
 
 namespace trimtab::tpu {
 
 /// Any thread may use it.
-class LeftRequests {
+class OrphanedRequests {
 public:
-    explicit LeftRequests(const google::Ownership& ownership) : ownership_(ownership) {}
+    explicit OrphanedRequests(const google::Ownership& ownership) : ownership_(ownership) {}
 
     /// A node may have been given a worker's labels later, and then its request lacks them.
     void note_had_worker(const std::string& name) {
@@ -23,7 +23,7 @@ public:
     }
 
     /// For a request that has no node now: whether it had workers, and will get no more.
-    bool is_left(const google::Json& queued) {
+    bool is_orphaned(const google::Json& queued) {
         using namespace google;
         const std::string state = text_at(queued, "state", "state");
         if (state != "ACTIVE" && state != "SUSPENDED" && state != "FAILED") return false;

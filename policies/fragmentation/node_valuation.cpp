@@ -1,4 +1,4 @@
-#include "appraiser.hpp"
+#include "node_valuation.hpp"
 
 #include <cmath>
 
@@ -17,33 +17,34 @@ constexpr double slack = 1e-9;
 
 }  // namespace
 
-void Appraiser::reprice(const DemandMix& mix, const Nodes& nodes) {
+void NodeValuation::reprice(const DemandMix& mix, const Nodes& nodes) {
     if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) device_worth_ = device_worth(mix.shares());
     total_ = mix.total();
-    appraisals_.resize(nodes.size());
+    values_.resize(nodes.size());
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-        appraisals_[node] = {.room = room_on(nodes, node), .pressure = mix.pressure(node)};
+        values_[node] = {.room = room_on(nodes, node), .pressure = mix.pressure(node)};
     }
     large_prices_.clear();
     for (std::size_t shape = 0; shape < mix.large_shapes().size(); ++shape) {
-        // Room for large requests is dear when it runs short. It is also dear when work comes and goes, since a node
-        // that is broken into is then refilled for ever, and never empties.
-        const double concern = std::max(1 - cover(mix, shape) / ample_cover, mix.turnover());
+        // Room for large requests is expensive when it is scarce. It is also expensive under high turnover, since a
+        // partly used node then keeps being refilled and never empties.
+        const double scarcity = std::max(1 - cover(mix, shape) / ample_cover, mix.turnover());
         large_prices_.push_back(
-            {mix.large_shapes()[shape].size, std::lerp(least_large_price, most_large_price, concern)});
+            {mix.large_shapes()[shape].size, std::lerp(least_large_price, most_large_price, scarcity)});
     }
-    for (Appraisal& each : appraisals_) each.worth = worth(each.room, each.pressure);
+    for (NodeValue& each : values_) each.worth = worth(each.room, each.pressure);
 }
 
-/// The room that a large shape has, over what it and those as large would need if the mix took all the free GPU.
-double Appraiser::cover(const DemandMix& mix, std::size_t shape) const {
+/// Supply over demand for a large shape: its room, divided by what it and larger shapes would need if the mix took all
+/// the free GPU.
+double NodeValuation::cover(const DemandMix& mix, std::size_t shape) const {
     const Size& size = mix.large_shapes()[shape].size;
     double demand = 0;
-    for (const DemandMix::LargeShape& rival : mix.large_shapes())
-        demand += rival.size.gpu >= size.gpu ? rival.demand : 0;
+    for (const DemandMix::LargeShape& other : mix.large_shapes())
+        demand += other.size.gpu >= size.gpu ? other.demand : 0;
     double free = 0;
     double room = 0;
-    for (const Appraisal& each : appraisals_) {
+    for (const NodeValue& each : values_) {
         free += each.room.gpu;
         if (each.pressure.large[shape] > 0) room += each.room.gpus_for(size);
     }
@@ -51,20 +52,20 @@ double Appraiser::cover(const DemandMix& mix, std::size_t shape) const {
     return needed > 0 ? room / needed : ample_cover;
 }
 
-void Appraiser::catch_up(const Nodes& nodes) {
+void NodeValuation::update_changed(const Nodes& nodes) {
     for (const std::uint32_t node : nodes.changed()) {
-        Appraisal& appraisal = appraisals_[node];
-        appraisal.room = room_on(nodes, node);
-        appraisal.worth = worth(appraisal.room, appraisal.pressure);
+        NodeValue& entry = values_[node];
+        entry.room = room_on(nodes, node);
+        entry.worth = worth(entry.room, entry.pressure);
     }
 }
 
-Offer Appraiser::offer(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const {
+Choice NodeValuation::best_choice(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const {
     if (gpu == 0 || gpu >= one) return {loss(nodes, node, size, gpu, 1)};
 
-    const Appraisal& now = appraisals_[node];
+    const NodeValue& now = values_[node];
     const auto devices = nodes.gpus(node);
-    Offer best{.loss = HUGE_VAL};
+    Choice best{.loss = HUGE_VAL};
     for (std::uint32_t device = 0; device < devices.size(); ++device) {
         const Amount free = devices[device];
         if (free < gpu || (device > 0 && free == devices[device - 1])) continue;
@@ -78,8 +79,9 @@ Offer Appraiser::offer(const Nodes& nodes, std::uint32_t node, const Size& size,
     return best;
 }
 
-double Appraiser::loss(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu, std::int64_t count) const {
-    const Appraisal& now = appraisals_[node];
+double NodeValuation::loss(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu,
+                           std::int64_t count) const {
+    const NodeValue& now = values_[node];
     const auto copies = static_cast<double>(count);
     Room after = now.room;
     after.cpu -= copies * size.cpu;
@@ -99,12 +101,12 @@ double Appraiser::loss(const Nodes& nodes, std::uint32_t node, const Size& size,
     return now.worth - worth(after, now.pressure);
 }
 
-void Appraiser::take_from_device(Room& room, Amount free, Amount taken) const {
+void NodeValuation::take_from_device(Room& room, Amount free, Amount taken) const {
     room.gpu += worth_of_device(free - taken) - worth_of_device(free);
     if (free == one) --room.untouched;
 }
 
-Appraiser::Room Appraiser::room_on(const Nodes& nodes, std::uint32_t node) const {
+NodeValuation::Room NodeValuation::room_on(const Nodes& nodes, std::uint32_t node) const {
     Room room;
     room.cpu = to_units(nodes.available(column::cpu)[node]);
     room.memory = to_units(nodes.available(column::memory)[node]);
@@ -115,24 +117,24 @@ Appraiser::Room Appraiser::room_on(const Nodes& nodes, std::uint32_t node) const
     return room;
 }
 
-double Appraiser::worth(const Room& room, const DemandMix::Pressure& pressure) const {
+double NodeValuation::worth(const Room& room, const DemandMix::Pressure& pressure) const {
     return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranded(room) + room_for_large(room, pressure);
 }
 
-/// The GPU that will stay idle for want of CPU or memory. Requests differ from the average, so the edge is soft, and a
-/// small shortfall is likely to be made up by frugal ones. A node that can feed nothing loses everything.
-double Appraiser::stranded(const Room& room) const {
+/// The GPU that will stay idle for lack of CPU or memory. Requests differ from the average, so the cut-off is smoothed
+/// and a small shortfall counts for little. A node without free CPU or memory loses all its GPU.
+double NodeValuation::stranded(const Room& room) const {
     if (room.gpu <= 0) return 0;
-    double fed = HUGE_VAL;
-    if (total_.cpu > 0) fed = room.cpu * total_.gpu / total_.cpu;
-    if (total_.memory > 0) fed = std::min(fed, room.memory * total_.gpu / total_.memory);
+    double usable = HUGE_VAL;
+    if (total_.cpu > 0) usable = room.cpu * total_.gpu / total_.cpu;
+    if (total_.memory > 0) usable = std::min(usable, room.memory * total_.gpu / total_.memory);
     const double blur = stranding_blur * std::sqrt(room.gpu);
-    const double unfed = std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - fed) / blur)));
-    return unfed * (least_stranding_weight + (1 - least_stranding_weight) * unfed / room.gpu);
+    const double unusable = std::min(room.gpu, blur * std::log(1 + std::exp((room.gpu - usable) / blur)));
+    return unusable * (least_stranding_weight + (1 - least_stranding_weight) * unusable / room.gpu);
 }
 
 /// The worth of being able to take requests for several GPUs, over and above that of the GPUs.
-double Appraiser::room_for_large(const Room& room, const DemandMix::Pressure& pressure) const {
+double NodeValuation::room_for_large(const Room& room, const DemandMix::Pressure& pressure) const {
     if (room.untouched < 2) return 0;
     double worth = 0;
     for (std::size_t shape = 0; shape < large_prices_.size(); ++shape) {
@@ -141,7 +143,7 @@ double Appraiser::room_for_large(const Room& room, const DemandMix::Pressure& pr
     return worth;
 }
 
-double Appraiser::Room::gpus_for(const Size& size) const {
+double NodeValuation::Room::gpus_for(const Size& size) const {
     if (size.gpu > untouched) return 0;
     double copies = untouched / size.gpu;
     if (size.cpu > 0 && size.cpu * copies > cpu) copies = cpu / size.cpu;

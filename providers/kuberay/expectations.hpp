@@ -7,20 +7,21 @@
 
 namespace trimtab::kuberay {
 
-/// The pods that launches have granted and no list has shown yet. It counts as the host does: any new pod of a group
-/// keeps one of its promises. `replicas` cannot tell, since it also covers pods that the operator makes unasked.
-class Promises {
+/// The pods that launches have promised and no list has shown yet, like a Kubernetes controller's expectations. As in
+/// the host, any new pod of a group meets one. `replicas` cannot tell, since it also covers pods that the operator
+/// makes unasked.
+class Expectations {
 public:
     const Launch* find(const std::string& key) const;
     /// Notes a launch, unless it is known already, with `open` of its pods still to come, in replicas of `hosts`.
     void add(const Launch& launch, std::int64_t open, std::int64_t hosts, Seconds now);
 
     std::int64_t open(const std::string& group) const;
-    /// Since when no pod has come for the group's open promises.
+    /// When the group's last expected pod came, or else when the wait began.
     Seconds stalled_since(const std::string& group) const { return open_.at(group).since; }
     Names groups() const;
 
-    void keep_one(const std::string& group, Seconds now);
+    void note_created(const std::string& group, Seconds now);
     /// Gives, for each pod, a machine that is already ending. A list with those ends the host's wait for them.
     std::vector<Machine> withdraw(const std::string& group, std::int64_t pods, const Failure& why,
                                   std::string_view unique);

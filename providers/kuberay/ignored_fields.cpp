@@ -1,4 +1,4 @@
-#include "ignored.hpp"
+#include "ignored_fields.hpp"
 
 #include <fmt/format.h>
 

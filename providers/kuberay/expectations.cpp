@@ -1,15 +1,15 @@
-#include "promises.hpp"
+#include "expectations.hpp"
 
 #include <fmt/format.h>
 
 namespace trimtab::kuberay {
 
-const Launch* Promises::find(const std::string& key) const {
+const Launch* Expectations::find(const std::string& key) const {
     const auto found = std::ranges::find(launches_, key, &Launch::key);
     return found == launches_.end() ? nullptr : &*found;
 }
 
-void Promises::add(const Launch& launch, std::int64_t open, std::int64_t hosts, Seconds now) {
+void Expectations::add(const Launch& launch, std::int64_t open, std::int64_t hosts, Seconds now) {
     constexpr std::size_t launches_kept = 4096;
     if (find(launch.key) != nullptr) return;
     launches_.push_front(launch);
@@ -17,26 +17,26 @@ void Promises::add(const Launch& launch, std::int64_t open, std::int64_t hosts, 
     if (open > 0) open_.try_emplace(launch.group, Open{.hosts = hosts, .since = now}).first->second.pods += open;
 }
 
-std::int64_t Promises::open(const std::string& group) const {
+std::int64_t Expectations::open(const std::string& group) const {
     const auto found = open_.find(group);
     return found == open_.end() ? 0 : found->second.pods;
 }
 
-Names Promises::groups() const {
+Names Expectations::groups() const {
     Names names;
     for (const auto& [name, open] : open_) names.insert(name);
     return names;
 }
 
-void Promises::keep_one(const std::string& group, Seconds now) {
+void Expectations::note_created(const std::string& group, Seconds now) {
     const auto found = open_.find(group);
     if (found == open_.end()) return;
     found->second.since = now;
     if (--found->second.pods == 0) open_.erase(found);
 }
 
-std::vector<Machine> Promises::withdraw(const std::string& group, std::int64_t pods, const Failure& why,
-                                        std::string_view unique) {
+std::vector<Machine> Expectations::withdraw(const std::string& group, std::int64_t pods, const Failure& why,
+                                            std::string_view unique) {
     Open& open = open_.at(group);
     std::vector<Machine> machines;
     for (std::int64_t pod = 0; pod < pods; ++pod) {

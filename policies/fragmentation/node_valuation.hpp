@@ -5,21 +5,21 @@
 
 namespace trimtab::policies {
 
-struct Offer {
+struct Choice {
     double loss = 0;  ///< in GPUs
     std::uint32_t device = no_index;
 };
 
-/// Holds the prices of one moment, for one generation of nodes.
-class Appraiser {
+/// Valid for one generation of nodes. Its prices change only in `reprice`.
+class NodeValuation {
 public:
-    /// Takes new prices from the mix, and appraises every node.
+    /// Takes new prices from the mix, and revalues every node.
     void reprice(const DemandMix& mix, const Nodes& nodes);
-    /// Appraises the nodes that have changed since the previous call.
-    void catch_up(const Nodes& nodes);
+    /// Revalues the nodes that have changed since the previous call.
+    void update_changed(const Nodes& nodes);
 
     /// For one request on a node that has room, with the best device for a share.
-    Offer offer(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const;
+    Choice best_choice(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu) const;
     /// For `count` requests on a node that has room for them. Shares fill the fullest devices first.
     double loss(const Nodes& nodes, std::uint32_t node, const Size& size, Amount gpu, std::int64_t count) const;
 
@@ -37,7 +37,7 @@ private:
         double price = 0;
     };
 
-    struct Appraisal {
+    struct NodeValue {
         Room room;
         double worth = 0;
         DemandMix::Pressure pressure;
@@ -55,7 +55,7 @@ private:
     BySize device_worth_ = device_worth({});
     Size total_;
     std::vector<LargePrice> large_prices_;
-    std::vector<Appraisal> appraisals_;
+    std::vector<NodeValue> values_;
 };
 
 }  // namespace trimtab::policies
