@@ -72,7 +72,7 @@ std::vector<const trimtab_component*> components_of(const trimtab_library& entry
         throw BadLibrary("its entry and its manifest disagree on its name, version or ABI");
     }
     std::vector<const trimtab_component*> components(manifest.plugins.size());
-    // Each turn fills an empty place or throws, so an endless list ends too.
+    // Each iteration fills an empty slot or throws, so an endless list ends too.
     for (std::uint32_t index = 0; const trimtab_component* given = entry.component(index); ++index) {
         const trimtab_component component = known_part(given);
         const PluginId id{detail::copy(component.kind), detail::copy(component.name)};

@@ -37,9 +37,9 @@ Threads& threads() {
     return *threads;
 }
 
-class Attendance {
+class ThreadRegistration {
 public:
-    Attendance() {
+    ThreadRegistration() {
         stack_t stack{};
         sigaltstack(nullptr, &stack);
         if ((stack.ss_flags & SS_DISABLE) != 0) {
@@ -52,7 +52,7 @@ public:
         threads().all.insert(&activity);
     }
 
-    ~Attendance() {
+    ~ThreadRegistration() {
         const stack_t none{.ss_flags = SS_DISABLE};
         if (stack_) sigaltstack(&none, nullptr);
         const std::scoped_lock lock(threads().mutex);
@@ -85,7 +85,7 @@ const RunningPlugin* running_plugin_of(const trimtab_component* component) {
 
 PluginCall::PluginCall(const RunningPlugin* running) : outer_(activity.running.load(relaxed)) {
     if (activity.thread == 0) {
-        static thread_local const Attendance attendance;
+        static thread_local const ThreadRegistration registration;
     }
     activity.calls.store(activity.calls.load(relaxed) + 1, relaxed);
     activity.running.store(running, std::memory_order_release);

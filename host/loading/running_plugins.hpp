@@ -34,7 +34,7 @@ private:
     const RunningPlugin* outer_;
 };
 
-/// Equal at two moments only if it is one and the same call.
+/// A call into a plugin that has not returned. Two samples are equal only if they are of the same call.
 struct OpenCall {
     const RunningPlugin* running = nullptr;
     std::uint64_t thread = 0;

@@ -28,12 +28,12 @@ constexpr std::string_view success_mark = "\n(trial load passed)\n";
 constexpr int refused_status = 86;
 constexpr std::size_t kept_output_bytes = 1000;
 
-int own_word_count = 0;
+int own_argument_count = 0;
 
 /// Runs before `main`, so that any program with the loader in it can serve as its own child. glibc passes the
 /// arguments.
 __attribute__((constructor)) void serve_as_child(int count, char** arguments) {
-    own_word_count = count;
+    own_argument_count = count;
     if (count != 2 || std::strcmp(arguments[1], trial_argument) != 0) return;
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
@@ -48,13 +48,13 @@ __attribute__((constructor)) void serve_as_child(int count, char** arguments) {
     ::_exit(0);
 }
 
-/// The command line up to the program's name. The tarball starts the program as an argument of a dynamic loader, whose
-/// words only the kernel's copy has.
-std::vector<std::string> starting_words() {
+/// The command line up to the program's name. The tarball starts the program through a dynamic loader, whose own
+/// arguments show only in /proc/self/cmdline.
+std::vector<std::string> launcher_arguments() {
     std::vector<std::string> words;
     std::ifstream command("/proc/self/cmdline");
     for (std::string word; std::getline(command, word, '\0');) words.push_back(word);
-    words.resize(std::max<std::ptrdiff_t>(1, std::ssize(words) - own_word_count + 1));
+    words.resize(std::max<std::ptrdiff_t>(1, std::ssize(words) - own_argument_count + 1));
     return words;
 }
 
@@ -65,7 +65,7 @@ pid_t spawn_child(const Descriptor& library, const Descriptor& output) {
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, library.get(), library_in_child);
     ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    std::vector<std::string> words = starting_words();
+    std::vector<std::string> words = launcher_arguments();
     words.emplace_back(trial_argument);
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -99,13 +99,13 @@ std::optional<std::string> await_output(const Descriptor& pipe, std::chrono::mil
 }
 
 std::string describe_failure(int status, const std::string& output) {
-    std::string said;
+    std::string printed;
     std::istringstream words(output);
-    for (std::string word; words >> word;) said += (said.empty() ? "" : " ") + word;
-    if (WIFEXITED(status) && WEXITSTATUS(status) == refused_status) return said;
+    for (std::string word; words >> word;) printed += (printed.empty() ? "" : " ") + word;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == refused_status) return printed;
     const std::string end = WIFSIGNALED(status) ? fmt::format("crashed ({})", ::strsignal(WTERMSIG(status)))
                                                 : fmt::format("exited with status {}", WEXITSTATUS(status));
-    return fmt::format("it {} in a trial load{}{}", end, said.empty() ? "" : ": ", said);
+    return fmt::format("it {} in a trial load{}{}", end, printed.empty() ? "" : ": ", printed);
 }
 
 }  // namespace

@@ -10,23 +10,23 @@ constexpr std::size_t max_hosts = 24;
 constexpr std::int64_t max_steps = 5'000;
 constexpr double tolerance = 1e-9;
 
-/// Infinite if the lots leave work over.
-double full_cost(const Order& order, const std::vector<Lot>& lots) {
-    std::vector<std::int64_t> left = order.counts();
+/// Infinite if the batches leave work over.
+double full_cost(const CoverProblem& cover, const std::vector<Batch>& batches) {
+    std::vector<std::int64_t> left = cover.counts();
     double cost = 0;
-    for (const Lot& lot : lots) {
-        cost += lot.pattern.cost * static_cast<double>(lot.count);
-        for (const Portion& portion : lot.pattern.packing) left[portion.pending] -= portion.count * lot.count;
+    for (const Batch& batch : batches) {
+        cost += batch.pattern.cost * static_cast<double>(batch.count);
+        for (const Portion& portion : batch.pattern.packing) left[portion.pending] -= portion.count * batch.count;
     }
     return std::ranges::max(left) > 0 ? std::numeric_limits<double>::infinity() : cost;
 }
 
 /// Branch and bound over full hosts.
-class Exact {
+class ExactSearch {
 public:
-    Exact(const Order& order, Budget budget, std::span<const double> values, double to_beat)
-        : order_(order), budget_(std::move(budget)), values_(values), left_(order.counts()), to_beat_(to_beat) {
-        for (const std::uint32_t type : order.types()) list_hosts({type, {}, order.cost(type)}, order.host(type), 0);
+    ExactSearch(const CoverProblem& cover, Budget budget, std::span<const double> values, double to_beat)
+        : cover_(cover), budget_(std::move(budget)), values_(values), left_(cover.counts()), to_beat_(to_beat) {
+        for (const std::uint32_t type : cover.types()) list_hosts({type, {}, cover.cost(type)}, cover.host(type), 0);
         if (hosts_.empty() || steps_ > max_steps) return;
         std::ranges::stable_sort(hosts_, std::greater{}, [&](const Pattern& host) { return yield(host); });
         best_yield_ = std::max(yield(hosts_.front()), tolerance);
@@ -50,13 +50,13 @@ private:
             return;
         }
         const std::int64_t most =
-            order_.may_hold(host.type, kind) ? order_.room(bin, host.packing, kind, left_[kind]) : 0;
+            cover_.may_hold(host.type, kind) ? cover_.room(bin, host.packing, kind, left_[kind]) : 0;
         const std::int64_t least = kind + 1 == left_.size() ? most : 0;
         for (std::int64_t count = most; count >= least && ++steps_ <= max_steps; --count) {
             Pattern fuller = host;
             Bin rest = bin;
             if (count > 0) fuller.packing.push_back({kind, count});
-            rest.take(order_.kinds()[kind].needs, count);
+            rest.take(cover_.kinds()[kind].needs, count);
             list_hosts(fuller, rest, kind + 1);
         }
     }
@@ -81,7 +81,7 @@ private:
             Pattern host = full;
             for (Portion& portion : host.packing) portion.count = std::min(portion.count, left_[portion.pending]);
             std::erase_if(host.packing, [](const Portion& portion) { return portion.count == 0; });
-            if (budget_.units(host.type) == 0 || !order_.holds(host.type, host.packing)) continue;
+            if (budget_.units(host.type) == 0 || !cover_.holds(host.type, host.packing)) continue;
             account(host, 1);
             chosen_.push_back(host);
             extend(spent + host.cost);
@@ -95,7 +95,7 @@ private:
         for (const Portion& portion : host.packing) left_[portion.pending] -= portion.count * count;
     }
 
-    const Order& order_;
+    const CoverProblem& cover_;
     Budget budget_;
     std::span<const double> values_;
     std::vector<std::int64_t> left_;
@@ -111,15 +111,16 @@ private:
 
 }  // namespace
 
-void improve_exactly(const Order& order, const Budget& budget, std::span<const double> values, std::vector<Lot>& lots) {
-    if (order.kinds().size() > max_exact_kinds) return;
-    const double to_beat = full_cost(order, lots);
-    std::vector<Pattern> hosts = std::move(Exact(order, budget, values, to_beat).best());
-    order.vet(hosts);
-    std::vector<Lot> found;
+void improve_exactly(const CoverProblem& cover, const Budget& budget, std::span<const double> values,
+                     std::vector<Batch>& batches) {
+    if (cover.kinds().size() > max_exact_kinds) return;
+    const double to_beat = full_cost(cover, batches);
+    std::vector<Pattern> hosts = std::move(ExactSearch(cover, budget, values, to_beat).best());
+    cover.apply_scorers(hosts);
+    std::vector<Batch> found;
     found.reserve(hosts.size());
     for (Pattern& host : hosts) found.push_back({std::move(host), 1});
-    if (full_cost(order, found) < to_beat * (1 - tolerance)) lots = std::move(found);
+    if (full_cost(cover, found) < to_beat * (1 - tolerance)) batches = std::move(found);
 }
 
 }  // namespace trimtab::planner

@@ -8,18 +8,18 @@ namespace {
 constexpr int weighing_rounds = 6;
 /// Counts of one kind that are tried on a host, spread evenly up to the most that fit.
 constexpr std::int64_t counts_tried = 6;
-constexpr int max_detours = 3;
+constexpr int max_discrepancies = 3;
 constexpr std::size_t patterns_per_type = 8;
 constexpr int patterns_per_leader = 2;
 constexpr std::int64_t quick_steps_per_type = 1000;
 /// Shared among the types that could still hold a good pattern.
 constexpr std::int64_t thorough_steps = 12'000;
-constexpr std::int64_t steps_per_order = 600'000;
+constexpr std::int64_t steps_per_problem = 600'000;
 
 }  // namespace
 
-Packer::Packer(const Order& order) : order_(order) {
-    for (const Kind& kind : order.kinds()) {
+Packer::Packer(const CoverProblem& cover) : cover_(cover) {
+    for (const Kind& kind : cover.kinds()) {
         for (const Need& need : kind.needs) {
             if (std::ranges::find(columns_, need.column) == columns_.end()) columns_.push_back(need.column);
         }
@@ -27,7 +27,7 @@ Packer::Packer(const Order& order) : order_(order) {
 }
 
 bool Packer::exhausted() const {
-    return steps_ >= steps_per_order;
+    return steps_ >= steps_per_problem;
 }
 
 Packer::Geometry& Packer::geometry(std::uint32_t type) {
@@ -35,13 +35,13 @@ Packer::Geometry& Packer::geometry(std::uint32_t type) {
     Geometry& geometry = found->second;
     if (!added) return geometry;
     geometry.weights.assign(columns_.size(), 1);
-    geometry.shares.resize(order_.kinds().size() * columns_.size());
-    for (std::uint32_t kind = 0; kind < order_.kinds().size(); ++kind) {
-        if (!order_.may_hold(type, kind)) continue;
-        for (const Need& need : order_.kinds()[kind].needs) {
+    geometry.shares.resize(cover_.kinds().size() * columns_.size());
+    for (std::uint32_t kind = 0; kind < cover_.kinds().size(); ++kind) {
+        if (!cover_.may_hold(type, kind)) continue;
+        for (const Need& need : cover_.kinds()[kind].needs) {
             const auto dimension = std::ranges::find(columns_, need.column) - columns_.begin();
             geometry.shares[kind * columns_.size() + dimension] =
-                to_units(need.amount) / to_units(order_.host(type).free(need.column));
+                to_units(need.amount) / to_units(cover_.host(type).free(need.column));
         }
     }
     return geometry;
@@ -88,7 +88,7 @@ double Packer::weigh(std::uint32_t type, double to_beat) {
 void Packer::cut_pieces(std::uint32_t type, std::span<const double> values, std::span<const std::int64_t> left) {
     pieces_.clear();
     for (std::uint32_t kind = 0; kind < values.size(); ++kind) {
-        if (left[kind] > 0 && values[kind] > 0 && order_.may_hold(type, kind))
+        if (left[kind] > 0 && values[kind] > 0 && cover_.may_hold(type, kind))
             pieces_.push_back({kind, left[kind], values[kind]});
     }
 }
@@ -96,7 +96,7 @@ void Packer::cut_pieces(std::uint32_t type, std::span<const double> values, std:
 std::vector<Pattern> Packer::search(std::span<const double> values, std::span<const std::int64_t> left,
                                     std::span<const double> to_beat, Effort effort) {
     std::vector<std::pair<double, std::uint32_t>> promising;
-    for (const std::uint32_t type : order_.types()) {
+    for (const std::uint32_t type : cover_.types()) {
         cut_pieces(type, values, left);
         const double bound = pieces_.empty() ? 0 : weigh(type, to_beat[type]);
         if (bound > to_beat[type]) promising.emplace_back(to_beat[type] / bound, type);
@@ -119,20 +119,21 @@ std::vector<Pattern> Packer::search(std::span<const double> values, std::span<co
     return found;
 }
 
-/// Tries every leading kind before any detour, and takes detours only where that finds nothing.
+/// Limited discrepancy search: a discrepancy is a step away from the greedy choice. Tries every leading kind greedily
+/// first, and allows more discrepancies only where that finds nothing.
 void Packer::search(std::uint32_t type, double to_beat, std::int64_t steps, std::vector<Pattern>& found) {
     last_step_ = steps_ + steps;
     const std::size_t before = found.size();
-    const Bin& host = order_.host(type);
-    for (int detours = 0; detours <= max_detours && found.size() == before; ++detours) {
+    const Bin& host = cover_.host(type);
+    for (int discrepancies = 0; discrepancies <= max_discrepancies && found.size() == before; ++discrepancies) {
         for (Piece& first : pieces_) {
             if (steps_ >= last_step_ || found.size() == before + patterns_per_type) return;
-            if (times_led_[first.kind] >= patterns_per_leader || !order_.justifies(type, first.kind)) continue;
+            if (times_led_[first.kind] >= patterns_per_leader || !cover_.justifies(type, first.kind)) continue;
             if (first.value + pieces_.front().density * (1 - first.size) <= to_beat) continue;
             best_.clear();
             best_value_ = to_beat;
             const std::int64_t most = std::exchange(first.most, 0);
-            branch(host, 0, 1, first, order_.room(host, {}, first.kind, most), 0, detours);
+            branch(host, 0, 1, first, cover_.room(host, {}, first.kind, most), 0, discrepancies);
             first.most = most;
             if (best_.empty()) continue;
             ++times_led_[first.kind];
@@ -141,9 +142,9 @@ void Packer::search(std::uint32_t type, double to_beat, std::int64_t steps, std:
     }
 }
 
-/// Adds as many of the piece as fit and, as a detour, fewer.
+/// Adds as many of the piece as fit and, as a discrepancy, fewer.
 void Packer::branch(const Bin& bin, double value, double space, const Piece& piece, std::int64_t fitting,
-                    std::size_t next, int detours) {
+                    std::size_t next, int discrepancies) {
     const std::int64_t stride = (fitting + counts_tried - 1) / counts_tried;
     for (std::int64_t count = fitting; count > 0 && steps_ < last_step_; count -= stride) {
         const auto copies = static_cast<double>(count);
@@ -152,28 +153,28 @@ void Packer::branch(const Bin& bin, double value, double space, const Piece& pie
         const double density = next < pieces_.size() ? pieces_[next].density : 0;
         if (new_value + density * new_space > best_value_) {
             Bin fuller = bin;
-            fuller.take(order_.kinds()[piece.kind].needs, count);
+            fuller.take(cover_.kinds()[piece.kind].needs, count);
             steps_ += 4;
             packing_.push_back({piece.kind, count});
-            extend(fuller, new_value, new_space, next, count == fitting ? detours : detours - 1);
+            extend(fuller, new_value, new_space, next, count == fitting ? discrepancies : discrepancies - 1);
             packing_.pop_back();
         }
-        if (detours == 0) break;
+        if (discrepancies == 0) break;
     }
 }
 
-/// Goes on with the densest piece that fits and, as a detour, with any later one.
-void Packer::extend(const Bin& bin, double value, double space, std::size_t from, int detours) {
+/// Goes on with the densest piece that fits and, as a discrepancy, with any later one.
+void Packer::extend(const Bin& bin, double value, double space, std::size_t from, int discrepancies) {
     bool first = true;
     for (std::size_t index = from; index < pieces_.size() && steps_ < last_step_; ++index) {
         const Piece& piece = pieces_[index];
         if (value + piece.density * space <= best_value_) break;
         if (piece.size > space + 1e-9) continue;
         ++steps_;
-        const std::int64_t fitting = order_.room(bin, packing_, piece.kind, piece.most);
+        const std::int64_t fitting = cover_.room(bin, packing_, piece.kind, piece.most);
         if (fitting == 0) continue;
-        branch(bin, value, space, piece, fitting, index + 1, first ? detours : detours - 1);
-        if (detours == 0) break;
+        branch(bin, value, space, piece, fitting, index + 1, first ? discrepancies : discrepancies - 1);
+        if (discrepancies == 0) break;
         first = false;
     }
     if (value > best_value_) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planner/cheapest/order.hpp"
+#include "planner/cheapest/cover_problem.hpp"
 
 namespace trimtab::planner {
 
@@ -8,7 +8,7 @@ namespace trimtab::planner {
 /// steps.
 class Packer {
 public:
-    explicit Packer(const Order& order);
+    explicit Packer(const CoverProblem& cover);
 
     enum class Effort { quick, thorough };
 
@@ -16,7 +16,7 @@ public:
     /// makes for fewer rounds than the best one alone would. `values` and `left` are by kind.
     std::vector<Pattern> search(std::span<const double> values, std::span<const std::int64_t> left,
                                 std::span<const double> to_beat, Effort effort);
-    /// Whether the steps for this order are used up.
+    /// Whether the steps for this problem are used up.
     bool exhausted() const;
 
 private:
@@ -39,11 +39,11 @@ private:
     void cut_pieces(std::uint32_t type, std::span<const double> values, std::span<const std::int64_t> left);
     double weigh(std::uint32_t type, double to_beat);
     void search(std::uint32_t type, double to_beat, std::int64_t steps, std::vector<Pattern>& found);
-    void extend(const Bin& bin, double value, double space, std::size_t from, int detours);
+    void extend(const Bin& bin, double value, double space, std::size_t from, int discrepancies);
     void branch(const Bin& bin, double value, double space, const Piece& piece, std::int64_t fitting, std::size_t next,
-                int detours);
+                int discrepancies);
 
-    const Order& order_;
+    const CoverProblem& cover_;
     std::vector<std::uint32_t> columns_;
     std::map<std::uint32_t, Geometry> geometries_;
     std::vector<Piece> pieces_;

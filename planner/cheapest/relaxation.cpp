@@ -9,12 +9,12 @@ constexpr double least_gain = 0.002;
 constexpr double least_progress = 0.0005;
 
 /// The host on which the kind alone costs least.
-std::optional<Pattern> best_pure_host(const Order& order, std::uint32_t kind, std::int64_t left) {
+std::optional<Pattern> best_pure_host(const CoverProblem& cover, std::uint32_t kind, std::int64_t left) {
     std::optional<Pattern> best;
-    for (const std::uint32_t type : order.types()) {
-        if (!order.justifies(type, kind)) continue;
-        const std::int64_t count = order.room(order.host(type), {}, kind, left);
-        const double each = order.cost(type) / static_cast<double>(count);
+    for (const std::uint32_t type : cover.types()) {
+        if (!cover.justifies(type, kind)) continue;
+        const std::int64_t count = cover.room(cover.host(type), {}, kind, left);
+        const double each = cover.cost(type) / static_cast<double>(count);
         if (!best || each < best->cost) best = {type, {{kind, count}}, each};
     }
     return best;
@@ -22,41 +22,41 @@ std::optional<Pattern> best_pure_host(const Order& order, std::uint32_t kind, st
 
 }  // namespace
 
-Relaxation::Relaxation(const Order& order, Packer& packer, std::vector<std::int64_t> left, const Budget& budget,
+Relaxation::Relaxation(const CoverProblem& cover, Packer& packer, std::vector<std::int64_t> left, const Budget& budget,
                        std::vector<double> markups, std::vector<Pattern> known)
-    : order_(order), packer_(packer), left_(std::move(left)), master_(order, left_, budget, std::move(markups)) {
+    : cover_(cover), packer_(packer), left_(std::move(left)), master_(cover, left_, budget, std::move(markups)) {
     for (Pattern& pattern : known) {
         for (Portion& portion : pattern.packing) portion.count = std::min(portion.count, left_[portion.pending]);
         std::erase_if(pattern.packing, [](const Portion& portion) { return portion.count == 0; });
     }
-    std::erase_if(known, [&](const Pattern& pattern) { return !order.holds(pattern.type, pattern.packing); });
+    std::erase_if(known, [&](const Pattern& pattern) { return !cover.holds(pattern.type, pattern.packing); });
     for (std::uint32_t kind = 0; kind < left_.size(); ++kind) {
         if (left_[kind] == 0) continue;
-        if (auto pure = best_pure_host(order, kind, left_[kind])) known.push_back(std::move(*pure));
+        if (auto pure = best_pure_host(cover, kind, left_[kind])) known.push_back(std::move(*pure));
     }
-    order.vet(known);
+    cover.apply_scorers(known);
     master_.add(std::move(known));
 }
 
 void Relaxation::seed() {
     std::vector<double> values;
-    for (const Kind& kind : order_.kinds()) values.push_back(kind.value);
-    std::vector<double> to_beat(order_.type_count());
-    for (const std::uint32_t type : order_.types()) to_beat[type] = order_.cost(type) * (1 + least_gain);
+    for (const Kind& kind : cover_.kinds()) values.push_back(kind.value);
+    std::vector<double> to_beat(cover_.type_count());
+    for (const std::uint32_t type : cover_.types()) to_beat[type] = cover_.cost(type) * (1 + least_gain);
     add_patterns(values, to_beat, Packer::Effort::quick);
 }
 
 bool Relaxation::add_patterns(std::span<const double> values, std::span<const double> to_beat, Packer::Effort effort) {
     std::vector<Pattern> patterns = packer_.search(values, left_, to_beat, effort);
-    order_.vet(patterns);
+    cover_.apply_scorers(patterns);
     return master_.add(std::move(patterns)) > 0;
 }
 
 bool Relaxation::improve(int rounds, Packer::Effort effort) {
     if (!master_.solve()) return false;
-    std::vector<double> to_beat(order_.type_count());
+    std::vector<double> to_beat(cover_.type_count());
     for (int round = 0, stalls = 0; round < rounds && stalls < 2 && !packer_.exhausted(); ++round) {
-        for (const std::uint32_t type : order_.types()) to_beat[type] = master_.threshold(type) * (1 + least_gain);
+        for (const std::uint32_t type : cover_.types()) to_beat[type] = master_.threshold(type) * (1 + least_gain);
         if (!add_patterns(master_.values(), to_beat, Packer::Effort::quick) &&
             (effort == Packer::Effort::quick || !add_patterns(master_.values(), to_beat, effort))) {
             break;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planner/cheapest/master.hpp"
+#include "planner/cheapest/master_problem.hpp"
 #include "planner/cheapest/packer.hpp"
 
 namespace trimtab::planner {
@@ -10,7 +10,7 @@ namespace trimtab::planner {
 class Relaxation {
 public:
     /// Starts from the `known` patterns, cut down to what is `left` of each kind.
-    Relaxation(const Order& order, Packer& packer, std::vector<std::int64_t> left, const Budget& budget,
+    Relaxation(const CoverProblem& cover, Packer& packer, std::vector<std::int64_t> left, const Budget& budget,
                std::vector<double> markups, std::vector<Pattern> known);
 
     /// Adds the hosts that look good with each kind at its usual value, which saves the first few rounds.
@@ -19,16 +19,16 @@ public:
     /// if the solver gave up.
     bool improve(int rounds, Packer::Effort effort = Packer::Effort::quick);
 
-    Master& master() { return master_; }
-    const Master& master() const { return master_; }
+    MasterProblem& master() { return master_; }
+    const MasterProblem& master() const { return master_; }
 
 private:
     bool add_patterns(std::span<const double> values, std::span<const double> to_beat, Packer::Effort effort);
 
-    const Order& order_;
+    const CoverProblem& cover_;
     Packer& packer_;
     std::vector<std::int64_t> left_;
-    Master master_;
+    MasterProblem master_;
 };
 
 }  // namespace trimtab::planner

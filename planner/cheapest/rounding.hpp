@@ -4,7 +4,8 @@
 
 namespace trimtab::planner {
 
-/// Whole hosts near the solved relaxation of the whole order. A remainder too small to matter is left out.
-std::vector<Lot> round_to_hosts(const Order& order, Packer& packer, const Master& solved, const Budget& budget);
+/// Whole hosts near the solved relaxation of the whole problem. A remainder too small to matter is left out.
+std::vector<Batch> round_to_hosts(const CoverProblem& cover, Packer& packer, const MasterProblem& solved,
+                                  const Budget& budget);
 
 }  // namespace trimtab::planner

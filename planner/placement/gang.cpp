@@ -39,22 +39,22 @@ public:
     bool run(Strategy strategy, const Order& order) {
         if (order.empty()) return true;
         const bool packs = strategy == Strategy::pack || strategy == Strategy::strict_pack;
-        if (packs && seat_on_one_node(order)) return true;
+        if (packs && place_on_one_node(order)) return true;
         stuck_ = order.back();
         if (strategy == Strategy::strict_pack) return false;
-        return std::ranges::all_of(order, [&](std::uint32_t part) { return seat(stuck_ = part, strategy); });
+        return std::ranges::all_of(order, [&](std::uint32_t part) { return place_part(stuck_ = part, strategy); });
     }
 
     /// The part that found no room.
     std::uint32_t stuck() const { return stuck_; }
     /// Whether the policy turned down nodes that had room.
     bool declined() const { return declined_; }
-    std::vector<GangSeat> keep() { return std::exchange(seats_, {}); }
+    std::vector<GangPlacement> keep() { return std::exchange(placements_, {}); }
 
 private:
     enum class Among : std::uint8_t { used, unused, any };
 
-    bool seat(std::uint32_t part, Strategy strategy) {
+    bool place_part(std::uint32_t part, Strategy strategy) {
         std::int64_t left = parts_[part].count;
         for (const auto eligible : parts_[part].alternatives) {
             const auto some = [&](Among among, std::int64_t count, std::int64_t max_per_node) {
@@ -84,15 +84,15 @@ private:
     }
 
     /// The choice is among the nodes that hold everything and suit the selectors best, and is made for the first part.
-    bool seat_on_one_node(const Order& order) {
-        std::vector<std::size_t> misfits;
+    bool place_on_one_node(const Order& order) {
+        std::vector<std::size_t> fallbacks;
         for (std::uint32_t row = 0; row < table_.size(); ++row) {
-            misfits.push_back(take_all(order, row));
+            fallbacks.push_back(take_all(order, row));
             undo();
         }
-        if (misfits.empty() || std::ranges::min(misfits) == no_index) return false;
-        const std::size_t least = std::ranges::min(misfits);
-        std::ranges::transform(misfits, open_.begin(), [&](std::size_t misfit) { return misfit == least; });
+        if (fallbacks.empty() || std::ranges::min(fallbacks) == no_index) return false;
+        const std::size_t least = std::ranges::min(fallbacks);
+        std::ranges::transform(fallbacks, open_.begin(), [&](std::size_t count) { return count == least; });
         const auto picks = choose(order.front(), 1, 1);
         return !picks.empty() && take_all(order, picks.front().node) != no_index;
     }
@@ -136,16 +136,17 @@ private:
     }
 
     void take(std::uint32_t part, std::uint32_t row, std::int64_t count, std::uint32_t gpu = no_index) {
-        table_.take(row, parts_[part].needs, count, gpu, &seats_.emplace_back(GangSeat{part, row, count}).gpus);
+        table_.take(row, parts_[part].needs, count, gpu,
+                    &placements_.emplace_back(GangPlacement{part, row, count}).gpus);
         used_[row] = 1;
     }
 
     void undo() {
-        for (const GangSeat& seat : seats_) {
-            table_.give_back(seat.row, parts_[seat.part].needs, seat.count, seat.gpus);
-            used_[seat.row] = 0;
+        for (const GangPlacement& placement : placements_) {
+            table_.give_back(placement.row, parts_[placement.part].needs, placement.count, placement.gpus);
+            used_[placement.row] = 0;
         }
-        seats_.clear();
+        placements_.clear();
     }
 
     NodeTable& table_;
@@ -155,13 +156,13 @@ private:
     std::vector<std::uint8_t> used_;
     std::vector<std::uint8_t> open_;
     std::vector<trimtab_pick> first_fits_;
-    std::vector<GangSeat> seats_;
+    std::vector<GangPlacement> placements_;
     std::uint32_t stuck_ = 0;
     std::uint32_t last_asked_ = no_index;
     bool declined_ = false;
 };
 
-/// An order in which first fit seats the gang. A part that finds no room goes first in the next try.
+/// An order in which first fit places the gang. A part that finds no room goes first in the next try.
 std::optional<Order> workable_order(NodeTable& table, Strategy strategy, std::span<const GangPart> parts) {
     Order order = largest_first(parts);
     for (int tries = 0; tries < max_orders; ++tries) {
@@ -180,8 +181,9 @@ bool gang_fits(NodeTable& table, Strategy strategy, std::span<const GangPart> pa
     return workable_order(table, strategy, parts).has_value();
 }
 
-std::optional<std::vector<GangSeat>> seat_gang(NodeTable& table, Strategy strategy, std::span<const GangPart> parts,
-                                               PolicyCaller& policy, std::uint32_t flags) {
+std::optional<std::vector<GangPlacement>> place_gang(NodeTable& table, Strategy strategy,
+                                                     std::span<const GangPart> parts, PolicyCaller& policy,
+                                                     std::uint32_t flags) {
     const std::optional<Order> order = workable_order(table, strategy, parts);
     if (!order) return std::nullopt;
     // A policy sees one part at a time, so its choices may leave no room for a later one. First fit is known to work.

@@ -1,4 +1,4 @@
-// Seats all the bundles of a gang on a table, or none.
+// Places all the bundles of a gang on a table, or none.
 #pragma once
 
 #include "planner/placement/policy_caller.hpp"
@@ -13,19 +13,20 @@ struct GangPart {
 };
 
 /// Some bundles of one part, on one node.
-struct GangSeat {
+struct GangPlacement {
     std::uint32_t part = 0;
     std::uint32_t row = 0;
     std::int64_t count = 0;
     std::vector<std::uint32_t> gpus;  ///< as `NodeTable::take` lists them
 };
 
-/// Whether a way to seat the gang is found. The table is left as it was.
+/// Whether a way to place the gang is found. The table is left as it was.
 bool gang_fits(NodeTable& table, Strategy strategy, std::span<const GangPart> parts);
 
 /// Takes the gang's resources, or nothing. The policy hears only of a gang that fits, so one that does not leaves no
 /// trace in it either. `flags` go to the policy. Throws PluginError, having taken nothing.
-std::optional<std::vector<GangSeat>> seat_gang(NodeTable& table, Strategy strategy, std::span<const GangPart> parts,
-                                               PolicyCaller& policy, std::uint32_t flags);
+std::optional<std::vector<GangPlacement>> place_gang(NodeTable& table, Strategy strategy,
+                                                     std::span<const GangPart> parts, PolicyCaller& policy,
+                                                     std::uint32_t flags);
 
 }  // namespace trimtab::planner

@@ -9,7 +9,7 @@
 
 namespace trimtab::planner {
 
-/// Nodes as the columns that a policy reads, with the books on what is free. Resource names are interned here.
+/// Nodes as the columns that a policy reads, with a record of what is free. Resource names are interned here.
 class NodeTable {
 public:
     /// The nodes must outlive the table. Its rows are in order of id.

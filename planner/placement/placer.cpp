@@ -153,17 +153,17 @@ GangDecision Placer::place(const GangShape& gang, bool repeat) {
     }
 
     using enum Decision::Outcome;
-    auto seats = seat_gang(*table_, gang.strategy, parts, policy_, detail::flag_if(repeat, TRIMTAB_PLACE_REPEAT));
-    if (!seats) return {gang_fits(emptied_table(), gang.strategy, parts) ? full : infeasible};
+    auto placements = place_gang(*table_, gang.strategy, parts, policy_, detail::flag_if(repeat, TRIMTAB_PLACE_REPEAT));
+    if (!placements) return {gang_fits(emptied_table(), gang.strategy, parts) ? full : infeasible};
 
     GangDecision decision{placed};
-    std::ranges::stable_sort(*seats, {}, &GangSeat::part);
-    for (const GangSeat& seat : *seats) {
-        const NodeNumber number = number_of_row_[seat.row];
+    std::ranges::stable_sort(*placements, {}, &GangPlacement::part);
+    for (const GangPlacement& placement : *placements) {
+        const NodeNumber number = number_of_row_[placement.row];
         entries_[number].behind = true;
-        const std::int64_t gpus_each = std::ssize(seat.gpus) / seat.count;
-        for (std::int64_t bundle = 0; bundle < seat.count; ++bundle) {
-            const auto first = seat.gpus.begin() + bundle * gpus_each;
+        const std::int64_t gpus_each = std::ssize(placement.gpus) / placement.count;
+        for (std::int64_t bundle = 0; bundle < placement.count; ++bundle) {
+            const auto first = placement.gpus.begin() + bundle * gpus_each;
             decision.bundles.push_back({placed, number, {first, first + gpus_each}});
         }
     }

@@ -52,7 +52,7 @@ struct PlaceOptions {
     NodeNumber target = no_index;  ///< of the affinity; it may have left
 };
 
-/// Places requests one at a time with a policy, and keeps the books on what they hold.
+/// Places requests one at a time with a policy, and tracks what they hold.
 class Placer {
 public:
     /// A request, with what has been worked out about it. It is good for as long as its placer lives.
@@ -74,7 +74,7 @@ public:
 
     /// Its id must be new. Only a running node takes work.
     NodeNumber add(Node node);
-    /// Takes a newer account of the node with this id. What was placed on it before must not be released.
+    /// Takes a newer state of the node with this id. What was placed on it before must not be released.
     void update(Node node);
     /// The node takes no more work.
     void drain(NodeNumber number);
@@ -108,7 +108,7 @@ private:
     struct Entry {
         std::unique_ptr<Node> node;  ///< null once removed
         std::uint32_t row = no_index;
-        bool behind = false;  ///< the table knows better than `node` what is free
+        bool behind = false;  ///< `node`'s free amounts are older than the table's
     };
 
     /// The nodes that one of a request's selectors allows.

@@ -34,8 +34,8 @@ Value read_aws(Section& provider) {
     if (const auto zones = provider.take("availability_zone")) {
         settings.set("zones", list_of(split(zones->text(), ", \t\n")));
     }
-    provider.leave("aws_credentials", secret);
-    provider.leave("cloudwatch", "Trimtab installs no CloudWatch agent or alarm on workers");
+    provider.skip("aws_credentials", secret);
+    provider.skip("cloudwatch", "Trimtab installs no CloudWatch agent or alarm on workers");
     // `ray up` makes these, and workers get them from node_config or from the head.
     provider.take("security_group");
     provider.take("key_pair");
@@ -49,13 +49,13 @@ Value read_gcp(Section& provider, Notes& notes) {
     } else {
         notes.add(provider.field().closest("project_id"), "no project is named, so Trimtab uses the head's own");
     }
-    provider.leave("gcp_credentials", secret);
+    provider.skip("gcp_credentials", secret);
     provider.take("region");
     provider.take("_has_tpus");
     return settings;
 }
 
-void fit_to_aws(WorkerType& type) {
+void adapt_to_aws(WorkerType& type) {
     type.provider = "aws";
     if (boost::to_lower_copy(type.launch["ImageId"].text()) == "latest_dlami") {
         type.launch = without(type.launch, {"ImageId"});
@@ -65,7 +65,7 @@ void fit_to_aws(WorkerType& type) {
         type.launch = without(type.launch, {"SubnetIds", "SecurityGroupIds"});
 }
 
-void fit_to_compute_engine(WorkerType& type) {
+void adapt_to_compute_engine(WorkerType& type) {
     type.provider = "gcp";
     type.launch = without(type.launch, {"networkConfig"});
     // Ray's examples write this table as a list of its entries.
@@ -91,7 +91,7 @@ std::int64_t product(const std::vector<std::string>& factors) {
     return result;
 }
 
-void fit_to_tpu(WorkerType& type, const Field& node_config) {
+void adapt_to_tpu(WorkerType& type, const Field& node_config) {
     constexpr std::int64_t chips_per_host = 4;
     const std::string& name = type.launch["acceleratorType"].text();
     const Value& config = type.launch["acceleratorConfig"];
@@ -99,8 +99,8 @@ void fit_to_tpu(WorkerType& type, const Field& node_config) {
         boost::to_lower_copy(name.empty() ? config["type"].text() : name.substr(0, name.find('-')));
     std::erase(generation, '_');
     // These have one core to a chip, and up to eight chips on a lone host. A type's name counts cores.
-    const bool light = generation == "v5litepod" || generation == "v6e";
-    const std::int64_t cores_per_chip = light ? 1 : 2;
+    const bool single_core = generation == "v5litepod" || generation == "v6e";
+    const std::int64_t cores_per_chip = single_core ? 1 : 2;
     const std::int64_t chips = name.empty() ? product(split(config["topology"].text(), "x"))
                                             : product({name.substr(name.find('-') + 1)}) / cores_per_chip;
     if (chips == 0) {
@@ -108,7 +108,7 @@ void fit_to_tpu(WorkerType& type, const Field& node_config) {
             .fail("must give a TPU's size, as in \"v4-16\" or the topology \"2x2x2\"");
     }
     type.provider = "tpu";
-    type.hosts = light && chips <= 2 * chips_per_host ? 1 : std::max<std::int64_t>(chips / chips_per_host, 1);
+    type.hosts = single_core && chips <= 2 * chips_per_host ? 1 : std::max<std::int64_t>(chips / chips_per_host, 1);
     type.launch = without(type.launch, {"networkInterfaces"});
     // `ray up` lists this with every host's resources, though only the first host gets it.
     const std::string leader = fmt::format("TPU-{}-{}-head", generation, chips * cores_per_chip);
@@ -132,8 +132,8 @@ Value read_provider(Cloud cloud, Section provider, Notes& notes) {
         notes.add(provider.field(),
                   fmt::format("Ray's default of cache_stopped_nodes is not carried over: {}", uncached));
     }
-    provider.leave("cache_stopped_nodes", uncached);
-    provider.leave("disable_node_updaters", "Trimtab sets up every worker; see start_commands");
+    provider.skip("cache_stopped_nodes", uncached);
+    provider.skip("disable_node_updaters", "Trimtab sets up every worker; see start_commands");
     // These concern how `ray up` reaches the head.
     for (const char* key : {"type", "use_internal_ips", "use_external_head_ip", "_config_cache_path"})
         provider.take(key);
@@ -141,12 +141,12 @@ Value read_provider(Cloud cloud, Section provider, Notes& notes) {
     return settings;
 }
 
-void fit_to_cloud(WorkerType& type, Cloud cloud, const Field& node_config) {
+void adapt_to_cloud(WorkerType& type, Cloud cloud, const Field& node_config) {
     const auto has = [&](const char* key) { return type.launch[key].present(); };
-    if (cloud == Cloud::aws) return fit_to_aws(type);
+    if (cloud == Cloud::aws) return adapt_to_aws(type);
     if (!has("machineType") && (has("acceleratorType") || has("acceleratorConfig")))
-        return fit_to_tpu(type, node_config);
-    fit_to_compute_engine(type);
+        return adapt_to_tpu(type, node_config);
+    adapt_to_compute_engine(type);
 }
 
 void note_open_choices(const ClusterFile& file, const std::vector<WorkerType>& types, Notes& notes) {

@@ -9,7 +9,7 @@ namespace trimtab::tools::importing {
 Value read_provider(Cloud cloud, Section provider, Notes& notes);
 
 /// Gives the type its provider and, for a TPU, its size, and leaves in `launch` what Ray would send to the cloud.
-void fit_to_cloud(WorkerType& type, Cloud cloud, const Field& node_config);
+void adapt_to_cloud(WorkerType& type, Cloud cloud, const Field& node_config);
 
 /// Notes it if the types lack what `ray up` would have chosen by asking the cloud.
 void note_open_choices(const ClusterFile& file, const std::vector<WorkerType>& types, Notes& notes);

@@ -52,15 +52,15 @@ std::string read_address(const std::optional<Field>& commands, Notes& notes) {
     return fmt::format("127.0.0.1:{}", port);
 }
 
-void leave_the_rest(Section& top) {
+void skip_the_rest(Section& top) {
     // `ray up` goes on using these for the head.
     for (const char* key : {"head_node", "head_setup_commands", "no_restart"}) top.take(key);
-    top.leave("upscaling_speed",
-              "Trimtab launches all that is needed at once; to slow it, set launches_per_minute "
-              "under [limits]");
-    top.leave("metadata", "Trimtab has no use for it");
+    top.skip("upscaling_speed",
+             "Trimtab launches all that is needed at once; to slow it, set launches_per_minute "
+             "under [limits]");
+    top.skip("metadata", "Trimtab has no use for it");
     for (const char* key : {"min_workers", "initial_workers", "target_utilization_fraction", "autoscaling_mode"}) {
-        top.leave(key, "Ray 2 has no such setting for the whole cluster either");
+        top.skip(key, "Ray 2 has no such setting for the whole cluster either");
     }
     top.finish();
 }
@@ -77,7 +77,7 @@ Conversion convert_cluster_file(const std::filesystem::path& file) {
     const Workers workers = read_workers(cluster, top, setup, notes);
     const Field idle = top.require("idle_timeout_minutes");
     const std::string address = read_address(top.take("head_start_ray_commands"), notes);
-    leave_the_rest(top);
+    skip_the_rest(top);
 
     TomlWriter out;
     out.comment("Imported from a Ray cluster file, for a Trimtab that runs on the cluster's head.");

@@ -42,7 +42,7 @@ Field Section::require(std::string_view key) {
     return TableReader(table_).require(key);
 }
 
-void Section::leave(std::string_view key, std::string_view reason) {
+void Section::skip(std::string_view key, std::string_view reason) {
     const auto field = take(key);
     if (field && !is_blank(*field)) notes_.add(*field, fmt::format("not carried over: {}", reason));
 }

@@ -30,7 +30,7 @@ public:
     std::optional<Field> take(std::string_view key);
     Field require(std::string_view key);
     /// Notes why the key is not carried over, unless it is empty or false.
-    void leave(std::string_view key, std::string_view reason);
+    void skip(std::string_view key, std::string_view reason);
     /// Notes every other key.
     void finish() const;
 

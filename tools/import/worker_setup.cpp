@@ -15,7 +15,7 @@ Value joined(std::initializer_list<std::optional<Field>> lists) {
 }
 
 Value read_user(Section auth) {
-    auth.leave("ssh_proxy_command", "as with Ray's autoscaler, the head reaches its workers directly");
+    auth.skip("ssh_proxy_command", "as with Ray's autoscaler, the head reaches its workers directly");
     // `ray up` installs the one and copies the other to the head.
     auth.take("ssh_public_key");
     auth.take("ssh_private_key");
@@ -77,7 +77,7 @@ WorkerSetup::WorkerSetup(const ClusterFile& file, Section& top, Notes& notes)
     if (const auto synced = top.take("cluster_synced_files")) {
         for (const Field& path : synced->list()) add_mount(mounts_, path.name());
     }
-    top.leave("file_mounts_sync_continuously", "a worker gets its files once, when it is set up");
+    top.skip("file_mounts_sync_continuously", "a worker gets its files once, when it is set up");
 
     const auto docker = top.take("docker");
     docker_ = read_docker({docker, notes});
@@ -96,7 +96,7 @@ Value WorkerSetup::overrides(Section& type, Notes& notes) const {
         result.set("setup_commands", list_of(commands->texts()));
     }
     if (!docker_.present()) {
-        type.leave("docker", "the cluster has no docker section that names a container");
+        type.skip("docker", "the cluster has no docker section that names a container");
     } else if (const Value docker = read_docker({type.take("docker"), notes}); !docker.keys().empty()) {
         result.set("docker", docker);
     }

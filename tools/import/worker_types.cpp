@@ -134,7 +134,7 @@ Workers read_workers(const ClusterFile& file, Section& top, const WorkerSetup& s
         type.launch = read_launch(node_config, shared, notes);
         type.setup = setup.overrides(entry, notes);
         entry.finish();
-        fit_to_cloud(type, file.cloud, node_config);
+        adapt_to_cloud(type, file.cloud, node_config);
         workers.types.push_back(std::move(type));
     }
     note_open_choices(file, workers.types, notes);

@@ -77,7 +77,7 @@ public:
         move_to(mark);
         const auto found = anchors_.find(anchor);
         if (found == anchors_.end()) fail("an alias must not be inside its own anchor");
-        charge(found->second, open_.size());
+        count_towards_limits(found->second, open_.size());
         Item copy = found->second;
         copy.line = line_;
         add(std::move(copy), YAML::NullAnchor);
@@ -90,7 +90,7 @@ public:
         if (wants_key()) open_.back().merging = tag == "?" && text == "<<";
         Item item = wants_key() ? Item{.kind = Kind::text, .text = text} : scalar(tag, text);
         item.line = line_;
-        charge(item, open_.size());
+        count_towards_limits(item, open_.size());
         add(std::move(item), anchor);
     }
 
@@ -129,14 +129,14 @@ private:
         if (documents_ > 1) throw YAML::ParserException(mark, "a second document, or stray text");
     }
 
-    void charge(const Item& item, std::size_t depth) {
+    void count_towards_limits(const Item& item, std::size_t depth) {
         text_bytes_ += item.key.size() + item.text.size();
         if (depth > Document::max_depth) fail(fmt::format("nested deeper than {} levels", Document::max_depth));
         if (++values_ > max_values || text_bytes_ > max_text_mebibytes << 20) {
             fail(fmt::format("more than {} values or {} MiB of text, with aliases expanded", max_values,
                              max_text_mebibytes));
         }
-        for (const Item& child : item.items) charge(child, depth + 1);
+        for (const Item& child : item.items) count_towards_limits(child, depth + 1);
     }
 
     /// The name of a standard tag, or yaml-cpp's "?" for none and "!" for quoted text.
@@ -160,7 +160,7 @@ private:
         move_to(mark);
         tag_among(tag, {"seq", "map"});
         Item item{.kind = kind, .line = line_};
-        charge(item, open_.size());
+        count_towards_limits(item, open_.size());
         open_.push_back({.item = std::move(item), .anchor = anchor});
     }
 
@@ -178,7 +178,7 @@ private:
 
     void add(Item item, YAML::anchor_t anchor) {
         if (anchor != YAML::NullAnchor) {
-            charge(item, 0);
+            count_towards_limits(item, 0);
             anchors_[anchor] = item;
         }
         if (open_.empty()) {

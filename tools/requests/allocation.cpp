@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    struct Want {
+    struct Need {
         std::size_t resource = 0;
         Amount amount = 0;
         std::size_t slot = 0;  ///< on the node in hand
@@ -46,23 +46,23 @@ private:
 
     std::int64_t take_on(std::size_t node, std::int64_t count, std::vector<Amount>& left) {
         const std::size_t end = capacity_->first_slot_[node + 1];
-        for (Want& need : needs_) {
+        for (Need& need : needs_) {
             need.slot = capacity_->first_slot_[node];
             while (need.slot < end && capacity_->resource_of_slot_[need.slot] != need.resource) ++need.slot;
             if (need.slot == end || left[need.slot] < need.amount) return 0;
             count = std::min(count, left[need.slot] / need.amount);
         }
-        for (const Want& need : needs_) left[need.slot] -= need.amount * count;
+        for (const Need& need : needs_) left[need.slot] -= need.amount * count;
         return count;
     }
 
     const Capacity* capacity_;
     std::span<const std::size_t> ahead_;
-    std::vector<Want> needs_;
+    std::vector<Need> needs_;
 };
 
-Capacity::Capacity(const NodeView& node_view) {
-    for (const auto& report : node_view.nodes) {
+Capacity::Capacity(const NodeView& view) {
+    for (const auto& report : view.nodes) {
         if (!takes_work(report->node)) continue;
         const std::size_t node = all_nodes_.emplace_back(all_nodes_.size());
         for (const auto& [name, amount] : report->node.total) {
@@ -77,19 +77,17 @@ Capacity::Capacity(const NodeView& node_view) {
     }
 }
 
-Allocation Capacity::allocate(std::span<const ResourceRequest> resource_requests) const {
+Allocation Capacity::allocate(std::span<const ResourceRequest> requests) const {
     Allocation allocation;
     std::vector<Amount> left = total_of_slot_;
-    for (const ResourceRequest& resource_request : resource_requests) {
+    for (const ResourceRequest& request : requests) {
         std::vector<Search> searches;
-        searches.reserve(resource_request.bundles->shapes.size());
-        for (const BundleList::Shape& shape : resource_request.bundles->shapes)
-            searches.emplace_back(*this, shape.resources);
+        searches.reserve(request.bundles->shapes.size());
+        for (const BundleList::Shape& shape : request.bundles->shapes) searches.emplace_back(*this, shape.resources);
         std::vector<std::int64_t>& granted = allocation.granted.emplace_back(searches.size());
-        for (const auto& [shape, count] : resource_request.bundles->runs)
-            granted[shape] += searches[shape].take(count, left);
+        for (const auto& [shape, count] : request.bundles->runs) granted[shape] += searches[shape].take(count, left);
     }
-    const std::int64_t sharers = std::ranges::count(resource_requests, true, &ResourceRequest::remaining);
+    const std::int64_t sharers = std::ranges::count(requests, true, &ResourceRequest::remaining);
     if (sharers > 0) allocation.shares = shares_of(left, sharers);
     return allocation;
 }

@@ -18,10 +18,10 @@ struct Allocation {
 /// The totals of the nodes that can be allocated. Sparse, since a node may have a resource that no other has.
 class Capacity {
 public:
-    explicit Capacity(const NodeView& node_view);
+    explicit Capacity(const NodeView& view);
 
     /// Serves the requests in the order given. Each bundle takes the first node that it fits, or is skipped.
-    Allocation allocate(std::span<const ResourceRequest> resource_requests) const;
+    Allocation allocate(std::span<const ResourceRequest> requests) const;
 
 private:
     class Search;

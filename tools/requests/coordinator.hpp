@@ -8,7 +8,7 @@ namespace trimtab::tools {
 /// Gives every requester a standing request of its own. Any thread may call it.
 class Coordinator {
 public:
-    Coordinator(const std::filesystem::path& file, const NodeViewSource& node_view, std::function<Seconds()> now);
+    Coordinator(const std::filesystem::path& file, const NodeViewSource& view_source, std::function<Seconds()> now);
 
     /// Makes or renews a request from the JSON of a PUT. Throws InputError or HttpError, and then changes nothing.
     void put(const std::string& id, std::string_view body);
@@ -23,30 +23,30 @@ public:
 
 private:
     /// In the order of service. Some may have expired.
-    using Book = std::vector<ResourceRequest>;
+    using RequestList = std::vector<ResourceRequest>;
 
-    struct Settlement {
-        std::shared_ptr<const Book> source;
+    struct CachedAllocation {
+        std::shared_ptr<const RequestList> source;
         std::shared_ptr<const Capacity> capacity;
-        Book resource_requests;  ///< the live ones
+        RequestList requests;  ///< the live ones
         Allocation allocation;
     };
 
-    void publish(Book book);
+    void publish(RequestList list);
     /// Up to date; worked out only when somebody asks after a change.
-    std::shared_ptr<const Settlement> settle() const;
+    std::shared_ptr<const CachedAllocation> current_allocation() const;
 
-    const NodeViewSource& node_view_;
+    const NodeViewSource& view_source_;
     std::function<Seconds()> now_;
-    Latest<Book> book_;
+    Latest<RequestList> requests_;
 
-    std::mutex writing_;
+    std::mutex write_mutex_;
     RequestStore store_;
 
-    mutable std::mutex settling_;
-    mutable std::uint64_t build_ = 0;
+    mutable std::mutex allocation_mutex_;
+    mutable std::uint64_t generation_ = 0;
     mutable std::shared_ptr<const Capacity> capacity_;
-    mutable std::shared_ptr<const Settlement> settlement_;
+    mutable std::shared_ptr<const CachedAllocation> cached_;
 };
 
 }  // namespace trimtab::tools

@@ -48,19 +48,19 @@ std::vector<PlacementRequest> read_batch(std::string_view body, Placer& placer) 
 
 }  // namespace
 
-LivePlacer::LivePlacer(Setup setup, const NodeViewSource& node_view, Services services)
-    : node_view_(node_view), services_(std::move(services)) {
+LivePlacer::LivePlacer(Setup setup, const NodeViewSource& view_source, Services services)
+    : view_source_(view_source), services_(std::move(services)) {
     reconfigure(std::move(setup));
 }
 
 std::string LivePlacer::place(std::string_view body) {
-    const std::scoped_lock lock(placing_);
+    const std::scoped_lock lock(mutex_);
     const auto setup = setup_.get();
-    adopt(setup->policy);
-    const bool current = node_view_.current();
-    if (auto node_view = node_view_.latest(); node_view != followed_) {
-        follow(*node_view);
-        followed_ = std::move(node_view);
+    set_policy(setup->policy);
+    const bool current = view_source_.current();
+    if (auto view = view_source_.latest(); view != applied_view_) {
+        apply_view(*view);
+        applied_view_ = std::move(view);
     }
     refresh();
     const std::vector<PlacementRequest> requests = read_batch(body, *placer_);
@@ -72,7 +72,7 @@ std::string LivePlacer::place(std::string_view body) {
     try {
         for (const PlacementRequest& request : requests) replies.push_back(answer(request, *placer_));
     } catch (...) {
-        // Its books hold part of the batch, and its policy has failed, so the next batch gets a new one.
+        // The placer holds part of the batch and its policy has failed, so the next batch gets a new one.
         placer_.reset();
         throw;
     }
@@ -83,35 +83,35 @@ std::string LivePlacer::place(std::string_view body) {
     return to_json_line(placements_value(replies, *placer_, ended - began)) + '\n';
 }
 
-void LivePlacer::adopt(const PluginSpec& policy) {
+void LivePlacer::set_policy(const PluginSpec& policy) {
     if (placer_ && policy.component == policy_.component && policy.settings == policy_.settings) return;
     placer_.emplace(policy, services_, cache_bytes);
     policy_ = policy;
-    for (auto& [id, site] : sites_) site.stale = true;
+    for (auto& [id, state] : nodes_) state.stale = true;
 }
 
-void LivePlacer::follow(const NodeView& node_view) {
-    decltype(sites_) sites;
-    for (const auto& report : node_view.nodes) {
-        auto known = sites_.extract(report->node.id);
-        Site& site = known ? sites.insert(sites.end(), std::move(known))->second : sites[report->node.id];
-        if (site.report == report) continue;
-        if (site.report != nullptr) site.reservations.redeem(*site.report, *report);
-        site.report = report;
-        site.stale = true;
+void LivePlacer::apply_view(const NodeView& view) {
+    decltype(nodes_) nodes;
+    for (const auto& report : view.nodes) {
+        auto known = nodes_.extract(report->node.id);
+        NodeState& state = known ? nodes.insert(nodes.end(), std::move(known))->second : nodes[report->node.id];
+        if (state.report == report) continue;
+        if (state.report != nullptr) state.reservations.release_started(*state.report, *report);
+        state.report = report;
+        state.stale = true;
     }
-    for (const auto& [id, gone] : sites_) {
+    for (const auto& [id, gone] : nodes_) {
         if (const NodeNumber number = placer_->find(id); number != no_index) placer_->remove(number);
     }
-    sites_ = std::move(sites);
+    nodes_ = std::move(nodes);
 }
 
 void LivePlacer::refresh() {
     const Seconds now = services_.now();
-    for (auto& [id, site] : sites_) {
-        site.stale |= site.reservations.expire(now);
-        if (!std::exchange(site.stale, false)) continue;
-        Node node = site.reservations.subtract_from(site.report->node);
+    for (auto& [id, state] : nodes_) {
+        state.stale |= state.reservations.expire(now);
+        if (!std::exchange(state.stale, false)) continue;
+        Node node = state.reservations.subtract_from(state.report->node);
         if (placer_->find(id) == no_index) {
             placer_->add(std::move(node));
         } else {
@@ -123,8 +123,8 @@ void LivePlacer::refresh() {
 void LivePlacer::reserve(const PlacementRequest& request, const PlacementReply& reply, Seconds until) {
     const auto hold = [&](const Placer::Shape& shape, const Decision& decision) {
         if (!decision.placed()) return;
-        Site& site = sites_.at(placer_->id(decision.node));
-        site.reservations.add(Placer::request_of(shape).resources, decision.gpus, until);
+        NodeState& state = nodes_.at(placer_->id(decision.node));
+        state.reservations.add(Placer::request_of(shape).resources, decision.gpus, until);
     };
     if (const auto* single = std::get_if<SingleRequest>(&request)) {
         hold(*single->shape, std::get<Decision>(reply));

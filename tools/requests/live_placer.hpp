@@ -14,7 +14,7 @@ public:
     };
 
     /// `services.now` is its clock too.
-    LivePlacer(Setup setup, const NodeViewSource& node_view, Services services);
+    LivePlacer(Setup setup, const NodeViewSource& view_source, Services services);
 
     /// Takes effect with the next batch, so it waits for none. Reservations stay.
     void reconfigure(Setup setup) { setup_.set(std::move(setup)); }
@@ -23,26 +23,26 @@ public:
     std::string place(std::string_view body);
 
 private:
-    struct Site {
+    struct NodeState {
         std::shared_ptr<const NodeReport> report;
         Reservations reservations;
         bool stale = true;  ///< the placer's node is not the report less the reservations
     };
 
-    void adopt(const PluginSpec& policy);
-    void follow(const NodeView& node_view);
+    void set_policy(const PluginSpec& policy);
+    void apply_view(const NodeView& view);
     void refresh();
     void reserve(const PlacementRequest& request, const PlacementReply& reply, Seconds until);
 
-    const NodeViewSource& node_view_;
+    const NodeViewSource& view_source_;
     Services services_;
     Latest<Setup> setup_;
 
-    std::mutex placing_;
+    std::mutex mutex_;
     PluginSpec policy_;
     std::optional<Placer> placer_;
-    std::shared_ptr<const NodeView> followed_;
-    std::map<std::string, Site, std::less<>> sites_;
+    std::shared_ptr<const NodeView> applied_view_;
+    std::map<std::string, NodeState, std::less<>> nodes_;
 };
 
 }  // namespace trimtab::tools

@@ -37,7 +37,7 @@ void NodeViewSource::set_rules(Rules rules) {
     rules_changed_ = true;
 }
 
-void NodeViewSource::see(const std::vector<Member>& members) {
+void NodeViewSource::update(const std::vector<Member>& members) {
     ++round_;
     const bool renew_all = std::exchange(rules_changed_, false);
     bool changed = renew_all;
@@ -50,14 +50,14 @@ void NodeViewSource::see(const std::vector<Member>& members) {
         changed = true;
     }
     if (std::erase_if(entries_, [&](const auto& named) { return named.second.round != round_; }) > 0) {
-        ++build_;
+        ++generation_;
         changed = true;
     }
     if (changed) {
-        NodeView node_view{.build = build_};
-        node_view.nodes.reserve(entries_.size());
-        for (const auto& [id, entry] : entries_) node_view.nodes.push_back(entry.report);
-        latest_.set(std::move(node_view));
+        NodeView view{.generation = generation_};
+        view.nodes.reserve(entries_.size());
+        for (const auto& [id, entry] : entries_) view.nodes.push_back(entry.report);
+        latest_.set(std::move(view));
     }
     current_ = true;
 }
@@ -67,7 +67,7 @@ void NodeViewSource::renew(Entry& entry, const Member& member) {
     const NodeReport* before = entry.report.get();
     if (before != nullptr) report.taken = taken_up_to(report.node, *before);
     if (before == nullptr || before->node.state != report.node.state || before->node.total != report.node.total) {
-        ++build_;
+        ++generation_;
     }
     entry.member = member;
     entry.report = std::make_shared<const NodeReport>(std::move(report));

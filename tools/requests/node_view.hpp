@@ -24,7 +24,7 @@ struct NodeView {
     /// In order of id. A node that has not changed keeps its pointer.
     std::vector<std::shared_ptr<const NodeReport>> nodes;
     /// Changes when a node comes, goes, starts to drain or changes its size.
-    std::uint64_t build = 0;
+    std::uint64_t generation = 0;
 };
 
 /// Only the loop's thread may call what is not const.
@@ -32,8 +32,8 @@ class NodeViewSource {
 public:
     /// The rules give nodes their types' labels.
     void set_rules(Rules rules);
-    void see(const std::vector<Member>& members);
-    void see_nothing() { current_ = false; }
+    void update(const std::vector<Member>& members);
+    void mark_stale() { current_ = false; }
 
     /// Null until the cluster has answered.
     std::shared_ptr<const NodeView> latest() const { return latest_.get(); }
@@ -53,7 +53,7 @@ private:
     bool rules_changed_ = true;
     std::map<std::string, Entry> entries_;
     std::uint64_t round_ = 0;
-    std::uint64_t build_ = 0;
+    std::uint64_t generation_ = 0;
     Latest<NodeView> latest_;
     std::atomic<bool> current_ = false;
 };

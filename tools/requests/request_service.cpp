@@ -5,41 +5,41 @@
 
 namespace trimtab::tools {
 
-struct RequestService::Parts {
-    Parts(const Config& config, const PluginSpecs& specs, Services services)
-        : coordinator(config.state_dir / "requests.sqlite", node_view, services.now),
-          placer({specs.policy, config.placement_lease}, node_view, std::move(services)) {
-        node_view.set_rules(config.rules);
+struct RequestService::Impl {
+    Impl(const Config& config, const PluginSpecs& specs, Services services)
+        : coordinator(config.state_dir / "requests.sqlite", view_source, services.now),
+          placer({specs.policy, config.placement_lease}, view_source, std::move(services)) {
+        view_source.set_rules(config.rules);
     }
 
-    NodeViewSource node_view;
+    NodeViewSource view_source;
     Coordinator coordinator;
     LivePlacer placer;
 };
 
 RequestService::RequestService(Cluster& cluster, const Config& config, const PluginSpecs& specs, Services services)
-    : cluster_(cluster), parts_(std::make_unique<Parts>(config, specs, std::move(services))) {}
+    : cluster_(cluster), impl_(std::make_unique<Impl>(config, specs, std::move(services))) {}
 
 RequestService::~RequestService() = default;
 
 void RequestService::reconfigure(const Config& config, const PluginSpecs& specs) {
-    parts_->node_view.set_rules(config.rules);
-    parts_->placer.reconfigure({specs.policy, config.placement_lease});
+    impl_->view_source.set_rules(config.rules);
+    impl_->placer.reconfigure({specs.policy, config.placement_lease});
 }
 
 Routes RequestService::routes(const StatusSections& /*sections*/) {
-    Parts* parts = parts_.get();
+    Impl* impl = impl_.get();
     const auto json = [](std::string body) { return Reply{200, std::move(body), "application/json"}; };
-    const auto get = [=](const HttpRequest& request) { return json(parts->coordinator.allocated_json(request.id)); };
+    const auto get = [=](const HttpRequest& request) { return json(impl->coordinator.allocated_json(request.id)); };
     const auto put = [=](const HttpRequest& request) {
-        parts->coordinator.put(request.id, request.body);
+        impl->coordinator.put(request.id, request.body);
         return get(request);
     };
     const auto cancel = [=](const HttpRequest& request) {
-        parts->coordinator.cancel(request.id);
+        impl->coordinator.cancel(request.id);
         return get(request);
     };
-    const auto place = [=](const HttpRequest& request) { return json(parts->placer.place(request.body)); };
+    const auto place = [=](const HttpRequest& request) { return json(impl->placer.place(request.body)); };
     return {{"GET", "/v1/requests/{id}", get},
             {"PUT", "/v1/requests/{id}", put},
             {"DELETE", "/v1/requests/{id}", cancel},
@@ -47,7 +47,7 @@ Routes RequestService::routes(const StatusSections& /*sections*/) {
 }
 
 StatusSections RequestService::status_sections() {
-    return {{"requesters", [this] { return parts_->coordinator.requesters(); }}};
+    return {{"requesters", [this] { return impl_->coordinator.requesters(); }}};
 }
 
 Observation RequestService::observe(Seconds timeout) {
@@ -55,12 +55,12 @@ Observation RequestService::observe(Seconds timeout) {
     try {
         observation = cluster_.observe(timeout);
     } catch (...) {
-        parts_->node_view.see_nothing();
+        impl_->view_source.mark_stale();
         throw;
     }
-    parts_->node_view.see(observation.members);
+    impl_->view_source.update(observation.members);
     own_minimum_ = observation.minimum;
-    std::ranges::move(parts_->coordinator.minimum(), std::back_inserter(observation.minimum));
+    std::ranges::move(impl_->coordinator.minimum(), std::back_inserter(observation.minimum));
     return observation;
 }
 

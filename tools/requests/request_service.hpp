@@ -25,10 +25,10 @@ public:
     NodeType predict(NodeType node_type) override { return cluster_.predict(std::move(node_type)); }
 
 private:
-    struct Parts;
+    struct Impl;
 
     Cluster& cluster_;
-    std::unique_ptr<Parts> parts_;
+    std::unique_ptr<Impl> impl_;
     std::vector<Demand> own_minimum_;  ///< the cluster's, as last observed
 };
 

@@ -24,34 +24,32 @@ RequestStore::RequestStore(const std::filesystem::path& file)
 RequestStore::~RequestStore() = default;
 
 std::vector<ResourceRequest> RequestStore::load(Seconds now) {
-    std::vector<ResourceRequest> resource_requests;
+    std::vector<ResourceRequest> requests;
     SQLite::Statement row(*database_, "SELECT * FROM requests WHERE expires > ?");
     for (row.bind(1, now); row.executeStep();) {
-        ResourceRequest resource_request{.id = row.getColumn("id").getString(),
-                                         .priority = row.getColumn("priority").getInt64(),
-                                         .remaining = row.getColumn("remaining").getInt() != 0,
-                                         .arrival = row.getColumn("arrival").getInt64(),
-                                         .expires = row.getColumn("expires").getDouble()};
+        ResourceRequest request{.id = row.getColumn("id").getString(),
+                                .priority = row.getColumn("priority").getInt64(),
+                                .remaining = row.getColumn("remaining").getInt() != 0,
+                                .arrival = row.getColumn("arrival").getInt64(),
+                                .expires = row.getColumn("expires").getDouble()};
         try {
-            resource_request.bundles =
-                std::make_shared<BundleList>(BundleList::decode(row.getColumn("bundles").getString()));
-            resource_requests.push_back(std::move(resource_request));
+            request.bundles = std::make_shared<BundleList>(BundleList::decode(row.getColumn("bundles").getString()));
+            requests.push_back(std::move(request));
         } catch (const InputError& error) {
-            spdlog::warn("{}: skipping the request of {}: {}", database_->getFilename(), resource_request.id,
-                         error.what());
+            spdlog::warn("{}: skipping the request of {}: {}", database_->getFilename(), request.id, error.what());
         }
     }
-    return resource_requests;
+    return requests;
 }
 
-void RequestStore::save(const ResourceRequest& resource_request, Seconds now) {
+void RequestStore::save(const ResourceRequest& request, Seconds now) {
     SQLite::Transaction transaction(*database_);
     SQLite::Statement purge(*database_, "DELETE FROM requests WHERE expires <= ?");
     purge.bind(1, now);
     purge.exec();
     SQLite::Statement row(*database_, "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?)");
-    SQLite::bind(row, resource_request.id, resource_request.priority, resource_request.remaining ? 1 : 0,
-                 resource_request.arrival, resource_request.expires, resource_request.bundles->encode());
+    SQLite::bind(row, request.id, request.priority, request.remaining ? 1 : 0, request.arrival, request.expires,
+                 request.bundles->encode());
     row.exec();
     transaction.commit();
 }

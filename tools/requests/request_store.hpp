@@ -19,7 +19,7 @@ public:
     /// Those that have not expired. An unreadable one is skipped, with a warning.
     std::vector<ResourceRequest> load(Seconds now);
     /// Also drops what has expired.
-    void save(const ResourceRequest& resource_request, Seconds now);
+    void save(const ResourceRequest& request, Seconds now);
     void erase(const std::string& id);
 
 private:

@@ -36,7 +36,7 @@ void Reservations::add(const Resources& resources, const std::vector<std::uint32
     }
 }
 
-void Reservations::redeem(const NodeReport& before, const NodeReport& after) {
+void Reservations::release_started(const NodeReport& before, const NodeReport& after) {
     for (auto& [name, queue] : queues_) {
         const auto taken = [&resource = name](const NodeReport& report) {
             const auto found = report.taken.find(resource);

@@ -12,7 +12,7 @@ public:
     /// `gpus` are the devices that were given to the request.
     void add(const Resources& resources, const std::vector<std::uint32_t>& gpus, Seconds until);
     /// A report does not say whose work has started, so any rise in use ends the oldest reservations of that resource.
-    void redeem(const NodeReport& before, const NodeReport& after);
+    void release_started(const NodeReport& before, const NodeReport& after);
     /// Whether any lease had ended.
     bool expire(Seconds now);
 

@@ -108,16 +108,16 @@ BundleList BundleList::decode(std::string_view text) {
 
 ResourceRequest read_resource_request(std::string id, const Field& body, Seconds now) {
     TableReader table(body);
-    ResourceRequest resource_request{.id = std::move(id),
-                                     .priority = table.integer("priority", 0, -unlimited),
-                                     .remaining = table.boolean("request_remaining", false)};
+    ResourceRequest request{.id = std::move(id),
+                            .priority = table.integer("priority", 0, -unlimited),
+                            .remaining = table.boolean("request_remaining", false)};
     table.find("resources");
     table.find("expire_after_s");
     // A misspelt key is the likelier cause of a missing one.
     table.finish();
-    resource_request.bundles = std::make_shared<BundleList>(read_bundles(table.require("resources")));
-    resource_request.expires = now + table.require("expire_after_s").number(shortest_life, longest_life);
-    return resource_request;
+    request.bundles = std::make_shared<BundleList>(read_bundles(table.require("resources")));
+    request.expires = now + table.require("expire_after_s").number(shortest_life, longest_life);
+    return request;
 }
 
 void limit_size(const Field& field, std::size_t max_values, std::size_t max_text_bytes) {

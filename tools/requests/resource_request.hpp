@@ -47,7 +47,7 @@ struct ResourceRequest {
 /// From the body of a PUT. Leaves `arrival` at 0, and throws InputError.
 ResourceRequest read_resource_request(std::string id, const Field& body, Seconds now);
 
-/// For what is remembered after its request: throws InputError if `field` holds more than so much JSON.
+/// Bounds what is kept after a request has been served. Throws InputError if `field` is over either limit.
 void limit_size(const Field& field, std::size_t max_values, std::size_t max_text_bytes);
 
 }  // namespace trimtab::tools

@@ -8,7 +8,7 @@ namespace trimtab::tools {
 namespace {
 
 /// The real autoscaler needs the cloud's allowance of calls more than we do.
-constexpr Seconds types_last_for = 60;
+constexpr Seconds types_refresh_interval = 60;
 
 /// The head, and nodes that no autoscaler started, would be there in any case.
 bool is_worker(const Member& member, const Rules& rules) {
@@ -17,11 +17,11 @@ bool is_worker(const Member& member, const Rules& rules) {
 
 }  // namespace
 
-class Shadow::StandIn final : public Provider {
+class Shadow::ShadowProvider final : public Provider {
 public:
-    StandIn(Shadow& shadow, std::string name, std::shared_ptr<Provider> real)
+    ShadowProvider(Shadow& shadow, std::string name, std::shared_ptr<Provider> real)
         : shadow_(shadow), name_(std::move(name)), real_(std::move(real)) {}
-    ~StandIn() override { await_types(false); }
+    ~ShadowProvider() override { await_types(false); }
 
     ProviderTraits configure(const std::vector<NodeType>& node_types) override {
         ProviderTraits traits = real_->configure(node_types);
@@ -32,7 +32,7 @@ public:
     }
 
     void submit(const Operation& operation) override {
-        const bool stale = awaiting_ || shadow_.now_() - typed_at_ >= types_last_for;
+        const bool stale = awaiting_ || shadow_.now_() - types_listed_at_ >= types_refresh_interval;
         if (operation.kind == Operation::Kind::list && supplies_types_ && stale) {
             real_->submit({.kind = Operation::Kind::list, .id = operation.id, .deadline = operation.deadline});
         } else {
@@ -44,7 +44,7 @@ public:
         for (Result& list : real_->poll()) {
             if (list.outcome == Outcome::done) {
                 list.machines = shadow_.fleet_.perform(name_, {}, shadow_.now_()).machines;
-                typed_at_ = shadow_.now_();
+                types_listed_at_ = shadow_.now_();
                 await_types(false);
             }
             results_.push_back(std::move(list));
@@ -63,14 +63,14 @@ private:
     std::vector<Result> results_;
     bool supplies_types_ = false;
     bool awaiting_ = false;
-    Seconds typed_at_ = 0;
+    Seconds types_listed_at_ = 0;
 };
 
 Shadow::Shadow(Cluster& real, std::function<const Rules&()> rules, std::function<Seconds()> now)
-    : real_(real), rules_(std::move(rules)), now_(std::move(now)), accounts_(now_()) {}
+    : real_(real), rules_(std::move(rules)), now_(std::move(now)), comparison_(now_()) {}
 
 std::shared_ptr<Provider> Shadow::wrap(const std::string& name, std::shared_ptr<Provider> real) {
-    return std::make_shared<StandIn>(*this, name, std::move(real));
+    return std::make_shared<ShadowProvider>(*this, name, std::move(real));
 }
 
 Observation Shadow::observe_real(Seconds timeout) {
@@ -80,7 +80,7 @@ Observation Shadow::observe_real(Seconds timeout) {
         for (const Event& event : notices_.take_events()) spdlog::warn("{}", event.message);
         return observation;
     } catch (const std::exception&) {
-        accounts_.suspend();
+        comparison_.suspend();
         throw;
     }
 }
@@ -99,18 +99,18 @@ Observation Shadow::observe(Seconds timeout) {
     if (!std::exchange(begun_, true)) begin(workers, now);
     count_real(workers);
 
-    Accounts::Entry entry{.would = {.launches = fleet_.launches(), .removals = fleet_.removals()},
-                          .actual = actual_,
-                          .all_seated = mirror_.reflect(workers, observation, rules, now)};
+    CostComparison::Sample sample{.would = {.launches = fleet_.launches(), .removals = fleet_.removals()},
+                                  .actual = actual_,
+                                  .all_placed = mirror_.update(workers, observation, rules, now)};
     for (auto& [number, host] : fleet_.hosts()) {
         if (host.has_work) host.busy_at = now;
         if (!host.has_work && host.node.state == Member::State::draining) host.node.state = Member::State::dead;
         host.node.idle = now - host.busy_at;
         observation.members.push_back(host.node);
-        ++entry.would.nodes[host.node.node_type];
-        if (host.has_work && !host.has_run) ++entry.ahead[host.node.node_type];
+        ++sample.would.nodes[host.node.node_type];
+        if (host.has_work && !host.has_run) ++sample.ahead[host.node.node_type];
     }
-    accounts_.enter(std::move(entry), rules, now);
+    comparison_.add_sample(std::move(sample), rules, now);
     observation.rival = Rival::none;
     observation.drain_replies = std::exchange(replies_, {});
     return observation;

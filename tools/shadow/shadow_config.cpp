@@ -6,8 +6,8 @@ namespace trimtab::tools {
 
 Config as_shadow(Config config) {
     require_state_dir(config);
-    const bool spoken_for = !config.api_listen || config.api_listen->port == usual_port || is_in_use(config.state_dir);
-    if (spoken_for) config.api_listen = {config.api_listen ? config.api_listen->host : "127.0.0.1", shadow_port};
+    const bool port_taken = !config.api_listen || config.api_listen->port == usual_port || is_in_use(config.state_dir);
+    if (port_taken) config.api_listen = {config.api_listen ? config.api_listen->host : "127.0.0.1", shadow_port};
     // That port is the real autoscaler's.
     config.metrics_listen.reset();
     config.state_dir /= "shadow";

@@ -130,7 +130,7 @@ private:
             throw InputError(file_.string() +
                              ": this openb list lacks creation_time or deletion_time, so it cannot be replayed");
         }
-        tells_scheduling_ = lists(plain, "scheduled_time");
+        has_scheduled_time_ = lists(plain, "scheduled_time");
         Columns columns;
         std::ranges::transform(names, std::back_inserter(columns), openb_ ? openb_column : own_column);
         for (const std::string& ignored : options_.ignore) {
@@ -178,7 +178,7 @@ private:
     }
 
     /// When a pod reached a stage, if it did.
-    std::optional<Seconds> stage(TableReader& row, std::string_view column, Seconds earliest) {
+    std::optional<Seconds> read_event_time(TableReader& row, std::string_view column, Seconds earliest) {
         const std::optional<Field> cell = row.find(column);
         if (!cell) return std::nullopt;
         const Seconds time = read_time(*cell);
@@ -192,10 +192,10 @@ private:
         Request request = pod_request(row);
         const Seconds created = read_time(require(row, "creation_time"));
         last_time_ = std::max(last_time_, created);
-        const std::optional<Seconds> scheduled = stage(row, "scheduled_time", created);
+        const std::optional<Seconds> scheduled = read_event_time(row, "scheduled_time", created);
         const Seconds began = scheduled.value_or(created);
-        const std::optional<Seconds> deleted = stage(row, "deletion_time", began);
-        if (!scheduled && tells_scheduling_ && !options_.keep_unscheduled) {
+        const std::optional<Seconds> deleted = read_event_time(row, "deletion_time", began);
+        if (!scheduled && has_scheduled_time_ && !options_.keep_unscheduled) {
             ++left_out_;
             return;
         }
@@ -206,7 +206,7 @@ private:
     std::filesystem::path file_;
     const CsvTraceOptions& options_;
     bool openb_ = false;
-    bool tells_scheduling_ = false;
+    bool has_scheduled_time_ = false;
     std::int64_t left_out_ = 0;
     Seconds last_time_ = 0;
     std::vector<std::pair<std::size_t, Seconds>> unended_;  ///< jobs, and when each began

@@ -53,7 +53,7 @@ public:
     }
 
     void add_to(Trace& trace) {
-        for (const DemandHistory::Usage& usage : history_.usage) follow(usage);
+        for (const DemandHistory::Usage& usage : history_.usage) match_usage(usage);
         explain_turnover();
         for (const Run& run : runs_) durations_[run.resources].push_back(run.end - run.start);
         for (auto& [resources, durations] : durations_) std::ranges::sort(durations);
@@ -75,7 +75,7 @@ private:
     }
 
     /// Ends and starts runs until they add up to the node's usage exactly.
-    void follow(const DemandHistory::Usage& usage) {
+    void match_usage(const DemandHistory::Usage& usage) {
         Node& node = nodes_[usage.node];
         for (Resources fall; !(fall = excess_of(node.held, usage.used)).empty();) end_one(node, fall, usage.time);
         Resources rise = excess_of(usage.used, node.held);
@@ -90,7 +90,7 @@ private:
             add(node.held, resources, count);
             add(rise, resources, -count);
         };
-        for (const std::size_t index : leavers_near(usage.time)) {
+        for (const std::size_t index : waits_ended_near(usage.time)) {
             const Wait& wait = history_.waits[index];
             const std::int64_t count = std::min(unexplained_[index], times_within(wait.request->resources, rise));
             unexplained_[index] -= count;
@@ -104,13 +104,13 @@ private:
 
     /// The oldest run that accounts for the whole fall, or else for a part of it, or else that overlaps it.
     void end_one(Node& node, const Resources& fall, Seconds time) {
-        const auto misfit = [&](const Resources& resources) {
+        const auto mismatch = [&](const Resources& resources) {
             if (times_within(resources, fall) > 0)
                 return resources == fall ? 0 : resources.size() == fall.size() ? 1 : 2;
             return std::ranges::any_of(resources, [&](const auto& item) { return fall.contains(item.first); }) ? 3 : 4;
         };
         const auto chosen = std::ranges::min_element(
-            node.runs, {}, [&](const auto& shape) { return std::pair(misfit(*shape.first), shape.second.front()); });
+            node.runs, {}, [&](const auto& shape) { return std::pair(mismatch(*shape.first), shape.second.front()); });
         auto& [resources, runs] = *chosen;
         runs_[runs.front()].end = time;
         add(node.held, *resources, -1);
@@ -120,7 +120,7 @@ private:
 
     /// The waits that may have ended by starting at this time. Those that ask for more kinds of resource, and then for
     /// more of them, come first, since small requests could explain any rise.
-    std::vector<std::size_t> leavers_near(Seconds time) const {
+    std::vector<std::size_t> waits_ended_near(Seconds time) const {
         const std::vector<Wait>& waits = history_.waits;
         std::vector<std::size_t> near;
         auto index =
@@ -196,10 +196,10 @@ private:
                     continue;
                 }
                 require_room(1);
-                Run& ousted = runs_[running.top().second];
+                Run& replaced = runs_[running.top().second];
                 running.pop();
                 running.emplace(time, runs_.size());
-                runs_.push_back({ousted.resources, time, std::exchange(ousted.end, time), &wait});
+                runs_.push_back({replaced.resources, time, std::exchange(replaced.end, time), &wait});
                 --unexplained_[index];
             }
             previous = wait.left;

@@ -77,7 +77,7 @@ private:
 
 /// Ray makes up resources for each node, and for each placement group, such as `CPU_group_0_ID`. They mean nothing
 /// elsewhere, and a group's bundles already show as use of the plain resources.
-bool is_made_up(std::string_view resource) {
+bool is_generated(std::string_view resource) {
     constexpr std::size_t id_digits = 36;
     return resource.starts_with("node:") ||
            (resource.find("_group_") != std::string_view::npos && resource.size() - resource.rfind('_') > id_digits);
@@ -86,7 +86,7 @@ bool is_made_up(std::string_view resource) {
 /// What is worth replaying, and within the reader's range.
 Resources portable(Resources resources) {
     std::erase_if(resources,
-                  [](const auto& item) { return item.second <= 0 || item.first.empty() || is_made_up(item.first); });
+                  [](const auto& item) { return item.second <= 0 || item.first.empty() || is_generated(item.first); });
     for (auto& [name, amount] : resources) amount = std::min(amount, max_amount / 2);
     return resources;
 }
@@ -123,14 +123,14 @@ Resources used_on(const Member& member) {
 }
 
 /// All that is kept of an observation. An absent entry and an empty one mean the same.
-struct FleetSnapshot {
+struct RecordedState {
     Counts demand;
     Counts minimum;
     std::map<std::string, Value> gangs;
     std::map<std::string, Resources> used;
 
-    FleetSnapshot() = default;
-    explicit FleetSnapshot(const Observation& seen) : demand(counts_of(seen.demand)), minimum(counts_of(seen.minimum)) {
+    RecordedState() = default;
+    explicit RecordedState(const Observation& seen) : demand(counts_of(seen.demand)), minimum(counts_of(seen.minimum)) {
         for (const Gang& gang : seen.gangs) {
             const Counts bundles = counts_of(gang.bundles);
             if (bundles.empty()) continue;
@@ -160,7 +160,7 @@ void set_changes(Value& line, const char* key, const Map& before, const Map& aft
     if (!rows.empty()) line.set(key, Value::list(std::move(rows)));
 }
 
-Value changes(const FleetSnapshot& before, const FleetSnapshot& after) {
+Value changes(const RecordedState& before, const RecordedState& after) {
     Value line = Value::table();
     set_changes(line, "demand", before.demand, after.demand, demand_value);
     set_changes(line, "gangs", before.gangs, after.gangs, [](const std::string& id, Value gang) {
@@ -224,12 +224,12 @@ private:
                                        {"usage_lag_s", period}}));
         }
         seen_at_ = std::max(seen_at_, now_() - *began_);
-        FleetSnapshot fleet_snapshot(observation);
-        Value line = changes(planned_, fleet_snapshot);
-        planned_ = std::move(fleet_snapshot);
+        RecordedState state(observation);
+        Value line = changes(last_, state);
+        last_ = std::move(state);
         if (first || !line.keys().empty()) {
             changed_at_ = seen_at_;
-        } else if (planned_.empty() ||
+        } else if (last_.empty() ||
                    seen_at_ - written_at_ < std::max(shortest_quiet, (written_at_ - changed_at_) * quiet_share)) {
             return;
         }
@@ -245,7 +245,7 @@ private:
     Cluster& cluster_;
     RecordingFile file_;
     std::function<Seconds()> now_;
-    FleetSnapshot planned_;
+    RecordedState last_;
     std::optional<Seconds> began_;
     Seconds seen_at_ = 0;
     Seconds changed_at_ = 0;

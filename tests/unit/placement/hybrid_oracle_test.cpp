@@ -96,9 +96,9 @@ TEST(CountedCalls, OfSpreadAndBinpackEqualSingleOnes) {
 }
 
 /// Hybrid and scan-and-sort, each with a placer, put through the same random life.
-class Twins {
+class PlacerPair {
 public:
-    Twins(const PluginSpec& hybrid, std::uint64_t seed, std::size_t shapes)
+    PlacerPair(const PluginSpec& hybrid, std::uint64_t seed, std::size_t shapes)
         : random_(seed), fast_(hybrid, {.seed = seed}), slow_(test::ScanAndSort::like(hybrid), {.seed = seed}) {
         for (std::size_t left = 20 + below(130); left > 0; --left) join();
         while (requests_.size() < shapes) requests_.push_back(any_request());
@@ -177,9 +177,9 @@ TEST(HybridOracle, TheIndexChoosesAsScanAndSortDoes) {
                                              {"top_k_fraction", std::array{0.2, 0.0, 1.0}.at(seed % 3)},
                                              {"top_k_absolute", seed == 7 ? 5 : 1},
                                              {"avoid_gpu_nodes", seed % 5 != 4}});
-        Twins twins(Bench::hybrid(settings), seed, seed % 2 == 0 ? 12 : 90);
+        PlacerPair placers(Bench::hybrid(settings), seed, seed % 2 == 0 ? 12 : 90);
         for (int step = 0; step < 4500; ++step) {
-            twins.step(std::array{1, 4, 7}.at(step / 1500));  // the cluster fills, churns and empties
+            placers.step(std::array{1, 4, 7}.at(step / 1500));  // the cluster fills, churns and empties
             ASSERT_FALSE(HasFailure()) << "seed " << seed << ", step " << step;
         }
     }

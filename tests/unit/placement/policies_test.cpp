@@ -173,7 +173,7 @@ TEST(Gang, ThePolicyChoosesItsNodes) {
 
 /// Takes the first request, and then refuses or throws.
 template <bool throws>
-struct Fickle : Policy {
+struct FailsSecond : Policy {
     void place(Placement& placement) override {
         if (std::exchange(first, false)) return placement.pick(0);
         if (throws) throw std::runtime_error("broken");
@@ -184,7 +184,8 @@ struct Fickle : Policy {
 
 template <bool throws>
 std::string after_half_a_gang() {
-    Placer placer({.component = detail::component<detail::PolicyBinding, Fickle<throws>>("policy", "fickle", "")}, {});
+    Placer placer({.component = detail::component<detail::PolicyBinding, FailsSecond<throws>>("policy", "fickle", "")},
+                  {});
     for (const Node& each : three) placer.add(each);
     const Placer::GangShape gang = gang_of(placer, spread, {{{cpus(4)}, 2}});
     std::string error =

@@ -30,7 +30,7 @@ protected:
         return arrivals;
     }
 
-    static std::vector<std::string> told(const std::vector<Arrival>& arrivals) {
+    static std::vector<std::string> describe_jobs(const std::vector<Arrival>& arrivals) {
         std::vector<std::string> lines;
         for (const auto& [time, work, duration] : arrivals) {
             std::string what = work->kind == Work::Kind::actor ? " actor" : "";
@@ -43,7 +43,7 @@ protected:
     }
 
     std::vector<std::string> csv(const std::string& text, const std::string& keys = "") {
-        return told(replay("trace", folder.write("t.csv", text), keys));
+        return describe_jobs(replay("trace", folder.write("t.csv", text), keys));
     }
 
     std::string csv_error(const std::string& text, const std::string& keys = "") {
@@ -176,7 +176,7 @@ protected:
         EXPECT_EQ(recorder->observe(1), cluster.shown);
     }
 
-    std::vector<std::string> story() { return told(replay("recording", file)); }
+    std::vector<std::string> replayed_jobs() { return describe_jobs(replay("recording", file)); }
 
     std::string file = folder.path() / "r.jsonl";
     ShownCluster cluster;
@@ -195,8 +195,8 @@ TEST_F(Recordings, WorkArrivesWhenItQueuesAndLastsAsLongAsItsUsage) {
     show(100, {}, {node("a", 0)});
     show(110, {}, {node("a", 2)});  // these never waited
     show(115, {{cpus(64), 1}}, {});
-    EXPECT_THAT(story(), ElementsAre("10+30 {CPU: 8} zone in (a)", "10+20 {CPU: 8} zone in (a)", "110+5 {CPU: 1}",
-                                     "110+5 {CPU: 1}", "115+60 {CPU: 64}"));
+    EXPECT_THAT(replayed_jobs(), ElementsAre("10+30 {CPU: 8} zone in (a)", "10+20 {CPU: 8} zone in (a)",
+                                             "110+5 {CPU: 1}", "110+5 {CPU: 1}", "115+60 {CPU: 64}"));
 }
 
 TEST_F(Recordings, AGangStaysWholeAndNothingPrivateIsKept) {
@@ -211,7 +211,7 @@ TEST_F(Recordings, AGangStaysWholeAndNothingPrivateIsKept) {
     }
     show(40, {}, {first, node("b", 4)});
     show(100, {}, {});
-    EXPECT_THAT(story(), ElementsAre("0+60 2x{CPU: 4}"));
+    EXPECT_THAT(replayed_jobs(), ElementsAre("0+60 2x{CPU: 4}"));
     EXPECT_EQ(replay("recording", file).at(0).work->strategy, Strategy::strict_spread);
     EXPECT_THAT(read_file(file, 1), testing::Not(HasSubstr("private")));
 }
@@ -228,11 +228,11 @@ TEST_F(Recordings, ARestartAppendsEvenAfterALineWasCutShort) {
     show(20, {}, {node("a", 1), node("b", 1)});
     show(21, {}, {});
     std::filesystem::resize_file(file, std::filesystem::file_size(file) - 9);
-    EXPECT_THAT(story(), ElementsAre("0+20 {CPU: 1}", "0+20 {CPU: 1}"));
+    EXPECT_THAT(replayed_jobs(), ElementsAre("0+20 {CPU: 1}", "0+20 {CPU: 1}"));
     restart();
     show(5000, {}, {node("a", 1)});
     show(5010, {}, {});
-    EXPECT_THAT(story(), ElementsAre("0+30 {CPU: 1}", "0+20 {CPU: 1}"));
+    EXPECT_THAT(replayed_jobs(), ElementsAre("0+30 {CPU: 1}", "0+20 {CPU: 1}"));
 }
 
 TEST_F(Recordings, OtherFilesAreNeitherOverwrittenNorReplayed) {
@@ -262,7 +262,7 @@ TEST_F(Recordings, AFailedWriteEndsTheRecordingAndNothingElse) {
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, handler);
     show(30, {}, {node("a", 3)});
-    EXPECT_THAT(story(), ElementsAre("0+10 {CPU: 1}"));
+    EXPECT_THAT(replayed_jobs(), ElementsAre("0+10 {CPU: 1}"));
 }
 
 /// What the work would ask of a cluster on which nothing has to wait.

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "planner/cheapest/order.hpp"
+#include "planner/cheapest/cover_problem.hpp"
 
 class ClpSimplex;
 
@@ -10,13 +10,14 @@ namespace trimtab::planner {
 
 /// The linear program over known patterns: how many of each, in fractions, cover the work most cheaply within the
 /// limits. Its dual prices say what a new pattern would have to be worth.
-class Master {
+class MasterProblem {
 public:
     /// `left` is by kind. A pattern's cost is multiplied by its type's `markups`.
-    Master(const Order& order, std::span<const std::int64_t> left, const Budget& budget, std::vector<double> markups);
-    Master(const Master&) = delete;
-    Master& operator=(const Master&) = delete;
-    ~Master();
+    MasterProblem(const CoverProblem& cover, std::span<const std::int64_t> left, const Budget& budget,
+                  std::vector<double> markups);
+    MasterProblem(const MasterProblem&) = delete;
+    MasterProblem& operator=(const MasterProblem&) = delete;
+    ~MasterProblem();
 
     /// Adds those that are new, and says how many were.
     std::size_t add(std::vector<Pattern> patterns);
@@ -36,12 +37,12 @@ public:
     /// What the work on a host of the type must be worth to lower the objective.
     double threshold(std::uint32_t type) const;
     /// Whether a limit shapes the solution.
-    bool contended() const;
+    bool is_limited() const;
 
 private:
     double scaled_cost(const Pattern& pattern) const { return pattern.cost * markups_[pattern.type] / money_unit_; }
 
-    const Order& order_;
+    const CoverProblem& cover_;
     std::vector<Budget::SharedLimit> limits_;
     std::vector<double> markups_;
     double money_unit_ = 0;

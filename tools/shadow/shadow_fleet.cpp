@@ -1,4 +1,4 @@
-#include "tools/shadow/imagined_fleet.hpp"
+#include "tools/shadow/shadow_fleet.hpp"
 
 #include <fmt/core.h>
 
@@ -6,13 +6,13 @@
 
 namespace trimtab::tools {
 
-ImaginedHost* ImaginedFleet::find(HostNumber number) {
+ShadowHost* ShadowFleet::find(HostNumber number) {
     const auto found = hosts_.find(number);
     return found == hosts_.end() ? nullptr : &found->second;
 }
 
-ImaginedHost& ImaginedFleet::add(const NodeType& type, std::string group, bool leader) {
-    ImaginedHost& host = hosts_[++last_];
+ShadowHost& ShadowFleet::add(const NodeType& type, std::string group, bool leader) {
+    ShadowHost& host = hosts_[++last_];
     const std::string id = fmt::format("shadow-{}", last_);
     host.provider = type.provider;
     host.machine = {.id = id, .node_type = type.name, .state = Machine::State::running};
@@ -28,26 +28,26 @@ ImaginedHost& ImaginedFleet::add(const NodeType& type, std::string group, bool l
     return host;
 }
 
-HostNumber ImaginedFleet::copy(const Member& real, const NodeType& type, std::int64_t rank, Seconds now) {
+HostNumber ShadowFleet::copy(const Member& real, const NodeType& type, std::int64_t rank, Seconds now) {
     const bool leader = type.leader_resources.empty() ? rank % type.hosts == 0
                                                       : real.total.contains(type.leader_resources.begin()->first);
-    ImaginedHost& host = add(type, fmt::format("{}-{}", type.name, rank / type.hosts), leader);
+    ShadowHost& host = add(type, fmt::format("{}-{}", type.name, rank / type.hosts), leader);
     for (const auto& [key, value] : real.labels) host.node.labels[key] = value;
     host.node.state = real.state;
     host.busy_at = now - real.idle;
     host.has_run = true;
-    host.double_of = real.id;
+    host.mirror_of = real.id;
     return last_;
 }
 
-void ImaginedFleet::launch(const Operation& operation, Seconds now) {
+void ShadowFleet::launch(const Operation& operation, Seconds now) {
     const auto repeats = [&](const auto& numbered) {
         return numbered.second.machine.launch_key == operation.launch_key;
     };
     if (std::ranges::any_of(hosts_, repeats)) return;
     const NodeType& type = operation.node_type;
     for (std::int64_t rank = 0; rank < operation.count; ++rank) {
-        ImaginedHost& host =
+        ShadowHost& host =
             add(type, fmt::format("{}-{}", operation.launch_key, rank / type.hosts), rank % type.hosts == 0);
         host.machine.launch_key = operation.launch_key;
         host.busy_at = now;
@@ -55,7 +55,7 @@ void ImaginedFleet::launch(const Operation& operation, Seconds now) {
     launches_ += operation.count;
 }
 
-Result ImaginedFleet::perform(const std::string& provider, const Operation& operation, Seconds now) {
+Result ShadowFleet::perform(const std::string& provider, const Operation& operation, Seconds now) {
     Result result{.id = operation.id};
     if (operation.kind == Operation::Kind::terminate) {
         const std::set<std::string> ids(operation.machine_ids.begin(), operation.machine_ids.end());
@@ -73,7 +73,7 @@ Result ImaginedFleet::perform(const std::string& provider, const Operation& oper
     return result;
 }
 
-DrainReply ImaginedFleet::drain(const Drain& drain) {
+DrainReply ShadowFleet::drain(const Drain& drain) {
     for (auto& [number, host] : hosts_) {
         if (host.node.id != drain.node_id) continue;
         if (drain.reason == Drain::Reason::if_idle && host.has_work) return {drain.node_id, false, "it has work"};

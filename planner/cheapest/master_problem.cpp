@@ -1,4 +1,4 @@
-#include "planner/cheapest/master.hpp"
+#include "planner/cheapest/master_problem.hpp"
 
 #include <ClpFactorization.hpp>
 #include <ClpPrimalColumnDantzig.hpp>
@@ -17,15 +17,15 @@ constexpr std::size_t few_rows = 32;
 constexpr int small_factorization = 2;
 
 /// The limits that this much work could reach, each scaled so that its largest coefficient is 1.
-std::vector<Budget::SharedLimit> reachable_limits(const Order& order, const Budget& budget, double requests) {
+std::vector<Budget::SharedLimit> reachable_limits(const CoverProblem& cover, const Budget& budget, double requests) {
     std::vector<Budget::SharedLimit> limits = budget.shared_limits();
-    for (const std::uint32_t type : order.types()) {
-        limits.push_back({static_cast<double>(budget.units(type)), std::vector<double>(order.type_count())});
+    for (const std::uint32_t type : cover.types()) {
+        limits.push_back({static_cast<double>(budget.units(type)), std::vector<double>(cover.type_count())});
         limits.back().per_unit[type] = 1;
     }
     for (Budget::SharedLimit& limit : limits) {
         double largest = 0;
-        for (const std::uint32_t type : order.types()) largest = std::max(largest, limit.per_unit[type]);
+        for (const std::uint32_t type : cover.types()) largest = std::max(largest, limit.per_unit[type]);
         limit.left = largest > 0 ? limit.left / largest : requests;
         for (double& amount : limit.per_unit) amount = largest > 0 ? amount / largest : 0;
     }
@@ -35,12 +35,12 @@ std::vector<Budget::SharedLimit> reachable_limits(const Order& order, const Budg
 
 }  // namespace
 
-Master::Master(const Order& order, std::span<const std::int64_t> left, const Budget& budget,
-               std::vector<double> markups)
-    : order_(order),
-      limits_(reachable_limits(order, budget, std::accumulate(left.begin(), left.end(), 0.0))),
+MasterProblem::MasterProblem(const CoverProblem& cover, std::span<const std::int64_t> left, const Budget& budget,
+                             std::vector<double> markups)
+    : cover_(cover),
+      limits_(reachable_limits(cover, budget, std::accumulate(left.begin(), left.end(), 0.0))),
       markups_(std::move(markups)),
-      money_unit_(order.kinds().front().value),
+      money_unit_(cover.kinds().front().value),
       solver_(std::make_unique<ClpSimplex>()),
       values_(left.size()) {
     std::vector<double> lower(left.begin(), left.end());
@@ -51,8 +51,8 @@ Master::Master(const Order& order, std::span<const std::int64_t> left, const Bud
     }
     // One column for each kind stands for leaving a request uncovered, so that the program is always feasible.
     std::vector<double> penalties;
-    const double dearest = order.cost(order.types().back());
-    for (const Kind& kind : order.kinds()) {
+    const double dearest = cover.cost(cover.types().back());
+    for (const Kind& kind : cover.kinds()) {
         const double times = kind.has_alternative ? penalty_with_alternative : penalty_without;
         penalties.push_back((times * kind.value + 2 * dearest) / money_unit_);
     }
@@ -72,9 +72,9 @@ Master::Master(const Order& order, std::span<const std::int64_t> left, const Bud
     if (lower.size() <= few_rows) solver_->factorization()->forceOtherFactorization(small_factorization);
 }
 
-Master::~Master() = default;
+MasterProblem::~MasterProblem() = default;
 
-std::size_t Master::add(std::vector<Pattern> patterns) {
+std::size_t MasterProblem::add(std::vector<Pattern> patterns) {
     std::vector<int> starts{0};
     std::vector<int> rows;
     std::vector<double> elements;
@@ -103,14 +103,14 @@ std::size_t Master::add(std::vector<Pattern> patterns) {
     return costs.size();
 }
 
-void Master::set_markups(std::vector<double> markups) {
+void MasterProblem::set_markups(std::vector<double> markups) {
     markups_ = std::move(markups);
     for (std::size_t index = 0; index < patterns_.size(); ++index) {
         solver_->setObjectiveCoefficient(static_cast<int>(values_.size() + index), scaled_cost(patterns_[index]));
     }
 }
 
-bool Master::solve() {
+bool MasterProblem::solve() {
     solver_->primal();
     if (!solver_->isProvenOptimal()) return false;
     for (std::size_t kind = 0; kind < values_.size(); ++kind) {
@@ -119,29 +119,29 @@ bool Master::solve() {
     return true;
 }
 
-double Master::hosts(std::size_t pattern) const {
+double MasterProblem::hosts(std::size_t pattern) const {
     return solver_->primalColumnSolution()[values_.size() + pattern];
 }
 
-double Master::objective() const {
+double MasterProblem::objective() const {
     return solver_->objectiveValue() * money_unit_;
 }
 
-double Master::cost() const {
+double MasterProblem::cost() const {
     double total = 0;
     for (std::size_t index = 0; index < patterns_.size(); ++index) total += hosts(index) * patterns_[index].cost;
     return total;
 }
 
-double Master::threshold(std::uint32_t type) const {
-    double threshold = order_.cost(type) * markups_[type];
+double MasterProblem::threshold(std::uint32_t type) const {
+    double threshold = cover_.cost(type) * markups_[type];
     for (std::size_t limit = 0; limit < limits_.size(); ++limit) {
         threshold -= solver_->dualRowSolution()[values_.size() + limit] * limits_[limit].per_unit[type] * money_unit_;
     }
     return threshold;
 }
 
-bool Master::contended() const {
+bool MasterProblem::is_limited() const {
     const auto prices = std::span(solver_->dualRowSolution() + values_.size(), limits_.size());
     return std::ranges::any_of(prices, [](double price) { return price < -1e-7; });
 }

@@ -1,4 +1,4 @@
-#include "planner/cheapest/order.hpp"
+#include "planner/cheapest/cover_problem.hpp"
 
 namespace trimtab::planner {
 namespace {
@@ -8,7 +8,7 @@ constexpr std::size_t max_kinds = 160;
 
 }  // namespace
 
-Order::Order(PurchaseContext& context, const Group& group, std::uint32_t tier, Riders riders)
+CoverProblem::CoverProblem(PurchaseContext& context, const Group& group, std::uint32_t tier, Backfill backfill)
     : context_(context), costs_(context.problem.offers.size()) {
     for (std::uint32_t type = 0; type < costs_.size(); ++type) {
         const std::optional<double> cost = context.ranking.cost(type);
@@ -21,7 +21,7 @@ Order::Order(PurchaseContext& context, const Group& group, std::uint32_t tier, R
     std::ranges::stable_sort(types_, {}, [&](std::uint32_t type) { return costs_[type]; });
 
     sort_into_kinds(group);
-    for (Kind& kind : kinds_) appraise(kind, tier);
+    for (Kind& kind : kinds_) estimate_value(kind, tier);
     std::erase_if(kinds_, [](const Kind& kind) { return kind.value == 0; });
     if (kinds_.size() > max_kinds) {
         std::ranges::stable_sort(kinds_, std::greater{},
@@ -34,15 +34,15 @@ Order::Order(PurchaseContext& context, const Group& group, std::uint32_t tier, R
     for (const std::uint32_t type : types_) {
         for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
             const PendingItem& pending = sample(kinds_[kind]);
-            const bool rides = riders == Riders::welcome && context.ranking.may_ride(pending, type);
+            const bool backfills = backfill == Backfill::allowed && context.ranking.may_ride(pending, type);
             access_[type * kinds_.size() + kind] = context.ranking.justifies(pending, type) ? Access::justifies
-                                                   : rides                                  ? Access::rides
+                                                   : backfills                              ? Access::backfills
                                                                                             : Access::none;
         }
     }
 }
 
-void Order::sort_into_kinds(const Group& group) {
+void CoverProblem::sort_into_kinds(const Group& group) {
     std::map<std::uint32_t, int> rows_of_gang;
     for (const std::uint32_t pending : group) ++rows_of_gang[context_.pending_items[pending].apart];
 
@@ -51,15 +51,15 @@ void Order::sort_into_kinds(const Group& group) {
         const PendingItem& pending = context_.pending_items[index];
         if (pending.left == 0) continue;
         const bool spread = pending.apart != no_index;
-        const std::uint32_t apart = spread && rows_of_gang[pending.apart] > 1 ? pending.apart : no_index;
-        Kind& kind = kinds[{pending.shape, pending.has_fallback, spread, apart}];
+        const std::uint32_t spread_group = spread && rows_of_gang[pending.apart] > 1 ? pending.apart : no_index;
+        Kind& kind = kinds[{pending.shape, pending.has_fallback, spread, spread_group}];
         kind.pending_items.push_back(index);
         kind.needs = context_.needs(index);
         kind.count += pending.left;
-        kind.apart = apart;
+        kind.spread_group = spread_group;
     }
     for (auto& [key, kind] : kinds) {
-        if (kind.apart != no_index) {
+        if (kind.spread_group != no_index) {
             kind.per_host = 1;
         } else if (sample(kind).apart != no_index) {
             // The largest gang needs a host for each bundle, so hosts that take more than this would go part empty.
@@ -70,7 +70,7 @@ void Order::sort_into_kinds(const Group& group) {
     }
 }
 
-void Order::appraise(Kind& kind, std::uint32_t tier) const {
+void CoverProblem::estimate_value(Kind& kind, std::uint32_t tier) const {
     for (const std::uint32_t type : types_) {
         if (!context_.ranking.justifies(sample(kind), type)) continue;
         const std::int64_t copies = host(type).room(kind.needs, std::min(kind.count, kind.per_host));
@@ -83,14 +83,14 @@ void Order::appraise(Kind& kind, std::uint32_t tier) const {
     }
 }
 
-std::vector<std::int64_t> Order::counts() const {
+std::vector<std::int64_t> CoverProblem::counts() const {
     std::vector<std::int64_t> counts;
     counts.reserve(kinds_.size());
     for (const Kind& kind : kinds_) counts.push_back(kind.count);
     return counts;
 }
 
-bool Order::holds(std::uint32_t type, const Packing& packing) const {
+bool CoverProblem::holds(std::uint32_t type, const Packing& packing) const {
     const auto barred = [&](const Portion& portion) { return !may_hold(type, portion.pending); };
     const auto justifying = [&](const Portion& portion) { return justifies(type, portion.pending); };
     if (std::ranges::any_of(packing, barred) || std::ranges::none_of(packing, justifying)) return false;
@@ -102,7 +102,7 @@ bool Order::holds(std::uint32_t type, const Packing& packing) const {
     return true;
 }
 
-Verdicts Order::judge(const std::vector<Pattern>& patterns) const {
+Verdicts CoverProblem::score(const std::vector<Pattern>& patterns) const {
     Candidates candidates;
     for (const Pattern& pattern : patterns) {
         candidates.add(pattern.type);
@@ -112,8 +112,8 @@ Verdicts Order::judge(const std::vector<Pattern>& patterns) const {
     return context_.scorer_chain.judge(candidates);
 }
 
-void Order::vet(std::vector<Pattern>& patterns) const {
-    const Verdicts verdicts = judge(patterns);
+void CoverProblem::apply_scorers(std::vector<Pattern>& patterns) const {
+    const Verdicts verdicts = score(patterns);
     for (std::uint32_t index = 0; index < patterns.size(); ++index) {
         Pattern& pattern = patterns[index];
         pattern.cost = std::max(verdicts.cost(index), least_cost);
@@ -122,9 +122,9 @@ void Order::vet(std::vector<Pattern>& patterns) const {
     std::erase_if(patterns, [](const Pattern& pattern) { return pattern.packing.empty(); });
 }
 
-std::size_t Order::favourite(const std::vector<Pattern>& patterns) const {
+std::size_t CoverProblem::preferred(const std::vector<Pattern>& patterns) const {
     if (patterns.size() == 1) return 0;
-    const Verdicts verdicts = judge(patterns);
+    const Verdicts verdicts = score(patterns);
     std::uint32_t best = 0;
     for (std::uint32_t index = 1; index < patterns.size(); ++index) {
         if (std::is_gt(verdicts.compare(index, verdicts, best, 0, verdicts.scorer_count()))) best = index;
@@ -133,7 +133,7 @@ std::size_t Order::favourite(const std::vector<Pattern>& patterns) const {
 }
 
 /// Names the pending items behind a packing of kinds. It comes out smaller once a kind has run short.
-Packing Order::assign_wants(const Packing& kinds) {
+Packing CoverProblem::assign_items(const Packing& kinds) {
     Packing packing;
     for (const Portion& portion : kinds) {
         Kind& kind = kinds_[portion.pending];
@@ -152,17 +152,17 @@ Packing Order::assign_wants(const Packing& kinds) {
     return packing;
 }
 
-void Order::buy(const std::vector<Lot>& lots) {
+void CoverProblem::buy(const std::vector<Batch>& batches) {
     const auto size = [](const Packing& packing) {
         std::int64_t requests = 0;
         for (const Portion& portion : packing) requests += portion.count;
         return requests;
     };
-    for (const Lot& lot : lots) {
-        for (std::int64_t left = lot.count; left > 0;) {
-            const Purchase host{lot.pattern.type, {{1, assign_wants(lot.pattern.packing)}}};
-            // Anything but the whole pattern has not been before the scorers.
-            if (size(host.hosts.front().packing) < size(lot.pattern.packing)) break;
+    for (const Batch& batch : batches) {
+        for (std::int64_t left = batch.count; left > 0;) {
+            const Purchase host{batch.pattern.type, {{1, assign_items(batch.pattern.packing)}}};
+            // The scorers have approved only the whole pattern.
+            if (size(host.hosts.front().packing) < size(batch.pattern.packing)) break;
             const std::int64_t bought = context_.purchases.buy(host, left, context_.pending_items);
             if (bought == 0) break;
             left -= bought;

@@ -1,4 +1,4 @@
-#include "tools/shadow/accounts.hpp"
+#include "tools/shadow/cost_comparison.hpp"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -7,8 +7,8 @@ namespace trimtab::tools {
 namespace {
 
 constexpr Seconds hour = 3600;
-constexpr Seconds shortest_silence = 1;
-constexpr Seconds longest_silence = 600;
+constexpr Seconds min_log_interval = 1;
+constexpr Seconds max_log_interval = 600;
 
 std::string describe(const std::map<std::string, std::int64_t>& nodes) {
     std::string text;
@@ -18,50 +18,50 @@ std::string describe(const std::map<std::string, std::int64_t>& nodes) {
 
 }  // namespace
 
-void Accounts::enter(Entry entry, const Rules& rules, Seconds now) {
+void CostComparison::add_sample(Sample sample, const Rules& rules, Seconds now) {
     const std::scoped_lock lock(mutex_);
-    if (!entered_at_ && compared_ == 0) since_ = now;
-    const Seconds passed = now - entered_at_.value_or(now);
-    entered_at_ = now;
+    if (!sampled_at_ && compared_ == 0) since_ = now;
+    const Seconds passed = now - sampled_at_.value_or(now);
+    sampled_at_ = now;
     compared_ += passed;
-    if (!latest_.all_seated) unserved_ += passed;
+    if (!latest_.all_placed) unserved_ += passed;
 
-    const auto charge = [&](Bill& bill, const std::map<std::string, std::int64_t>& nodes) {
-        bill.cost += std::exchange(bill.per_hour, 0) * passed / hour;
+    const auto charge = [&](Cost& total, const std::map<std::string, std::int64_t>& nodes) {
+        total.cost += std::exchange(total.per_hour, 0) * passed / hour;
         for (const auto& [name, count] : nodes) {
             const NodeType* type = rules.find_type(name);
             if (type != nullptr && type->price) {
-                bill.per_hour += *type->price * static_cast<double>(count);
+                total.per_hour += *type->price * static_cast<double>(count);
             } else if (unpriced_.insert(name).second) {
                 spdlog::warn("Node type '{}' has no price, so the comparison counts it as free.", name);
             }
         }
     };
-    charge(would_, entry.would.nodes);
-    charge(actual_, entry.actual.nodes);
-    charge(ahead_, entry.ahead);
+    charge(would_, sample.would.nodes);
+    charge(actual_, sample.actual.nodes);
+    charge(ahead_, sample.ahead);
 
-    news_ |= entry.would != latest_.would || entry.actual != latest_.actual;
-    latest_ = std::move(entry);
-    if (now - logged_at_ < (news_ ? shortest_silence : longest_silence)) return;
+    changed_ |= sample.would != latest_.would || sample.actual != latest_.actual;
+    latest_ = std::move(sample);
+    if (now - logged_at_ < (changed_ ? min_log_interval : max_log_interval)) return;
     spdlog::info("{}", state());
     logged_at_ = now;
-    news_ = false;
+    changed_ = false;
 }
 
-std::string Accounts::state() const {
+std::string CostComparison::state() const {
     return fmt::format(
         "Trimtab would have {} at {:.2f} an hour ({:.2f} so far); the cluster has {} at {:.2f} ({:.2f}).",
         describe(latest_.would.nodes), would_.per_hour, would_.cost, describe(latest_.actual.nodes), actual_.per_hour,
         actual_.cost);
 }
 
-Value Accounts::status() const {
-    const auto side_of = [](const Side& side, const Bill& bill) {
+Value CostComparison::status() const {
+    const auto side_of = [](const Side& side, const Cost& total) {
         Value nodes = Value::table();
         for (const auto& [type, count] : side.nodes) nodes.set(type, count);
-        return Value::table({{"cost", bill.cost},
-                             {"cost_per_hour", bill.per_hour},
+        return Value::table({{"cost", total.cost},
+                             {"cost_per_hour", total.per_hour},
                              {"launches", side.launches},
                              {"removals", side.removals},
                              {"nodes", nodes}});
@@ -76,7 +76,7 @@ Value Accounts::status() const {
                          {"unpriced", Value::list({unpriced_.begin(), unpriced_.end()})}});
 }
 
-void Accounts::log_summary() const {
+void CostComparison::log_summary() const {
     const std::scoped_lock lock(mutex_);
     std::string text = fmt::format(
         "Summary of {:.0f} s: Trimtab would have launched {} node(s), removed {} and spent {:.2f}, {:.2f} of it while "
