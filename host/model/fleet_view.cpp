@@ -23,6 +23,7 @@ FleetNode view_of(const Rules& rules, const Node& node, std::optional<std::size_
             .price = node.price || type == nullptr ? node.price : type->price,
             .age = node.age,
             .idle = node.idle,
+            .idle_timeout = node.idle_timeout,
             .total = node.total,
             .available = node.available,
             .labels = node.labels,

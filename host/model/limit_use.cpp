@@ -33,12 +33,15 @@ void LimitUse::add(const NodeType& type, const Resources& size, double price, st
     all_hosts_ += hosts;
 }
 
-std::string LimitUse::excess(const NodeType& type) const {
+bool LimitUse::over_max_workers(const NodeType* type) const {
+    return all_hosts_ > rules_.max_workers || (type != nullptr && hosts(type->name) > type->max_workers);
+}
+
+std::string LimitUse::excess(const NodeType& type, const Resources& size) const {
     if (hosts(type.name) > type.max_workers) return "the max_workers of " + type.name;
     if (all_hosts_ > rules_.max_workers) return "the cluster's max_workers";
     for (const auto& [name, left] : resources_left_) {
-        const bool counts = amount_of(type.resources, name) > 0 || amount_of(type.leader_resources, name) > 0;
-        if (counts && left < 0) return "limits.resources." + name;
+        if (left < 0 && per_slice(type, size, name) > 0) return "limits.resources." + name;
     }
     // The planner adds the same prices up in another order.
     const std::optional<double>& cap = rules_.limits.cost_per_hour;

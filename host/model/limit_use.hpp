@@ -20,8 +20,11 @@ public:
     void add(const Node& node, bool placed);
     void add(const NodeType& type, const Resources& size, double price, std::int64_t hosts);
 
-    /// The limit that is exceeded among those that the type counts against, in words; empty if none is.
-    std::string excess(const NodeType& type) const;
+    /// The limit that is exceeded among those that hosts of this type and size count against, in words; empty if none
+    /// is.
+    std::string excess(const NodeType& type, const Resources& size) const;
+    /// Whether the type's hosts, or the cluster's, are more than `max_workers`. `type` may be null.
+    bool over_max_workers(const NodeType* type) const;
     /// How many more hosts of the type, of this size, all the limits allow.
     std::int64_t room(const NodeType& type, const Resources& size) const;
 

@@ -20,14 +20,26 @@ bool names_only_what_exists(const Plan& plan, const Rules& rules, const Snapshot
            std::ranges::all_of(plan.over_limit, is_node);
 }
 
-std::string fault_in_terminations(const Plan& plan, const Snapshot& snapshot, const std::vector<bool>& leaves) {
+/// Why the node may not go for that reason; empty if it may. `use` is that of all the nodes.
+std::string_view objection_to(const Node& node, Termination::Reason reason, const Rules& rules, const LimitUse& use) {
+    if (node.head) return "is the head";
+    if (node.state != Node::State::running) return {};
+    if (reason != Termination::Reason::max_workers) return node.expired() ? "" : "is busy, or within its idle timeout";
+    if (node.holds_bundle) return "holds a gang's bundle";
+    return use.over_max_workers(rules.find_type(node.type)) ? "" : "is within max_workers";
+}
+
+std::string fault_in_terminations(const Plan& plan, const Rules& rules, const Snapshot& snapshot,
+                                  const std::vector<bool>& leaves) {
+    if (plan.terminate.empty()) return {};
+    LimitUse use(rules);
+    for (const Node& node : snapshot.nodes) use.add(node);
     std::set<std::string_view> slices;
     for (const auto& [index, reason] : plan.terminate) {
         const Node& node = snapshot.nodes[index];
-        if (node.head) return "it removes the head";
-        const bool busy = node.state == Node::State::running && node.idle == 0;
-        if (busy && reason != Termination::Reason::max_workers)
-            return fmt::format("it removes the busy node {}", node.id);
+        const std::string_view objection =
+            snapshot.frozen_types.contains(node.type) ? "is on hold" : objection_to(node, reason, rules, use);
+        if (!objection.empty()) return fmt::format("it removes {}, which {}", node.id, objection);
         if (!node.group.empty()) slices.insert(node.group);
     }
     for (std::size_t index = 0; !slices.empty() && index < snapshot.nodes.size(); ++index) {
@@ -54,7 +66,8 @@ std::string excess_of_launches(const Plan& plan, const Rules& rules, const Snaps
         use.add(type, real_size(type, sizes), bought.second, bought.first);
     }
     for (const auto& [index, bought] : hosts_and_prices) {
-        if (std::string excess = use.excess(rules.node_types[index]); !excess.empty()) return excess;
+        const NodeType& type = rules.node_types[index];
+        if (std::string excess = use.excess(type, real_size(type, sizes)); !excess.empty()) return excess;
     }
     return {};
 }
@@ -83,7 +96,7 @@ LimitUse use_after(const std::vector<bool>& leaves, const Rules& rules, const Sn
 std::string fault_in(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
     if (!names_only_what_exists(plan, rules, snapshot)) return "it names a node or a type that does not exist";
     const std::vector<bool> leaves = terminated_nodes(plan, snapshot);
-    if (std::string fault = fault_in_terminations(plan, snapshot, leaves); !fault.empty()) return fault;
+    if (std::string fault = fault_in_terminations(plan, rules, snapshot, leaves); !fault.empty()) return fault;
     if (plan.launch.empty()) return {};
 
     std::map<std::uint32_t, std::int64_t> hosts;
@@ -152,7 +165,7 @@ bool within_limits(const NodeType& type, const Rules& rules, const Snapshot& sna
         if (node.state != Node::State::queued) use.add(node, false);
         priced = priced || (node.type == type.name && node.price);
     }
-    return use.excess(type).empty() && (priced || !rules.limits.cost_per_hour);
+    return use.excess(type, real_size(type, snapshot.sizes)).empty() && (priced || !rules.limits.cost_per_hour);
 }
 
 }  // namespace trimtab::host

@@ -80,7 +80,7 @@ void Decider::decide(Snapshot snapshot, Seconds report_period) {
     const std::vector<StrategyAdvice> answers = ask_strategies(snapshot);
     notes_ = apply_advice(answers, snapshot);
     Plan plan = make_plan_(rules, snapshot);
-    replacer_.review(snapshot, plan);
+    removals_.add(context_.now, replacer_.review(snapshot, plan));
     replacer_.consider(answers, snapshot, plan);
     planned_ = std::move(snapshot);
     plan_ = std::move(plan);
@@ -88,7 +88,9 @@ void Decider::decide(Snapshot snapshot, Seconds report_period) {
 
     demand_.planned(planned_, plan_, context_.now);
     for (const Node& node : planned_.nodes) {
-        if (node.can_cordon) fleet_.find(node.worker)->cordoned = node.cordoned;
+        // Work that landed on a node while its replacement boots would have had no room bought for it.
+        if (node.worker != 0)
+            fleet_.find(node.worker)->cordoned = node.cordoned || node.replacement == Node::Replacement::awaited;
     }
     removals_.add(context_.now,
                   remover_.follow(planned_, plan_, report_period, [&] { return with_all_demand(planned_, all); }));
@@ -124,7 +126,8 @@ void Decider::schedule_next_round() {
     review_at_ = context_.now + (at_rest ? review_at_rest : review_with_unmet_work);
     if (plan_.review_at) context_.plan_by(*plan_.review_at);
     for (const Node& node : planned_.nodes) {
-        if (node.idle > 0 && !node.expired()) context_.plan_by(context_.now + node.idle_timeout - node.idle);
+        if (node.worker != 0 && node.state == Node::State::running && node.idle > 0 && !node.expired())
+            context_.plan_by(context_.now + node.idle_timeout - node.idle);
     }
 }
 

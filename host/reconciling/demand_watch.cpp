@@ -86,6 +86,11 @@ void DemandWatch::Least::lower_past(std::int64_t by) {
     current_ = std::max<std::int64_t>(0, current_ - by);
 }
 
+void DemandWatch::reset() {
+    served_.clear();
+    for (auto& [name, track] : tracks_) track = {.overdue = std::move(track.overdue), .first_seen = track.first_seen};
+}
+
 void DemandWatch::served(const Assignment& assignment) {
     for (const AssignedWork& assigned : assignment) {
         served_[assigned.fingerprint] = std::min(served_[assigned.fingerprint] + assigned.count, max_count);

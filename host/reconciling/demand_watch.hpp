@@ -25,8 +25,8 @@ public:
     std::optional<Unconfirmed> confirm(const Rules& rules, Snapshot& snapshot, Seconds report_period, Seconds now);
     /// Notes which work the plan left to running nodes.
     void planned(const Snapshot& snapshot, const Plan& plan, Seconds now);
-    /// After a gap in the observations.
-    void reset() { *this = {}; }
+    /// After a gap in the observations. How long work has waited is kept, or gaps could put off `max_hold_s` for ever.
+    void reset();
 
 private:
     /// The least count over a sliding window.

@@ -242,23 +242,41 @@ void Fleet::kill(Worker& worker, Grounds grounds, std::string_view reason) {
     set_grounds(worker, grounds);
 }
 
-void Fleet::begin_removal(Worker& worker, Removal removal) {
+/// A restart drops what is only proposed, so that is not worth a write.
+void Fleet::set_removal(Worker& worker, std::optional<Removal> removal) {
     if (worker.unwanted()) return;
+    const bool was_deferred = worker.in_phase(Removal::Phase::deferred);
     worker.removal = std::move(removal);
-    save(worker);
+    if (was_deferred || worker.in_phase(Removal::Phase::deferred)) save(worker);
+}
+
+void Fleet::begin_removal(Worker& worker, Removal removal) {
+    set_removal(worker, std::move(removal));
 }
 
 void Fleet::withdraw_removal(Worker& worker) {
-    if (!worker.removal || worker.unwanted()) return;
-    worker.removal.reset();
-    save(worker);
+    set_removal(worker, std::nullopt);
 }
 
-void Fleet::decide_removal(Worker& worker) const {
+void Fleet::complete_replacement(Worker& worker) {
+    worker.removal->phase = Removal::Phase::decided;
+    fire(worker, Trigger::remove);
+    context_.notices.tally("Removing", worker.node_type, "replaced");
+}
+
+void Fleet::give_up_replacement(const Worker& worker) {
+    if (worker.unwanted() || !worker.leaves_for(Removal::Reason::replaced)) return;
+    context_.changed({.kind = FleetChange::Kind::not_replaced,
+                      .worker = worker.id,
+                      .node_type = worker.node_type,
+                      .message = "it went out of service first"});
+}
+
+void Fleet::decide_removal(Worker& worker) {
     if (worker.unwanted()) return;
-    // What was only proposed is not why it goes now, unless the caller says so.
-    if (!worker.in_phase(Removal::Phase::deferred)) worker.removal = Removal{};
-    if (!worker.leaves_for(Removal::Reason::max_workers)) worker.removal->since = context_.now;
+    give_up_replacement(worker);
+    // What was only proposed is not why it goes now, but the time that it was over a limit still counts.
+    if (!worker.leaves_for(Removal::Reason::max_workers)) worker.removal = Removal{.since = context_.now};
     worker.removal->phase = Removal::Phase::decided;
 }
 
@@ -311,6 +329,7 @@ void Fleet::enter(Worker& worker, WorkerState state) {
         if (state == draining && worker.unwanted()) worker.removal->since = context_.now;
         decide_removal(worker);
     } else if (!is_awaited(before) || !worker.unwanted()) {
+        give_up_replacement(worker);
         worker.removal.reset();
     }
     if (before == starting && state == running) tell_strategies(worker, FleetChange::Kind::joined);

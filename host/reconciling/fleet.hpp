@@ -52,7 +52,9 @@ public:
 
     /// Starts a removal that is not decided yet, in place of any other such. The worker stays in service.
     void begin_removal(Worker& worker, Removal removal);
-    /// Ends it, unless it is decided.
+    /// Drains a worker whose replacement was awaited.
+    void complete_replacement(Worker& worker);
+    /// Ends a removal that is not decided.
     void withdraw_removal(Worker& worker);
     /// Whether its node has agreed to drain because it had no work.
     void set_emptied(Worker& worker, bool emptied);
@@ -80,7 +82,9 @@ private:
     Worker& adopt(const std::string& provider, const Machine& machine);
     bool fill_in_from_type(Worker& worker) const;
     void name_slice(Worker& worker, const std::string& group);
-    void decide_removal(Worker& worker) const;
+    void decide_removal(Worker& worker);
+    void set_removal(Worker& worker, std::optional<Removal> removal);
+    void give_up_replacement(const Worker& worker);
     void tell_strategies(const Worker& worker, FleetChange::Kind kind);
     void enter(Worker& worker, WorkerState state);
     void save(const Worker& worker);

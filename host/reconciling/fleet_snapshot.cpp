@@ -61,11 +61,12 @@ Node joined_node(const Worker& worker, ReconcilerContext& context) {
         node.replacement = worker.unwanted() ? Node::Replacement::ready : Node::Replacement::awaited;
     }
     if (worker.unwanted() || node.replacement != Node::Replacement::none) node.state = Node::State::draining;
-    node.can_cordon = worker.member->can_cordon;
     node.cordoned = worker.member->cordoned;
     node.measured = worker.identified && worker.definition == type_registry.definition(worker.node_type);
     // The cluster's idle clock starts before the node joins, and runs on through a refused drain.
     const Seconds age = context.now - worker.since;
+    // A new node has to take the work that it was bought for, and a bundle is of no use on a node that takes none.
+    node.can_cordon = worker.member->can_cordon && age >= context.settings.min_age && !node.holds_bundle;
     if (node.idle > 0) context.wake_by(worker.since + context.settings.min_age);
     node.idle = worker.state == WorkerState::running && age >= context.settings.min_age ? std::min(node.idle, age) : 0;
     return node;

@@ -32,39 +32,51 @@ std::map<WorkerId, std::vector<std::uint32_t>> Replacer::awaited(const Snapshot&
 }
 
 std::string Replacer::reason_to_lapse(const Node& node, NextPlace place) {
-    if (node.holds_bundle) return fmt::format("{} now holds a gang's bundle", node.id);
+    if (std::string pin = what_pins(node, context_.type_registry.rules()); !pin.empty()) return pin;
     // To buy again could cost more than was found to be worth it, such as on demand in place of spot.
     if (place == NextPlace::none) return "a launch has failed, or other work has taken the room";
     if (place == NextPlace::running_node) return {};
     const Seconds deadline = fleet_.find(node.worker)->removal->deadline;
-    context_.wake_by(deadline);
-    return context_.now >= deadline ? "the new nodes did not join in time" : "";
+    if (context_.now >= deadline) return "the new nodes did not join in time";
+    context_.plan_by(deadline);
+    return {};
 }
 
-void Replacer::review(Snapshot& snapshot, Plan& plan) {
-    std::map<WorkerId, NextPlace> places = next_places(snapshot, plan);
-    const auto proposals = awaited(snapshot);
-    for (const auto& [proposal, nodes] : proposals) {
+bool Replacer::lapse_failed(const std::map<WorkerId, NextPlace>& places, Snapshot& snapshot) {
+    bool lapsed = false;
+    for (const auto& [proposal, nodes] : awaited(snapshot)) {
         for (const std::uint32_t index : nodes) {
-            const std::string reason = reason_to_lapse(snapshot.nodes[index], places[snapshot.nodes[index].worker]);
+            const std::string reason = reason_to_lapse(snapshot.nodes[index], places.at(snapshot.nodes[index].worker));
             if (reason.empty()) continue;
             lapse(nodes, reason, snapshot);
-            plan = make_plan_(context_.type_registry.rules(), snapshot);
-            return review(snapshot, plan);
+            lapsed = true;
+            break;
         }
     }
+    return lapsed;
+}
+
+std::int64_t Replacer::review(Snapshot& snapshot, Plan& plan) {
+    if (awaited(snapshot).empty()) return 0;
+    const Rules& rules = context_.type_registry.rules();
+    std::map<WorkerId, NextPlace> places;
+    while (lapse_failed(places = next_places(rules, snapshot, plan), snapshot)) plan = make_plan_(rules, snapshot);
+
+    std::int64_t draining = 0;
     const auto is_ready = [&](std::uint32_t index) {
         return places[snapshot.nodes[index].worker] == NextPlace::running_node;
     };
-    for (const auto& [proposal, nodes] : proposals) {
+    for (const auto& [proposal, nodes] : awaited(snapshot)) {
         if (!std::ranges::all_of(nodes, is_ready)) continue;
         for (const std::uint32_t index : nodes) {
             Node& node = snapshot.nodes[index];
             node.replacement = Node::Replacement::ready;
-            fleet_.remove(*fleet_.find(node.worker), Trigger::remove, Removal::Reason::replaced);
+            fleet_.complete_replacement(*fleet_.find(node.worker));
             tell(FleetChange::Kind::replaced, node, "");
         }
+        draining += std::ssize(nodes);
     }
+    return draining;
 }
 
 void Replacer::lapse(const std::vector<std::uint32_t>& nodes, const std::string& reason, Snapshot& snapshot) {
@@ -80,21 +92,22 @@ void Replacer::lapse(const std::vector<std::uint32_t>& nodes, const std::string&
 }
 
 void Replacer::consider(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot, Plan& plan) {
+    const Rules& rules = context_.type_registry.rules();
     int trials = 0;
     for (const StrategyAdvice& answer : answers) {
         for (const Advice::Replace& proposal : answer.advice.replace) {
-            ReplacementTrial trial =
-                ++trials > most_trials_in_a_round
-                    ? ReplacementTrial{"the round has had too many proposals"}
-                    : try_replacement(proposal, context_.type_registry.rules(), snapshot, plan, make_plan_);
-            if (!trial.refusal.empty()) {
-                for (const std::uint32_t index : proposal.nodes)
-                    tell(FleetChange::Kind::not_replaced, snapshot.nodes[index], trial.refusal);
+            ReplacementTrial trial{obstacle_to(proposal, rules, snapshot)};
+            if (trial.refusal.empty() && ++trials > most_trials_in_a_round)
+                trial.refusal = "the round has had too many proposals";
+            if (trial.refusal.empty()) trial = try_replacement(proposal, rules, snapshot, plan, make_plan_);
+            if (trial.refusal.empty() && !proposal.quote) {
+                accept(answer.strategy, proposal, trial);
+                snapshot = std::move(trial.snapshot);
+                plan = std::move(trial.plan);
                 continue;
             }
-            accept(answer.strategy, proposal, trial);
-            snapshot = std::move(trial.snapshot);
-            plan = std::move(trial.plan);
+            const auto outcome = trial.refusal.empty() ? FleetChange::Kind::quoted : FleetChange::Kind::not_replaced;
+            for (const std::uint32_t index : proposal.nodes) tell(outcome, snapshot.nodes[index], trial.refusal);
         }
     }
 }
@@ -115,6 +128,8 @@ void Replacer::accept(const std::string& strategy, const Advice::Replace& propos
         decision.add(node.type, strategy + ": " + removal.details);
     }
     context_.decisions.push_back(std::move(decision));
+    // If nothing had to be bought, the next round finds it ready.
+    context_.plan_by(context_.now + 1);
 }
 
 void Replacer::tell(FleetChange::Kind outcome, const Node& node, const std::string& message) {

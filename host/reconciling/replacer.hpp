@@ -16,7 +16,8 @@ public:
     /// Adds the displaced work of every node that is interrupted or being replaced.
     void show_displaced_work(Snapshot& snapshot);
     /// Moves on the replacements that are under way. If one lapses, the snapshot and the plan become those without it.
-    void review(Snapshot& snapshot, Plan& plan);
+    /// Returns how many nodes begin to drain.
+    std::int64_t review(Snapshot& snapshot, Plan& plan);
     /// Tries the new proposals. The snapshot and the plan become those with the ones that are accepted.
     void consider(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot, Plan& plan);
     /// One for each replacement that is under way.
@@ -26,6 +27,8 @@ private:
     /// The indices of the old nodes, by the proposal that they belong to.
     std::map<WorkerId, std::vector<std::uint32_t>> awaited(const Snapshot& snapshot);
     std::string reason_to_lapse(const Node& node, NextPlace place);
+    /// Returns whether any did.
+    bool lapse_failed(const std::map<WorkerId, NextPlace>& places, Snapshot& snapshot);
     void lapse(const std::vector<std::uint32_t>& nodes, const std::string& reason, Snapshot& snapshot);
     void accept(const std::string& strategy, const Advice::Replace& proposal, const ReplacementTrial& trial);
     void tell(FleetChange::Kind outcome, const Node& node, const std::string& message);

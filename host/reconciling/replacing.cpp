@@ -9,35 +9,16 @@
 namespace trimtab::host {
 namespace {
 
-/// A node whose remaining work is only left to finish disturbs nobody.
-bool is_disturbed(const Node& node, const Rules& rules) {
-    if (node.replacement != Node::Replacement::ready) return node.replacement == Node::Replacement::awaited;
-    return std::ranges::any_of(running_work(node, rules.find_type(node.type)), &RunningWork::restartable);
+/// A drained node would wait for such an actor, and be billed, for ever.
+bool holds_fixed_actor(const Node& node, const NodeType* type) {
+    const auto is_actor = [](const RunningWork& work) { return work.kind == RunningWork::Kind::actor; };
+    if (std::ranges::none_of(node.work, is_actor)) return node.holds_actor && (type == nullptr || !type->restartable);
+    return std::ranges::any_of(node.work, [&](const RunningWork& work) { return is_actor(work) && !work.restartable; });
 }
 
 std::int64_t most_disturbed(const Rules& rules, const Snapshot& snapshot) {
     const auto workers = std::ssize(snapshot.nodes) - std::ranges::count(snapshot.nodes, 0, &Node::worker);
     return rules.limits.disturbed_nodes.value_or(std::max<std::int64_t>(2, workers / 10));
-}
-
-std::string obstacle_to(const std::set<std::uint32_t>& old_nodes, const Rules& rules, const Snapshot& snapshot) {
-    std::set<std::string_view> slices;
-    for (const std::uint32_t index : old_nodes) {
-        const Node& node = snapshot.nodes[index];
-        if (node.worker == 0 || node.state != Node::State::running)
-            return fmt::format("{} is no running worker", node.id);
-        if (node.holds_bundle) return fmt::format("{} holds a gang's bundle", node.id);
-        if (snapshot.frozen_types.contains(node.type)) return fmt::format("the provider of {} cannot be read", node.id);
-        if (!node.group.empty()) slices.insert(node.group);
-    }
-    std::int64_t disturbed = std::ssize(old_nodes);
-    for (std::uint32_t index = 0; index < snapshot.nodes.size(); ++index) {
-        const Node& node = snapshot.nodes[index];
-        if (slices.contains(node.group) && !old_nodes.contains(index)) return "it takes only part of a slice";
-        disturbed += is_disturbed(node, rules) ? 1 : 0;
-    }
-    const std::int64_t most = most_disturbed(rules, snapshot);
-    return disturbed > most ? fmt::format("limits.disturbed_nodes is {}", most) : "";
 }
 
 Sum unmet_count(const Plan& plan) {
@@ -56,11 +37,60 @@ double cost_of_spare_nodes_used(const Plan& plan, const Rules& rules, const Snap
     return cost;
 }
 
+/// Whether the plan counts on hosts that have yet to join for a minimum or for headroom.
+bool awaits_room(const Snapshot& snapshot, const Plan& plan) {
+    const auto keeps_room = [](const auto& row) {
+        return std::ranges::any_of(row.holds, [](const Hold& hold) { return !hold.work.is_real(); });
+    };
+    return std::ranges::any_of(plan.launch, keeps_room) || std::ranges::any_of(plan.reuse, [&](const Reuse& reuse) {
+               return !snapshot.nodes[reuse.node].joined() && keeps_room(reuse);
+           });
+}
+
+bool is_below_min_workers(const NodeType* type, const Snapshot& snapshot) {
+    const auto serves = [&](const Node& node) {
+        return node.state == Node::State::running && !node.head && node.type == type->name;
+    };
+    return type != nullptr && type->min_workers > 0 &&
+           std::ranges::count_if(snapshot.nodes, serves) < type->min_workers;
+}
+
 }  // namespace
 
-void add_displaced_work(const Rules& rules, const Node& node, bool interrupted, std::vector<WaitingDemand>& demand) {
+std::string obstacle_to(const Advice::Replace& proposal, const Rules& rules, const Snapshot& snapshot) {
+    const std::set old_nodes(proposal.nodes.begin(), proposal.nodes.end());
+    std::set<std::string_view> slices;
+    for (const std::uint32_t index : old_nodes) {
+        const Node& node = snapshot.nodes[index];
+        if (node.worker == 0 || node.state != Node::State::running)
+            return fmt::format("{} is no running worker", node.id);
+        if (std::string pin = what_pins(node, rules); !pin.empty()) return pin;
+        if (snapshot.frozen_types.contains(node.type)) return fmt::format("the provider of {} cannot be read", node.id);
+        if (!node.group.empty()) slices.insert(node.group);
+    }
+    std::int64_t disturbed = std::ssize(old_nodes);
+    for (std::uint32_t index = 0; index < snapshot.nodes.size(); ++index) {
+        const Node& node = snapshot.nodes[index];
+        if (slices.contains(node.group) && !old_nodes.contains(index)) return "it takes only part of a slice";
+        disturbed += node.replacement != Node::Replacement::none ? 1 : 0;
+    }
+    if (proposal.quote) return {};
+    if (std::ssize(old_nodes) > rules.limits.removals_per_minute - snapshot.recent_removals)
+        return "limits.removals_per_minute has been reached";
+    const std::int64_t most = most_disturbed(rules, snapshot);
+    return disturbed > most ? fmt::format("limits.disturbed_nodes is {}", most) : "";
+}
+
+std::string what_pins(const Node& node, const Rules& rules) {
+    if (node.holds_bundle) return fmt::format("{} holds a gang's bundle", node.id);
+    return holds_fixed_actor(node, rules.find_type(node.type))
+               ? fmt::format("{} holds an actor that is not restartable", node.id)
+               : "";
+}
+
+void add_displaced_work(const Rules& rules, const Node& node, bool all, std::vector<WaitingDemand>& demand) {
     for (RunningWork& work : running_work(node, rules.find_type(node.type))) {
-        if (work.demand.request.resources.empty() || !(interrupted || work.restartable)) continue;
+        if (work.demand.request.resources.empty() || !(all || work.restartable)) continue;
         demand.push_back({std::move(work.demand)});
         demand.back().displaced_from = node.worker;
     }
@@ -68,15 +98,14 @@ void add_displaced_work(const Rules& rules, const Node& node, bool interrupted, 
 
 ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& rules, const Snapshot& snapshot,
                                  const Plan& plan, const PlanFunction& make_plan) {
-    const std::set old_nodes(proposal.nodes.begin(), proposal.nodes.end());
-    if (std::string obstacle = obstacle_to(old_nodes, rules, snapshot); !obstacle.empty()) return {std::move(obstacle)};
+    if (std::string obstacle = obstacle_to(proposal, rules, snapshot); !obstacle.empty()) return {std::move(obstacle)};
 
     ReplacementTrial trial{.snapshot = snapshot};
-    for (const std::uint32_t index : old_nodes) {
+    for (const std::uint32_t index : std::set(proposal.nodes.begin(), proposal.nodes.end())) {
         Node& node = trial.snapshot.nodes[index];
         node.state = Node::State::draining;
         node.replacement = Node::Replacement::awaited;
-        add_displaced_work(rules, node, false, trial.snapshot.demand);
+        add_displaced_work(rules, node, proposal.quote, trial.snapshot.demand);
         trial.saving += price_of(node, rules.find_type(node.type));
     }
     trial.plan = make_plan(rules, trial.snapshot);
@@ -89,6 +118,8 @@ ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& r
 
     trial.saving += plan.cost_per_hour + cost_of_spare_nodes_used(plan, rules, snapshot);
     trial.saving -= trial.plan.cost_per_hour + cost_of_spare_nodes_used(trial.plan, rules, snapshot);
+    if (trial.saving <= money_tolerance && trial.plan.launch != plan.launch)
+        return {"the new nodes would cost no less"};
     if (trial.saving + money_tolerance < proposal.least_saving) {
         return {fmt::format("it would save {:.4g} an hour, which is less than {:.4g}", trial.saving,
                             proposal.least_saving)};
@@ -96,8 +127,14 @@ ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& r
     return trial;
 }
 
-std::map<WorkerId, NextPlace> next_places(const Snapshot& snapshot, const Plan& plan) {
+std::map<WorkerId, NextPlace> next_places(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
     std::map<WorkerId, NextPlace> places;
+    const bool room_is_coming = awaits_room(snapshot, plan);
+    for (const Node& node : snapshot.nodes) {
+        if (node.replacement != Node::Replacement::awaited) continue;
+        const bool waits = room_is_coming || is_below_min_workers(rules.find_type(node.type), snapshot);
+        places[node.worker] = waits ? NextPlace::coming_node : NextPlace::running_node;
+    }
     const auto note = [&](WorkRef work, NextPlace place) {
         if (work.kind != WorkRef::Kind::demand || snapshot.demand[work.index].displaced_from == 0) return;
         NextPlace& worst = places[snapshot.demand[work.index].displaced_from];

@@ -7,8 +7,14 @@
 namespace trimtab::host {
 
 /// Adds the work that has to leave a node as demand, so that its next place is ready by the time that it needs one.
-/// That is all of it if the cloud is taking the machine back, and otherwise what is restartable.
-void add_displaced_work(const Rules& rules, const Node& node, bool interrupted, std::vector<WaitingDemand>& demand);
+/// That is `all` of it, as when the cloud is taking the machine back, or else what is restartable.
+void add_displaced_work(const Rules& rules, const Node& node, bool all, std::vector<WaitingDemand>& demand);
+
+/// The work that rules out draining the node, in words; empty if there is none.
+std::string what_pins(const Node& node, const Rules& rules);
+
+/// Why the proposal cannot be begun, whatever it would save; empty if it can.
+std::string obstacle_to(const Advice::Replace& proposal, const Rules& rules, const Snapshot& snapshot);
 
 /// A strategy's proposal, tried on a copy of the snapshot.
 struct ReplacementTrial {
@@ -25,7 +31,8 @@ ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& r
 /// Where a plan puts the work that is displaced from a worker. A later value outweighs an earlier one.
 enum class NextPlace { running_node, coming_node, none };
 
-/// Workers with no displaced work are left out.
-std::map<WorkerId, NextPlace> next_places(const Snapshot& snapshot, const Plan& plan);
+/// For each worker whose replacement is awaited. Its part in a minimum, in headroom or in `min_workers` counts as its
+/// work.
+std::map<WorkerId, NextPlace> next_places(const Rules& rules, const Snapshot& snapshot, const Plan& plan);
 
 }  // namespace trimtab::host

@@ -55,10 +55,11 @@ void Reconciler::time_out_drain(Worker& worker) {
     if (member->state == Member::State::draining && (found_idle || member->idle >= context_.settings.drain_timeout)) {
         Fleet::set_grounds(worker, Grounds::drained_idle);
         fleet_.fire(worker, Trigger::timeout);
-    } else if (context_.now - worker.since >= context_.settings.terminate_timeout &&
-               !worker.leaves_for(Removal::Reason::replaced)) {
+    } else if (context_.now - worker.since >= context_.settings.terminate_timeout) {
+        const bool replaced = worker.leaves_for(Removal::Reason::replaced);
         context_.notices.warn_once(fmt::format(
-            "Node {} is still draining. Only force_after_s ends a node that may have work.", worker.node_id));
+            "Node {} is still draining. {}", worker.node_id,
+            replaced ? "Its work is left to finish." : "Only force_after_s ends a node that may have work."));
     }
 }
 

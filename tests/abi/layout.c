@@ -77,12 +77,13 @@ IS(FAILURE_OTHER, 0); IS(FAILURE_CAPACITY, 1); IS(FAILURE_QUOTA, 2); IS(FAILURE_
     IS(FAILURE_BOOT, 5); IS(FAILURE_THROTTLED, 6);
 
 /* fleet.h */
-GROWS(fleet_node, FLEET_NODE, 168); AT(fleet_node, state, 4, 4); AT(fleet_node, flags, 8, 8);
+GROWS(fleet_node, FLEET_NODE, 176); AT(fleet_node, state, 4, 4); AT(fleet_node, flags, 8, 8);
     AT(fleet_node, worker, 16, 8); AT(fleet_node, type, 24, 8); AT(fleet_node, id, 32, 16);
     AT(fleet_node, slice, 48, 16); AT(fleet_node, zone, 64, 16); AT(fleet_node, price, 80, 8);
-    AT(fleet_node, age, 88, 8); AT(fleet_node, idle, 96, 8); AT(fleet_node, total, 104, 16);
-    AT(fleet_node, available, 120, 16); AT(fleet_node, labels, 136, 16); AT(fleet_node, work, 152, 8);
-    AT(fleet_node, work_count, 160, 8);
+    AT(fleet_node, age, 88, 8); AT(fleet_node, idle, 96, 8); AT(fleet_node, idle_timeout, 104, 8);
+    AT(fleet_node, total, 112, 16);
+    AT(fleet_node, available, 128, 16); AT(fleet_node, labels, 144, 16); AT(fleet_node, work, 160, 8);
+    AT(fleet_node, work_count, 168, 8);
 GROWS(fleet_type, FLEET_TYPE, 48); AT(fleet_type, padding, 4, 4); AT(fleet_type, node_type, 8, 8);
     AT(fleet_type, failure, 16, 8); AT(fleet_type, hosts, 24, 8); AT(fleet_type, room, 32, 8);
     AT(fleet_type, boot_time, 40, 8);

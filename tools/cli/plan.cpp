@@ -28,6 +28,7 @@ void add_replacements(const std::vector<StrategyAdvice>& answers, const Rules& r
     const PlanFunction make_plan = [&](const Rules&, const Snapshot& tried) { return planner.plan(rules, tried); };
     for (const StrategyAdvice& answer : answers) {
         for (const Advice::Replace& proposal : answer.advice.replace) {
+            if (proposal.quote) continue;
             const ReplacementTrial trial = try_replacement(proposal, rules, snapshot, plan, make_plan);
             const std::string outcome = trial.refusal.empty()
                                             ? fmt::format("would be replaced, to save {:.4g} an hour", trial.saving)

@@ -30,6 +30,7 @@ struct FleetNode {
     std::optional<double> price{};
     Seconds age = 0;
     Seconds idle = 0;
+    Seconds idle_timeout = 0;
     Resources total{};
     Resources available{};
     Labels labels{};

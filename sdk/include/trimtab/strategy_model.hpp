@@ -29,6 +29,7 @@ struct FleetChange {
         work_ended = TRIMTAB_CHANGE_WORK_ENDED,
         replaced = TRIMTAB_CHANGE_REPLACED,
         not_replaced = TRIMTAB_CHANGE_NOT_REPLACED,
+        quoted = TRIMTAB_CHANGE_QUOTED,
     };
 
     Kind kind = Kind::lost;
@@ -68,6 +69,7 @@ struct Advice {
         double least_saving = 0;
         Seconds timeout = 900;
         std::string reason{};
+        bool quote = false;
 
         bool operator==(const Replace&) const = default;
     };

@@ -37,6 +37,17 @@ TEST_P(Checks, ABadPlanIsRefusedWithAnAlarm) {
     EXPECT_THAT(cluster.drains, IsEmpty());
 }
 
+TEST_F(World, APlanThatRemovesPartOfASliceIsRefused) {
+    rules.node_types[0].hosts = 2;
+    grow_to(2);
+    plan = [](const host::Rules&, const host::Snapshot&) { return removing(1); };
+    rules.max_workers = 1;
+    loop->set_rules(rules);
+    run(5);
+    EXPECT_THAT(alarm(), HasSubstr("part of the slice"));
+    EXPECT_THAT(cluster.drains, IsEmpty());
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Checks,
                          testing::Values(BadPlan{"does not exist", launching(4, 1)},
                                          BadPlan{"does not exist", removing(3)},
@@ -46,9 +57,9 @@ INSTANTIATE_TEST_SUITE_P(Each, Checks,
                                          BadPlan{"the cluster's max_workers", launching(3, 9)},
                                          BadPlan{"exceeds limits.cost_per_hour", launching(3, 2, 9.5)},
                                          BadPlan{"unpriced", launching(3, 1, std::nullopt)},
-                                         BadPlan{"removes the head", removing(0)},
-                                         BadPlan{"part of the slice", removing(1)},
-                                         BadPlan{"busy node", removing(1, host::Termination::Reason::idle)}));
+                                         BadPlan{"is the head", removing(0)},
+                                         BadPlan{"within max_workers", removing(1)},
+                                         BadPlan{"is busy", removing(1, host::Termination::Reason::idle)}));
 
 }  // namespace
 }  // namespace trimtab::test

@@ -41,6 +41,7 @@ private:
         if (proposal) advice.replace.push_back(*std::exchange(proposal, std::nullopt));
         for (const FleetChange& change : round.changes) {
             if (change.kind == FleetChange::Kind::replaced) outcomes.emplace_back("done");
+            if (change.kind == FleetChange::Kind::quoted) outcomes.emplace_back("quoted");
             if (change.kind == FleetChange::Kind::not_replaced) outcomes.push_back(change.message);
         }
     }
@@ -97,7 +98,41 @@ TEST_F(Replacing, ItIsRefusedOverTheLimitOnDisturbedNodes) {
 TEST_F(Replacing, MinWorkersAreCountedAgainstTheSaving) {
     rules.node_types[0].min_workers = 2;
     propose(0.1);
-    expect_old_nodes_stay("it would save 0 an hour");
+    expect_old_nodes_stay("would cost no less");
+}
+
+TEST_F(Replacing, AMinimumIsKeptUntilItsNewNodesHaveJoined) {
+    finish_tasks();
+    cluster.state.minimum = {{{cpus(1)}, 2}};
+    boot_time = 15;
+    propose();
+    run(13);
+    EXPECT_THAT(cluster.drains, IsEmpty());
+    run_until([&] { return workers() == 1; });
+}
+
+TEST_F(Replacing, ANodeWithAnActorThatIsNotRestartableIsNeverTouched) {
+    first_node().work[0].restartable = false;
+    propose(0);
+    expect_old_nodes_stay("an actor that is not restartable");
+    EXPECT_THAT(cluster.drains, IsEmpty());
+}
+
+TEST_F(Replacing, AQuoteChangesNothing) {
+    for (Member* node : old_nodes()) node->work.clear();
+    loop->set_rules(rules);
+    proposal = {.nodes = {1, 2}, .least_saving = 1.5, .quote = true};
+    expect_old_nodes_stay("quoted");
+    EXPECT_EQ(cloud.created, 2);
+}
+
+TEST_F(Replacing, AnOldNodeIsCordonedMeanwhileAndUncordonedIfItLapses) {
+    first_node().can_cordon = true;
+    boot_time = 110;
+    propose();
+    EXPECT_TRUE(first_node().cordoned);
+    run(105);
+    EXPECT_FALSE(first_node().cordoned);
 }
 
 TEST_F(Replacing, ItLapsesIfALaunchFailsAndNothingDearerIsBought) {
@@ -125,7 +160,7 @@ TEST_F(Replacing, ItLapsesIfAnOldNodeTakesABundleMeanwhile) {
 TEST_F(Replacing, OtherWorkIsLeftToFinishAndNothingIsBoughtForIt) {
     settings.force_after = 10;
     loop->set_settings(settings);
-    for (Member* node : old_nodes()) node->work[0].restartable = false;
+    for (Member* node : old_nodes()) node->work.clear();
     propose();
     run(1000);
     EXPECT_THAT(cluster.drains, testing::Each(testing::FieldsAre(testing::_, Drain::Reason::when_done, testing::_, 0)));
@@ -137,8 +172,8 @@ TEST_F(Replacing, OtherWorkIsLeftToFinishAndNothingIsBoughtForIt) {
 TEST_F(Replacing, UnlistedWorkIsCutOffOnlyOnARestartableTypeWithNothingElseOnIt) {
     rules.node_types[0].restartable = true;
     old_nodes()[0]->work.clear();
-    old_nodes()[1]->work[0].restartable = false;
-    propose();
+    old_nodes()[1]->work = {{.name = "the only copy of an object"}};
+    propose(0.1);
     run(200);
     EXPECT_EQ(launches().back().node_type.name, "tiny");
     EXPECT_EQ(old_nodes()[0]->state, Member::State::dead);

@@ -24,15 +24,17 @@ typedef struct trimtab_fleet_node {
     uint32_t struct_size;
     uint32_t state;
     uint64_t flags;
-    int64_t
-        worker;   /* stays the same from launch to removal, through restarts; 0 for the head and nodes added by hand */
-    int64_t type; /* its index among the fleet's types, or -1 */
+    /* The same from launch to removal, through restarts, after which that of a removed worker may be used again. 0 for
+     * the head and nodes added by hand. */
+    int64_t worker;
+    int64_t type;   /* its index among the fleet's types, or -1 */
     trimtab_str id; /* the cluster's, once it has joined */
     trimtab_str slice;
     trimtab_str zone;
-    double price; /* per hour, as it was bought */
-    double age;   /* since it was decided on */
-    double idle;  /* 0 while it has any work */
+    double price;        /* per hour, as it was bought */
+    double age;          /* since it was decided on */
+    double idle;         /* 0 while it has any work */
+    double idle_timeout; /* as configured */
     trimtab_resources total;
     trimtab_resources available;
     trimtab_labels labels;

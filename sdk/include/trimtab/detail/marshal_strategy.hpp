@@ -60,8 +60,8 @@ inline Advice::Reserve copy(const trimtab_reserve* lent) {
 
 inline const trimtab_replace* lend(Arena& arena, const Advice::Replace& replace) {
     return arena.keep(trimtab_replace{TRIMTAB_REPLACE_SIZE, static_cast<std::uint32_t>(replace.nodes.size()),
-                                      replace.nodes.data(), replace.least_saving, replace.timeout,
-                                      lend(replace.reason)});
+                                      replace.nodes.data(), replace.least_saving, replace.timeout, lend(replace.reason),
+                                      flag_if(replace.quote, TRIMTAB_REPLACE_QUOTE)});
 }
 
 inline Advice::Replace copy(const trimtab_replace* lent) {
@@ -69,7 +69,8 @@ inline Advice::Replace copy(const trimtab_replace* lent) {
     return {{replace.nodes, replace.nodes + replace.node_count},
             replace.least_saving,
             replace.timeout,
-            copy(replace.reason)};
+            copy(replace.reason),
+            (replace.flags & TRIMTAB_REPLACE_QUOTE) != 0};
 }
 
 inline const trimtab_note* lend(Arena& arena, const Advice::Note& note) {

@@ -37,7 +37,8 @@ enum {
     TRIMTAB_CHANGE_WORK_STARTED = 6, /* only for work that has an id */
     TRIMTAB_CHANGE_WORK_ENDED = 7,   /* after `duration` */
     TRIMTAB_CHANGE_REPLACED = 8,     /* its replacement is ready, so the worker has begun to drain */
-    TRIMTAB_CHANGE_NOT_REPLACED = 9  /* the proposal was refused or has lapsed, for the reason in `message` */
+    TRIMTAB_CHANGE_NOT_REPLACED = 9, /* the proposal was refused or has lapsed, for the reason in `message` */
+    TRIMTAB_CHANGE_QUOTED = 10       /* the proposal, which asked only for a quote, would save enough */
 };
 
 typedef struct trimtab_change {
@@ -67,6 +68,9 @@ typedef struct trimtab_reserve {
 } trimtab_reserve;
 #define TRIMTAB_RESERVE_SIZE TRIMTAB_SIZE_THROUGH(trimtab_reserve, reason)
 
+/* Only asks whether it would save enough if all of the work, restartable or not, ran elsewhere. Nothing is done. */
+enum { TRIMTAB_REPLACE_QUOTE = 1 };
+
 /* Running workers to do without. The host buys what their restartable work needs, waits until that has joined, checks
  * again, and only then drains them. Their other work is left to finish, and nothing is bought for it. A later change
  * tells how each proposal ended. */
@@ -77,8 +81,9 @@ typedef struct trimtab_replace {
     double least_saving;   /* per hour */
     double timeout;        /* the proposal lapses if the new nodes are not ready by then */
     trimtab_str reason;
+    uint64_t flags;
 } trimtab_replace;
-#define TRIMTAB_REPLACE_SIZE TRIMTAB_SIZE_THROUGH(trimtab_replace, reason)
+#define TRIMTAB_REPLACE_SIZE TRIMTAB_SIZE_THROUGH(trimtab_replace, flags)
 
 /* An unknown subject is TRIMTAB_ABOUT_ROUND. */
 enum { TRIMTAB_ABOUT_ROUND = 0, TRIMTAB_ABOUT_WAITING = 1, TRIMTAB_ABOUT_NODE = 2 };
