@@ -7,6 +7,18 @@ namespace {
 using Prices = World;
 using Purchases = World;
 
+TEST_F(Purchases, AreReviewedWhenAScorersObjectionEnds) {
+    const Seconds ends = now + 14;
+    std::vector<Seconds> planned_at;
+    plan = [&](const host::Rules&, const host::Snapshot&) {
+        planned_at.push_back(now);
+        return host::Plan{.review_at = now < ends ? std::optional(ends) : std::nullopt};
+    };
+    restart();
+    run(16);
+    EXPECT_EQ(planned_at.back(), ends);
+}
+
 TEST_F(Prices, ARenamedTypesMachinesStillCountAgainstTheCap) {
     rules.limits.cost_per_hour = 3;
     grow_to(2);

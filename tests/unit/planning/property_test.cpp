@@ -94,7 +94,14 @@ private:
     std::mt19937 random_;
 };
 
-class RandomPlans : public testing::Test {
+std::vector<PluginSpec> scorers_for(bool balanced) {
+    std::vector<PluginSpec> scorers = default_scorers();
+    if (balanced)
+        scorers.insert(scorers.begin(), default_plugin("scorer", "balance", Value::table({{"label", "zone"}})));
+    return scorers;
+}
+
+class RandomPlans : public ::testing::TestWithParam<bool> {
 protected:
     template <class Check>
     void for_each_problem(Check check) {
@@ -106,16 +113,19 @@ protected:
         }
     }
 
-    PackingPlanner planner{default_plugin("policy", "hybrid"), default_scorers()};
+    PackingPlanner planner{default_plugin("policy", "hybrid"), scorers_for(GetParam())};
 };
 
-TEST_F(RandomPlans, FitKeepEveryLimitAndAccountForAllWork) {
+INSTANTIATE_TEST_SUITE_P(, RandomPlans, ::testing::Bool(),
+                         [](const auto& run) { return run.param ? "Balanced" : "Default"; });
+
+TEST_P(RandomPlans, FitKeepEveryLimitAndAccountForAllWork) {
     for_each_problem([](const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
         EXPECT_EQ(audit(rules, snapshot, plan), std::vector<std::string>{});
     });
 }
 
-TEST_F(RandomPlans, AreEqualForEqualInputExplainedOrNot) {
+TEST_P(RandomPlans, AreEqualForEqualInputExplainedOrNot) {
     for_each_problem([&](const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
         Plan again = planner.plan(rules, snapshot, Planner::Explain::yes);
         for (const auto& entry : again.explanation.kept) EXPECT_NE(entry.text, "");
@@ -124,7 +134,7 @@ TEST_F(RandomPlans, AreEqualForEqualInputExplainedOrNot) {
     });
 }
 
-TEST_F(RandomPlans, ChangeNothingOnceCarriedOut) {
+TEST_P(RandomPlans, ChangeNothingOnceCarriedOut) {
     const auto quiet = [](const Plan& plan) { return plan.launch.empty() && plan.terminate.empty(); };
     int plans = 0;
     int second_thoughts = 0;
@@ -144,7 +154,7 @@ TEST_F(RandomPlans, ChangeNothingOnceCarriedOut) {
     EXPECT_LE(second_thoughts, plans / 1000);
 }
 
-TEST_F(RandomPlans, LeaveNothingUnmetThatSomeTypeCouldHoldWhenNothingIsLimited) {
+TEST_P(RandomPlans, LeaveNothingUnmetThatSomeTypeCouldHoldWhenNothingIsLimited) {
     for_each_problem([&](Rules& rules, Snapshot& snapshot, const Plan&) {
         rules = {.node_types = rules.node_types};
         for (NodeType& type : rules.node_types) type.max_workers = unlimited;
@@ -154,7 +164,7 @@ TEST_F(RandomPlans, LeaveNothingUnmetThatSomeTypeCouldHoldWhenNothingIsLimited) 
     });
 }
 
-TEST_F(RandomPlans, BuyNothingMoreAfterARestartHasLostTheAssignments) {
+TEST_P(RandomPlans, BuyNothingMoreAfterARestartHasLostTheAssignments) {
     for_each_problem([&](Rules& rules, Snapshot& snapshot, const Plan&) {
         std::erase_if(snapshot.nodes, [](const Node& node) { return node.state != Node::State::running; });
         const Plan plan = planner.plan(rules, snapshot);

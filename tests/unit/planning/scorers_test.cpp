@@ -10,8 +10,8 @@
 namespace trimtab::test {
 namespace {
 
-using testing::AllOf;
-using testing::HasSubstr;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
 using Scorers = std::vector<host::PluginSpec>;
 
 const std::string three = R"(
@@ -161,7 +161,7 @@ TEST(Stranger, WhileSetAsideOnlyWhatItLastAcceptedIsBought) {
     scorers[0] = {.instance_name = "stranger"};
     planner::PackingPlanner without(policy, scorers);
     without.keep_verdicts(&at_work);
-    EXPECT_THAT(without.plan(known.rules, known.snapshot).launch, testing::IsEmpty());
+    EXPECT_THAT(without.plan(known.rules, known.snapshot).launch, ::testing::IsEmpty());
 
     at_work.plan(known.rules, known.snapshot);
     EXPECT_EQ(without.plan(known.rules, known.snapshot).launch, known.plan.launch);
