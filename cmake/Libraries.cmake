@@ -1,5 +1,7 @@
 # For the folders of host/, planner/ and tools/.
 find_package(spdlog REQUIRED)
+# Dates and time zones. Debian ships no CMake package for it.
+find_library(CCTZ cctz REQUIRED)
 
 # Makes the calling folder's sources the library NAME. The other arguments go to target_link_libraries.
 function(trimtab_library name)

@@ -16,11 +16,14 @@ inline constexpr Seconds never = std::numeric_limits<Seconds>::infinity();
 /// The virtual clock, and what is due to happen on it. Events at one time run in the order in which they were added.
 class EventQueue {
 public:
-    /// Scenarios begin here and not at 0, which plugins may take to mean "never".
-    static constexpr Seconds start = 1'000'000'000;
+    /// Not 0, which plugins may take to mean "never".
+    static constexpr Seconds default_start = 1'000'000'000;
 
+    explicit EventQueue(Seconds start = default_start) : start_(start), now_(start) {}
+
+    Seconds start() const { return start_; }
     Seconds now() const { return now_; }
-    Seconds elapsed() const { return now_ - start; }
+    Seconds elapsed() const { return now_ - start_; }
     Seconds next() const { return events_.empty() ? never : events_.front().time; }
 
     void at(Seconds time, std::function<void()> action) {
@@ -53,7 +56,8 @@ private:
         }
     };
 
-    Seconds now_ = start;
+    Seconds start_;
+    Seconds now_;
     std::uint64_t added_ = 0;
     std::vector<Entry> events_;
 };

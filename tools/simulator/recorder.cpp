@@ -124,7 +124,7 @@ Sample Recorder::sample(Seconds time) const {
                   .failed_launches = outcome_.total(&TypeOutcome::failed_launches)};
     for (const auto& [id, bill] : bills_) {
         ++sample.hosts[bill.type];
-        sample.cost += outcome_.types[bill.type].price.value_or(0) * (EventQueue::start + time - bill.since) / 3600;
+        sample.cost += outcome_.types[bill.type].price.value_or(0) * (event_queue_.start() + time - bill.since) / 3600;
     }
     return sample;
 }

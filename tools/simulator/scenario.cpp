@@ -1,12 +1,29 @@
 #include "tools/simulator/scenario.hpp"
 
+#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 namespace trimtab::tools {
 namespace {
 
+/// TOML's own dates arrive as text too. One with no offset is in UTC, so that a run is the same on every machine.
+Seconds read_start(const Field& field) {
+    constexpr std::size_t date_length = 10;
+    std::string text = field.kind() == Value::Kind::text ? field.text() : "";
+    if (text.size() > date_length && (text[date_length] == ' ' || text[date_length] == 't')) text[date_length] = 'T';
+    for (const char* time : {"", "T%H:%M", "T%H:%M%Ez", "T%H:%M:%E*S", "T%H:%M:%E*S%Ez"}) {
+        cctz::time_point<cctz::seconds> start;
+        if (!cctz::parse(std::string("%Y-%m-%d") + time, text, cctz::utc_time_zone(), &start)) continue;
+        const cctz::year_t year = cctz::convert(start, cctz::utc_time_zone()).year();
+        if (year < 1971 || year > 2200) field.fail("must be in a year from 1971 to 2200");
+        return static_cast<Seconds>(start.time_since_epoch().count());
+    }
+    field.fail("must be a date, or a date and time such as 2026-03-27T08:00:00+01:00");
+}
+
 void read_simulation(TableReader& table, Scenario& scenario) {
     scenario.description = table.text("description");
+    if (const auto start = table.find("start")) scenario.start = read_start(*start);
     scenario.seed = table.integer("seed", 1);
     scenario.seeds = table.integer("seeds", 1, 1, max_seeds);
     scenario.duration = table.optional_number("duration_s", 0, max_scenario_time);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/simulator/cluster_model.hpp"
+#include "tools/simulator/event_queue.hpp"
 #include "tools/simulator/variant.hpp"
 #include "tools/simulator/workload.hpp"
 
@@ -13,6 +14,7 @@ inline constexpr std::size_t max_variants = 100;
 struct Scenario {
     std::vector<Variant> variants;  ///< the base configuration, then its variants
     std::string description;
+    Seconds start = EventQueue::default_start;  ///< since the Unix epoch
     std::uint64_t seed = 1;
     std::uint64_t seeds = 1;          ///< how many, counting up from `seed`
     std::optional<Seconds> duration;  ///< by default, until the work is done and the cluster at rest

@@ -11,7 +11,9 @@ bool Scheduler::ByValue::operator()(const Work* left, const Work* right) const {
 }
 
 Scheduler::Scheduler(ClusterModel model, EventQueue& event_queue, Placer& placer, Listener listener)
-    : model_(std::move(model)), event_queue_(event_queue), placer_(placer), listener_(std::move(listener)) {}
+    : model_(std::move(model)), event_queue_(event_queue), placer_(placer), listener_(std::move(listener)) {
+    tally_.last_result = tally_.last_change = event_queue.start();
+}
 
 void Scheduler::submit(const std::shared_ptr<const Work>& work, Seconds duration, std::uint32_t workload) {
     tally_.last_change = tally_.last_result = event_queue_.now();

@@ -28,9 +28,9 @@ public:
         std::int64_t completed = 0;
         std::int64_t restarted = 0;
         std::int64_t hopeless = 0;  ///< of those unfinished: lost `hopeless_losses` times with nothing to show for it
-        Seconds last_result = EventQueue::start;  ///< when work last arrived or finished
-        Seconds lost_work = 0;                    ///< how long tasks and gangs had run when they lost a node
-        Seconds last_change = EventQueue::start;  ///< when work last arrived, started, finished or was lost
+        Seconds last_result = 0;    ///< when work last arrived or finished
+        Seconds lost_work = 0;      ///< how long tasks and gangs had run when they lost a node
+        Seconds last_change = 0;    ///< when work last arrived, started, finished or was lost
     };
 
     /// The loop is shown no more waiting gangs of one shape.

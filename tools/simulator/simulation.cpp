@@ -17,7 +17,7 @@ namespace {
 /// A run in which work waits is not given up until this long after its last change of configuration.
 constexpr Seconds wait_after_change = 3600;
 /// A backlog can outlast any patience, though each time in a scenario is bounded.
-constexpr Seconds end_of_time = EventQueue::start + 1000 * 86'400;
+constexpr Seconds longest_run = 1000 * 86'400;
 constexpr std::uint64_t steps_between_progress = 64;
 
 /// The configuration as the cloud sees it.
@@ -45,6 +45,7 @@ public:
         : scenario_(scenario),
           variant_(variant),
           seed_(seed),
+          event_queue_(scenario.start),
           recorder_(event_queue_, types_ever_bought(variant)),
           world_(scenario, plugins.policy, seed, event_queue_, recorder_),
           planner_(plugins.policy, plugins.scorers, [this](const std::string& name) { return world_.services(name); }),
@@ -61,7 +62,7 @@ public:
     SimulationOutcome run(const ProgressSink& on_progress) {
         ControlLoop loop(loop_parts());
         for (const Change& change : variant_.changes) {
-            event_queue_.at(EventQueue::start + change.time, [this, &change, &loop] { apply(change, loop); });
+            event_queue_.at(event_queue_.start() + change.time, [this, &change, &loop] { apply(change, loop); });
         }
         for (std::uint64_t step = 0;; ++step) {
             const Seconds next = std::min(event_queue_.next(), world_.next_tick());
@@ -76,14 +77,16 @@ public:
     }
 
 private:
+    Seconds end_of_time() const { return event_queue_.start() + longest_run; }
+
     Seconds end() const {
-        const Seconds end = std::min(world_.end(), end_of_time);
+        const Seconds end = std::min(world_.end(), end_of_time());
         if (scenario_.duration || variant_.changes.empty() || world_.work_done()) return end;
-        return std::max(end, EventQueue::start + variant_.changes.back().time + wait_after_change);
+        return std::max(end, event_queue_.start() + variant_.changes.back().time + wait_after_change);
     }
 
     void advance_to(Seconds time) {
-        while (EventQueue::start + history_.next() < time) history_.add(sample(history_.next()));
+        while (event_queue_.start() + history_.next() < time) history_.add(sample(history_.next()));
         event_queue_.advance_to(time);
         history_.note_waiting(tally().waiting);
     }
@@ -150,7 +153,7 @@ private:
         SimulationOutcome outcome = recorder_.outcome();
         std::vector<Seconds> waits = world_.waits();
         outcome.seed = seed_;
-        const bool timed = scenario_.duration || event_queue_.now() == end_of_time;
+        const bool timed = scenario_.duration || event_queue_.now() == end_of_time();
         outcome.ending = finished_ ? done : timed ? time_up : stalled;
         outcome.submitted = tally().submitted;
         outcome.completed = tally().completed;

@@ -26,8 +26,8 @@ public:
 
     /// Makes the loop tick at the first report after that time, if not sooner.
     void look_after(Seconds time) {
-        const double reports = std::floor((time - EventQueue::start) / report_period_) + 1;
-        next_ = std::min(next_, std::max(EventQueue::start + reports * report_period_, last_ + least_gap));
+        const double reports = std::floor((time - event_queue_.start()) / report_period_) + 1;
+        next_ = std::min(next_, std::max(event_queue_.start() + reports * report_period_, last_ + least_gap));
     }
 
     /// Comes just before a tick, since the tick itself may make news. In the long run, ticks are `cost` apart.
@@ -46,7 +46,7 @@ private:
     const EventQueue& event_queue_;
     Seconds report_period_;
     Seconds last_ = -never;
-    Seconds next_ = EventQueue::start;
+    Seconds next_ = event_queue_.start();
     Seconds paid_until_ = 0;
 };
 

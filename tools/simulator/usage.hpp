@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/model/snapshot.hpp"
-#include "tools/simulator/event_queue.hpp"
+#include "tools/namespace.hpp"
 
 namespace trimtab::tools {
 
@@ -22,7 +22,7 @@ public:
 private:
     Sum level_ = 0;
     double area_ = 0;
-    Seconds since_ = EventQueue::start;
+    Seconds since_ = 0;
 };
 
 struct ResourceUsage {

@@ -68,7 +68,7 @@ Services World::services(std::string_view part) {
 trimtab_simulator World::make_extension() {
     return {
         .struct_size = TRIMTAB_SIMULATOR_SIZE,
-        .start = EventQueue::start,
+        .start = event_queue_.start(),
         .context = this,
         .wake_at =
             [](void* context, double time) {
@@ -112,7 +112,7 @@ void World::machine_down(const std::string& id) {
 void World::feed(Feed& source) {
     source.due = source.arrivals();
     if (source.due) {
-        event_queue_.at(EventQueue::start + source.due->time, [this, &source] { arrive(source); });
+        event_queue_.at(event_queue_.start() + source.due->time, [this, &source] { arrive(source); });
     } else {
         ++feeds_spent_;
     }
@@ -157,7 +157,7 @@ void World::tick(ControlLoop& loop) {
 }
 
 Seconds World::end() const {
-    if (scenario_.duration) return EventQueue::start + *scenario_.duration;
+    if (scenario_.duration) return event_queue_.start() + *scenario_.duration;
     if (feeds_spent_ == feeds_.size() && tally().hopeless > 0) {
         return std::max(event_queue_.now(), tally().last_result + patience);
     }

@@ -33,6 +33,12 @@ void expect_refused(const std::string& table, const std::vector<std::string>& ke
 
 const std::vector<std::string> not_amounts{"-1", "nan", "inf", "'soon'"};
 
+TEST(BadScenario, Start) {
+    expect_refused("simulation.@", {"start"},
+                   {"1700000000", "''", "'monday'", "08:00:00", "'2026-02-30'", "'2026-03-27T25:00'", "'27.03.2026'",
+                    "'2026-03-27 08:00 CET'", "1970-01-01", "9999-01-01"});
+}
+
 TEST(BadScenario, SimulationKeys) {
     expect_refused("simulation.@", {"seed", "seeds", "duration_s", "report_period_s", "report_delay_s", "cold_start_s",
                                     "overload_above", "overload_slowdown", "paced", "head_resources"});

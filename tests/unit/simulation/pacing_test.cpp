@@ -22,25 +22,25 @@ protected:
 
 TEST_F(Pacing, NewsIsSeenAtTheNextReport) {
     EXPECT_EQ(tick_schedule.next(), never);
-    event_queue.advance_to(EventQueue::start + 6.5);
+    event_queue.advance_to(event_queue.start() + 6.5);
     tick_schedule.news();
     EXPECT_EQ(tick(), 8);
     EXPECT_EQ(tick_schedule.next(), never);
 }
 
 TEST_F(Pacing, AnAnswerIsSeenAtOnceAndADeadlineIsKept) {
-    event_queue.advance_to(EventQueue::start + 0.5);
+    event_queue.advance_to(event_queue.start() + 0.5);
     tick_schedule.wake();
     EXPECT_EQ(tick(), 0.5);
     tick_schedule.wake();
     EXPECT_GT(tick(), 0.5) << "the clock always moves";
-    tick_schedule.wake_at(EventQueue::start + 2.5);
+    tick_schedule.wake_at(event_queue.start() + 2.5);
     EXPECT_NEAR(tick(), 2.5, 0.01);
 }
 
 TEST_F(Pacing, CostlyTicksArePromptUntilTheSavingsOfAQuietSpellAreSpent) {
     for (const Seconds began : {1000, 100'000}) {
-        event_queue.advance_to(EventQueue::start + began);
+        event_queue.advance_to(event_queue.start() + began);
         for (int count = 0; count < 30; ++count) {
             tick_schedule.wake();
             EXPECT_NEAR(tick(30), began + std::max(0, count * 30 - 600), 0.1);
