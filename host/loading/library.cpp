@@ -9,6 +9,7 @@
 
 #include <boost/dll/shared_library.hpp>
 
+#include "host/loading/plugin_kinds.hpp"
 #include "host/loading/settings.hpp"
 
 namespace trimtab::host {
@@ -56,8 +57,10 @@ void check_component(const trimtab_component& given) {
     if (component.create == nullptr || component.destroy == nullptr || component.table == nullptr) {
         throw BadLibrary(title + " lacks a required function");
     }
-    const std::string table = fmt::format("trimtab.{}/1", view(component.kind));
-    if (component.table(detail::lend(table)) == nullptr) throw BadLibrary(title + " does not offer " + table);
+    const PluginKind* kind = find_kind(view(component.kind));
+    if (kind != nullptr && component.table(detail::lend(kind->table_id)) == nullptr) {
+        throw BadLibrary(fmt::format("{} does not offer {}", title, kind->table_id));
+    }
     for (const Setting& setting : declared_settings(given)) {
         if (setting.type < Setting::Type::boolean || setting.type > Setting::Type::table) {
             throw BadLibrary(fmt::format("{} declares \"{}\" with an unknown type", title, setting.name));
