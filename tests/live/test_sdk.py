@@ -112,7 +112,7 @@ class TestExamples:
 
 
 # The tutorial starts a policy.
-@pytest.mark.parametrize("kind", ["scorer", "provider", "cluster"])
+@pytest.mark.parametrize("kind", ["scorer", "strategy", "provider", "cluster"])
 def test_a_new_project_builds_passes_its_test_and_conforms(prefix, tmp_path, kind):
     # CMake keeps this name for a target of its own.
     run(prefix / "bin/trimtab", "new", kind, "test", cwd=tmp_path)

@@ -26,7 +26,7 @@ Command new_command() {
             "Start a plugin: write a project that builds and has a test",
             {{.name = "kind",
               .value_name = "KIND",
-              .help = "policy, scorer, provider or cluster",
+              .help = "policy, scorer, strategy, provider or cluster",
               .required = true,
               .positional = true},
              {.name = "name", .value_name = "NAME", .help = "the plugin's name", .required = true, .positional = true},

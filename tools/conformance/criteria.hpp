@@ -21,6 +21,7 @@ struct Criterion {
 std::vector<Criterion> common_criteria();
 std::vector<Criterion> policy_criteria();
 std::vector<Criterion> scorer_criteria();
+std::vector<Criterion> strategy_criteria();
 std::vector<Criterion> provider_criteria();
 /// These contact the cluster, and change nothing in it.
 std::vector<Criterion> cluster_criteria();

@@ -32,6 +32,7 @@ struct Scratch {
 std::vector<Criterion> criteria_for(const std::string& kind) {
     const std::map<std::string, std::vector<Criterion> (*)()> kinds{{"policy", policy_criteria},
                                                                     {"scorer", scorer_criteria},
+                                                                    {"strategy", strategy_criteria},
                                                                     {"provider", provider_criteria},
                                                                     {"cluster", cluster_criteria}};
     return kinds.contains(kind) ? kinds.at(kind)() : std::vector<Criterion>();
