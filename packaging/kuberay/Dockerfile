@@ -7,6 +7,8 @@ RUN cp -P packaging/kuberay/trimtab-sidecar packaging/kuberay/ray /trimtab/bin/
 
 FROM debian:12-slim
 COPY --from=build /trimtab /usr/local
+# For the `schedule` strategy.
+COPY --from=build /usr/share/zoneinfo /usr/share/zoneinfo
 # The operator mounts a volume there, so the root file system may be read-only.
 ENV XDG_STATE_HOME=/tmp/ray
 # The user of Ray's images, who shares that volume.

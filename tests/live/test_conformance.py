@@ -19,8 +19,8 @@ def faults(library, *arguments, status=1):
     return [f"{rule['rule']}: {rule['fault']}" for rule in result["rules"] if rule["fault"]]
 
 
-def test_the_shipped_policies_and_scorers_conform(tmp_path):
-    files = [row["file"] for row in answer("plugins")["plugins"] if row["kind"] in ("policy", "scorer")]
+def test_the_shipped_policies_scorers_and_strategies_conform(tmp_path):
+    files = [row["file"] for row in answer("plugins")["plugins"] if row["kind"] in ("policy", "scorer", "strategy")]
     assert len(files) >= 9
     config = tmp_path / "trimtab.toml"
     config.write_text('scorers = [{ plugin = "balance", label = "market" }]')
