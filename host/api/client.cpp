@@ -1,30 +1,22 @@
 #include "host/api/client.hpp"
 
 #include <fmt/core.h>
-#include <httplib.h>
 
-#include "host/api/server.hpp"
+#include "host/api/http.hpp"
 #include "host/base/table.hpp"
 
 namespace trimtab::host {
 
 std::string get_from_daemon(ListenAddress address, const std::string& path, const Credentials& credentials) {
-    constexpr std::chrono::seconds patience(10);
     if (address.host == "0.0.0.0") address.host = "127.0.0.1";
     if (address.host == "::") address.host = "::1";
     const std::string where = to_string(address);
 
-    httplib::Client client(address.host, address.port);
-    client.set_connection_timeout(patience);
-    client.set_read_timeout(patience);
     const std::string& token = credentials.token;
-    if (!token.empty()) client.set_bearer_token_auth(token);
-    httplib::Result reply = client.Get(path, {{"Host", where}});
+    std::optional<Reply> reply = http_get(address, path, token);
     if (reply && reply->status == 401 && is_loopback(address.host)) {
-        if (const std::string other = credentials.cluster_token(); !other.empty()) {
-            client.set_bearer_token_auth(other);
-            reply = client.Get(path, {{"Host", where}});
-        }
+        const std::string other = credentials.cluster_token();
+        if (!other.empty()) reply = http_get(address, path, other);
     }
     if (!reply) throw std::runtime_error(fmt::format("no Trimtab answers on {}; is `trimtab run` running?", where));
     if (reply->status == 401) {

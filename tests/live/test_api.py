@@ -3,6 +3,7 @@
 import http.client
 import json
 import pickle
+import select
 import socket
 from contextlib import ExitStack, closing
 
@@ -123,6 +124,8 @@ def test_wrong_routes_methods_and_framing_are_refused(daemon):
     assert status("PUT", REQUEST, Content_Length="-1") == 400
     assert status("PUT", REQUEST, GOOD, Content_Encoding="gzip") == 415
     assert status("GET", "/healthz", **{f"X_{n}": "y" * 1000 for n in range(70)}) == 400
+    assert status("GET", "/healthz", X="y" * 9000) == status("GET", "/healthz", X="y" * 99_000) == 400
+    assert status("PUT", REQUEST, b"1;" + b"x" * 99_000, Transfer_Encoding="chunked") == 400
     assert status("GET", "/" + "x" * 9000) == 414
     assert status("GET", "/healthz", Range="bytes=" + "0-1," * 2000 + "0-1") == 200
     assert requesters(daemon) == []
@@ -137,6 +140,50 @@ def test_plain_clients_are_understood(daemon):
     for host in ("localhost:1234", "LOCALHOST", "[::1]:8270", "127.0.0.2"):
         same_origin = {"Host": host, "Origin": f"http://{host}", "Sec-Fetch-Site": "same-origin"}
         assert call(daemon.api, "GET", REQUEST, None, same_origin) == (200, "")
+
+
+def test_a_body_is_asked_for_only_when_it_is_wanted_and_head_gets_none(daemon):
+    def ask(line, more=""):
+        with connect(daemon) as client:
+            client.sendall(f"{line} HTTP/1.1\r\nHost: localhost\r\n{more}\r\n".encode())
+            return client.makefile("rb")
+
+    body = json.dumps(GOOD).encode()
+    expect = f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n"
+    with ask("PUT /v2/nothing", expect) as reply:
+        assert reply.read().startswith(b"HTTP/1.1 404 ")
+    with connect(daemon) as client, client.makefile("rb") as reply:
+        client.sendall(f"PUT {REQUEST}?ignored HTTP/1.1\r\n{expect}\r\n".encode())
+        assert reply.readline() + reply.readline() == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(body)
+        assert reply.read().startswith(b"HTTP/1.1 200 ")
+    with ask(f"HEAD {REQUEST}", "Connection: keep-alive\r\n") as reply:
+        head = reply.read()
+    assert head.endswith(b"\r\n\r\n") and b"Connection: close" in head
+    assert f"Content-Length: {len(daemon.get(REQUEST))}\r\n".encode() in head
+    assert [requester["id"] for requester in requesters(daemon)] == ["job"]
+    assert call(daemon.api, "DELETE", REQUEST) == (200, "")
+
+
+def test_slow_clients_are_refused_and_make_room_for_those_that_wait(daemon):
+    with ExitStack() as stack:
+        slow = [stack.enter_context(connect(daemon)) for _ in range(64)]
+        for client in slow:
+            client.sendall(b"GET /healthz HTTP/1.1\r\nHost: loc")
+        assert call(daemon.api, "GET", "/healthz") == (200, "")
+        assert select.select(slow, [], [], 0)[0], "the 65th was served before any of the others had ended"
+        assert all(client.recv(13) == b"HTTP/1.1 400 " for client in slow)
+
+
+def test_ipv6_is_served_and_a_name_whose_port_is_taken_is_not_shared(lab):
+    port = free_port()
+    daemon = make(lab, "six", f'[api]\nlisten = "[::1]:{port}"\n')
+    daemon.start().wait_for("Started")
+    assert daemon.command("status").returncode == 0
+    toml = f'[api]\nlisten = "localhost:{free_port()}"\n'
+    first, second = make(lab, "first", toml), make(lab, "second", toml)
+    first.start().wait_for("Started")
+    assert second.start().wait() == 1 and "cannot listen on localhost" in second.process.output()
 
 
 @pytest.mark.parametrize(
