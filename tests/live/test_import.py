@@ -236,6 +236,7 @@ vm:
       earlier_wins: {<<: [*first, *second]}
       later_wins: {<<: *first, <<: *second}
       quoted: {"<<": *first}
+      "it's": ["a\tb", 'c:\d "e"', "'\"\n", "\0\e\x7f\L é", ""]
       twice: 1
       twice: 2
 """

@@ -1,6 +1,9 @@
 #include "tools/import/toml_writer.hpp"
 
 #include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <sstream>
 
 #include "host/base/table.hpp"
 
@@ -11,25 +14,15 @@ using Kind = Value::Kind;
 
 constexpr std::size_t line_width = 100;
 
-bool is_control(unsigned char letter) {
-    return letter < ' ' || letter == 0x7F;
-}
-
 std::string in_quotes(std::string_view text) {
-    const bool literal = text.find('\'') == std::string_view::npos && std::ranges::none_of(text, is_control);
-    if (literal && text.find_first_of("\"\\") != std::string_view::npos) return fmt::format("'{}'", text);
-    std::string result = "\"";
-    for (const char letter : text) {
-        if (letter == '"' || letter == '\\') result += '\\';
-        if (letter == '\n') {
-            result += "\\n";
-        } else if (is_control(letter)) {
-            result += fmt::format("\\u{:04X}", static_cast<int>(letter));
-        } else {
-            result += letter;
-        }
+    // Single quotes are used only where they spare escapes.
+    auto flags = toml::format_flags::allow_unicode_strings;
+    if (text.find_first_of("\"\\") != std::string_view::npos && text.find('\n') == std::string_view::npos) {
+        flags |= toml::format_flags::allow_literal_strings;
     }
-    return result + '"';
+    std::ostringstream quoted;
+    quoted << toml::toml_formatter(toml::value<std::string>(text), flags);
+    return quoted.str();
 }
 
 std::string key_text(std::string_view key) {
