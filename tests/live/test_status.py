@@ -279,7 +279,14 @@ def test_a_damaged_history_is_set_aside_and_a_newer_one_left_alone(lab):
     start(trimtab)
     wait_until(lambda: samples(trimtab), "a sample")
     assert trimtab.process.stop() == 0 and "is damaged" in trimtab.process.output()
-    assert file.with_suffix(".sqlite.damaged").read_text().startswith("not a database")
+    assert file.with_suffix(".sqlite.damaged-1").read_text().startswith("not a database")
+
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("REPLACE INTO entries VALUES (0, 0, '{')")
+        kept = json.loads(database.execute("SELECT json FROM entries WHERE kind = 0 AND number = 1").fetchone()[0])
+    start(trimtab)
+    assert samples(trimtab)[0] == kept
+    assert trimtab.process.stop() == 0 and "skipping an entry" in trimtab.process.output()
 
     with closing(sqlite3.connect(file)) as database:
         assert database.execute("PRAGMA user_version").fetchall() == [(1,)]
@@ -287,5 +294,5 @@ def test_a_damaged_history_is_set_aside_and_a_newer_one_left_alone(lab):
     newer = file.read_bytes()
     start(trimtab)
     wait_until(lambda: samples(trimtab), "a sample")
-    assert trimtab.process.stop() == 0 and "it has format 2" in trimtab.process.output()
+    assert trimtab.process.stop() == 0 and "history.sqlite has format 2" in trimtab.process.output()
     assert file.read_bytes() == newer

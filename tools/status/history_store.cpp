@@ -1,42 +1,32 @@
 #include "tools/status/history_store.hpp"
 
-#include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
 #include <spdlog/spdlog.h>
-#include <sqlite3.h>
 
 #include <condition_variable>
 
+#include "host/base/database.hpp"
 #include "host/base/json.hpp"
 
 namespace trimtab::tools {
 namespace {
 
-constexpr int file_format = 1;
 constexpr std::chrono::seconds save_interval(1);
 
-bool is_damage(const std::exception& error) {
-    const auto* sqlite = dynamic_cast<const SQLite::Exception*>(&error);
-    return dynamic_cast<const InputError*>(&error) != nullptr ||
-           (sqlite != nullptr && (sqlite->getErrorCode() == SQLITE_CORRUPT || sqlite->getErrorCode() == SQLITE_NOTADB));
-}
+/// Entry N takes the file from format N to N + 1. Append to this, and never change an entry.
+constexpr std::array migrations{R"sql(
+    CREATE TABLE IF NOT EXISTS entries (kind INTEGER NOT NULL, number INTEGER NOT NULL, json TEXT NOT NULL,
+                                        PRIMARY KEY (kind, number));
+)sql"};
 
 }  // namespace
 
 class HistoryStore::File {
 public:
     explicit File(const std::filesystem::path& file)
-        : database_(file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, /*aBusyTimeoutMs=*/500) {
-        const int format = database_.execAndGet("PRAGMA user_version").getInt();
-        if (format > file_format) {
-            throw std::runtime_error(
-                fmt::format("it has format {}, and this Trimtab reads formats up to {}", format, file_format));
-        }
-        database_.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 250");
-        database_.exec(
-            fmt::format("CREATE TABLE IF NOT EXISTS entries (kind INTEGER NOT NULL, number INTEGER NOT NULL, "
-                        "json TEXT NOT NULL, PRIMARY KEY (kind, number)); PRAGMA user_version = {}",
-                        file_format));
+        : database_(open_database(file, migrations, "the history starts again")) {
+        // The last entries before a power cut are not worth a wait for the disk each second.
+        database_.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 250");
     }
 
     const std::string& name() const { return database_.getFilename(); }
@@ -47,9 +37,13 @@ public:
         SQLite::bind(row, static_cast<int>(kind), static_cast<int>(capacities.at(kind)));
         std::deque<Entry> entries;
         while (row.executeStep()) {
-            // It goes into replies as it is, so it has to be sound.
-            const Value entry = parse_json(row.getColumn(1).getString(), "an entry").value();
-            entries.push_front({row.getColumn(0).getInt64(), std::make_shared<std::string>(to_json_line(entry))});
+            try {
+                // It goes into replies as it is, so it has to be sound.
+                const Value entry = parse_json(row.getColumn(1).getString(), "an entry").value();
+                entries.push_front({row.getColumn(0).getInt64(), std::make_shared<std::string>(to_json_line(entry))});
+            } catch (const InputError& error) {
+                spdlog::warn("{}: skipping {}", name(), error.what());
+            }
         }
         return entries;
     }
@@ -74,34 +68,18 @@ private:
 
 HistoryStore::HistoryStore(const std::filesystem::path& file) {
     try {
-        try {
-            open(file);
-        } catch (const std::exception& error) {
-            if (!is_damage(error)) throw;
-            spdlog::warn("{} is damaged ({}). It is kept as {}.damaged, and the history starts again", file.string(),
-                         error.what(), file.filename().string());
-            std::filesystem::rename(file, file.string() + ".damaged");
-            for (const char* suffix : {"-wal", "-shm"}) std::filesystem::remove(file.string() + suffix);
-            open(file);
+        file_ = std::make_unique<File>(file);
+        for (std::size_t kind = 0; kind < entries_.size(); ++kind) {
+            entries_.at(kind) = file_->read(kind);
+            if (!entries_.at(kind).empty()) saved_.at(kind) = entries_.at(kind).back().number;
         }
+        saver_ = std::jthread([this](const std::stop_token& stop) { keep_saving(stop); });
     } catch (const std::exception& error) {
-        spdlog::warn("{} is left alone, and this run's history will end with it: {}", file.string(), error.what());
+        spdlog::warn("This run's history will not be saved: {}", error.what());
     }
-    if (file_) saver_ = std::jthread([this](const std::stop_token& stop) { keep_saving(stop); });
 }
 
 HistoryStore::~HistoryStore() = default;
-
-void HistoryStore::open(const std::filesystem::path& file) {
-    auto opened = std::make_unique<File>(file);
-    decltype(entries_) entries;
-    for (std::size_t kind = 0; kind < entries.size(); ++kind) entries.at(kind) = opened->read(kind);
-    for (std::size_t kind = 0; kind < entries.size(); ++kind) {
-        saved_.at(kind) = entries.at(kind).empty() ? 0 : entries.at(kind).back().number;
-    }
-    entries_ = std::move(entries);
-    file_ = std::move(opened);
-}
 
 void HistoryStore::add(Kind kind, const Value& entry) {
     auto json = std::make_shared<std::string>(to_json_line(entry));

@@ -37,7 +37,6 @@ private:
     class File;
 
     std::vector<Entry> entries_after(std::size_t kind, std::int64_t number) const;
-    void open(const std::filesystem::path& file);
     void keep_saving(const std::stop_token& stop);
 
     mutable std::mutex mutex_;
