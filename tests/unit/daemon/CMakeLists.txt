@@ -1,3 +1,1 @@
-find_package(SQLite3 REQUIRED)
-
-trimtab_test_suite(daemon host_daemon test_support SQLite::SQLite3)
+trimtab_test_suite(daemon host_daemon tools_requests tools_status test_rig)
