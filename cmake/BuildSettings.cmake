@@ -33,11 +33,10 @@ add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(LINKER:--as-needed)
 
 if(TRIMTAB_SANITIZE)
-  # Unless it fuzzes, this build is compiled for longer than it runs, so it is not optimised.
-  add_compile_options(-fsanitize=${TRIMTAB_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
-  if(TRIMTAB_SANITIZE MATCHES "fuzzer")
-    add_compile_options(-O1)
-  endif()
+  # Unoptimised, the simulations take minutes. Test bodies still are: see tests/CMakeLists.txt.
+  add_compile_options(-fsanitize=${TRIMTAB_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -fno-omit-frame-pointer)
+  # g++ warns falsely about instrumented code. The ordinary build is the judge of warnings.
+  add_compile_options(-Wno-error)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TRIMTAB_SANITIZE} -fuse-ld=gold)
 endif()

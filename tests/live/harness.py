@@ -192,10 +192,10 @@ class Head:
         worker.wait_for("Ray runtime started")
         return worker
 
-    def start_driver(self, code: str) -> Process:
-        """Runs Python `code` after `import ray; ray.init()`."""
+    def start_driver(self, code: str, lab: Lab | None = None) -> Process:
+        """Runs Python `code` after `import ray; ray.init()`, in `lab` or else the head's own."""
         program = "import ray\nray.init()\n" + textwrap.dedent(code)
-        return self.lab.start("driver", [sys.executable, "-c", program], self.env)
+        return (lab or self.lab).start("driver", [sys.executable, "-c", program], self.env)
 
     def run_driver(self, code: str) -> str:
         driver = self.start_driver(code)

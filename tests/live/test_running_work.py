@@ -29,11 +29,6 @@ def trimtab(lab, head):
     return Trimtab(lab, head.address, "", head.env)
 
 
-def start_driver(trimtab, head, code):
-    program = "import ray\nray.init()\n" + PRELUDE + code
-    return trimtab.lab.start("driver", ["python", "-c", program], head.env)
-
-
 def states(trimtab):
     (row,) = status_of(trimtab).get("node_types") or [{"states": {}}]
     return row["states"]
@@ -51,10 +46,9 @@ def test_a_worker_that_joins_without_its_machine_id_outlives_the_boot_timeout(la
     toml = f'idle_timeout_s = 1\nmax_workers = 1\n{ONE_CPU}[providers.local]\nplugin = "local"\nray = "{ray}"\n'
     trimtab.configure(toml)
     trimtab.start()
-    driver = start_driver(
-        trimtab,
-        head,
-        """
+    driver = head.start_driver(
+        PRELUDE
+        + """
 actor = Actor.remote()
 node = ray.get(actor.node.remote())
 print("up")
@@ -62,6 +56,7 @@ wait_for("go")
 assert ray.get(actor.node.remote()) == node
 ray.kill(actor)
 """,
+        lab,
     )
     driver.wait_for("up")
     trimtab.configure(toml + "[reconciler]\nboot_timeout_s = 0.5\n")
@@ -78,10 +73,9 @@ ray.kill(actor)
 def test_a_lowered_limit_lets_a_placement_group_run_on_and_then_takes_its_node(lab, head, trimtab):
     trimtab.configure(ONE_CPU)
     trimtab.start()
-    driver = start_driver(
-        trimtab,
-        head,
-        """
+    driver = head.start_driver(
+        PRELUDE
+        + """
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 group = ray.util.placement_group([{"CPU": 1}] * 2, strategy="STRICT_SPREAD")
 ray.get(group.ready())
@@ -92,6 +86,7 @@ in_bundles = [task.options(scheduling_strategy=PlacementGroupSchedulingStrategy(
 assert len(set(ray.get(in_bundles, timeout=120))) == 2
 ray.util.remove_placement_group(group)
 """,
+        lab,
     )
     driver.wait_for("placed")
     trimtab.configure("max_workers = 1\n" + ONE_CPU)
@@ -105,10 +100,9 @@ ray.util.remove_placement_group(group)
 def test_a_lowered_limit_takes_a_task_before_an_actor_and_forcing_it_uses_no_retry(lab, head, trimtab):
     trimtab.configure(ONE_CPU)
     trimtab.start()
-    driver = start_driver(
-        trimtab,
-        head,
-        """
+    driver = head.start_driver(
+        PRELUDE
+        + """
 actor = Actor.remote()
 home = ray.get(actor.node.remote())
 
@@ -125,6 +119,7 @@ def task(folder):
 assert ray.get(task.remote(pathlib.Path(os.environ["LAB"]))) == 2
 assert ray.get(actor.node.remote()) == home
 """,
+        lab,
     )
     wait_until((lab.folder / "attempt-0").exists, "the task to start")
     trimtab.configure("max_workers = 1\n" + ONE_CPU)
