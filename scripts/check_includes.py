@@ -18,7 +18,7 @@ def folder_of(path: str) -> str:
 
 
 def may_include(user: str, used: str) -> bool:
-    if user in (used, "tests"):
+    if user in (used, "tests") or (user.startswith("tools/") and used == "tools/namespace.hpp"):
         return True
     if user in HOST:
         return used in HOST[: HOST.index(user)]

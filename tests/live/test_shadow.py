@@ -59,7 +59,7 @@ def test_it_compares_costs_and_changes_nothing(lab):
     first = fleets(trimtab, {"cheap": 1}, {"dear": 1})
     assert (first["would"]["cost_per_hour"], first["actual"]["cost_per_hour"]) == (360, 3600)
 
-    # The running task keeps the imagined node for well over its idle timeout, at a tenth of the price.
+    # The running task keeps the shadow node for well over its idle timeout, at a tenth of the price.
     wait_until(lambda: status_of(trimtab)["shadow"]["compared_s"] > first["compared_s"] + 4, "four seconds")
     later = status_of(trimtab)["shadow"]
     spent = [later[side]["cost"] - first[side]["cost"] for side in ("would", "actual")]
