@@ -168,10 +168,10 @@ void Attempt::serve(const Items& items) {
         std::ranges::stable_sort(
             by_choice, {}, [&](const PendingItem* pending) { return problem_.shapes[pending->shape].type_count; });
         for (PendingItem* pending : by_choice) {
-            reuse_.seat(*pending);
+            reuse_.place(*pending);
             // The hosts bought for real work count towards a minimum before any queued host is kept for it.
             if (problem_.items[pending->item].work.kind == WorkRef::Kind::minimum) purchases_.fill_spare(*pending);
-            reuse_.seat_on_queued(*pending);
+            reuse_.place_on_queued(*pending);
         }
         buy_for(problem_, scorer_chain_, purchases_, pending_items, keep_shares_);
         for (const PendingItem& pending : pending_items) left_[pending.item] = pending.left;

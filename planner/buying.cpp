@@ -74,7 +74,7 @@ private:
             std::uint32_t tier = no_index;
             std::size_t types = 0;
             for (const std::uint32_t type : open) {
-                if (context_.ranking.may_ride(pending, type)) ++types;
+                if (context_.ranking.may_backfill(pending, type)) ++types;
                 if (context_.ranking.justifies(pending, type)) tier = std::min(tier, context_.ranking.tier(type));
             }
             if (types == 0) continue;
@@ -110,7 +110,7 @@ bool buy_min_workers(const Problem& problem, ScorerChain& scorer_chain, Purchase
     for (std::uint32_t type = 0; type < problem.offers.size(); ++type) {
         if (purchases.budget().hosts(type) < problem.offers[type].type->min_workers) candidates.add(type);
     }
-    const Verdicts verdicts = scorer_chain.judge(candidates);
+    const Verdicts verdicts = scorer_chain.score(candidates);
     bool all_met = true;
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
         const std::uint32_t type = candidates.types[index];

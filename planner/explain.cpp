@@ -74,7 +74,7 @@ public:
             room.take(shape.needs, count);
             candidates.hold(held.shape, count);
         }
-        verdicts_ = scorer_chain.judge(candidates, ScorerChain::Reasons::yes);
+        verdicts_ = scorer_chain.score(candidates, ScorerChain::Reasons::yes);
     }
 
     std::string text() const {
@@ -198,7 +198,7 @@ std::string why_under_min_workers(const Problem& problem, ScorerChain& scorer_ch
                                   std::uint32_t type) {
     Candidates empty_host;
     empty_host.add(type);
-    const std::string veto = veto_text(scorer_chain, scorer_chain.judge(empty_host, ScorerChain::Reasons::yes), 0);
+    const std::string veto = veto_text(scorer_chain, scorer_chain.score(empty_host, ScorerChain::Reasons::yes), 0);
     return fmt::format("under its min_workers of {}: {}", problem.offers[type].type->min_workers,
                        veto.empty() ? budget.obstacle(type) : veto);
 }

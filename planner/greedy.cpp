@@ -14,7 +14,7 @@ public:
         for (std::uint32_t type = 0; type < context.problem.offers.size(); ++type) {
             if (context.purchases.budget().units(type) > 0) lines_.push_back({fill_order(type), {type}});
         }
-        appraise();
+        estimate_values();
     }
 
     void run() {
@@ -36,7 +36,7 @@ private:
         Group order;
         for (std::uint32_t pending = 0; pending < context_.pending_items.size(); ++pending) {
             if (context_.pending_items[pending].left > 0 &&
-                context_.ranking.may_ride(context_.pending_items[pending], type))
+                context_.ranking.may_backfill(context_.pending_items[pending], type))
                 order.push_back(pending);
         }
         put_large_shares_first(order);
@@ -68,7 +68,7 @@ private:
     }
 
     /// A request is worth the least that its share of a host costs anywhere.
-    void appraise() {
+    void estimate_values() {
         values_.assign(context_.pending_items.size(), std::numeric_limits<double>::infinity());
         for (const Line& line : lines_) {
             const Bin& host = context_.problem.offers[line.unit.type].first_host;
@@ -152,7 +152,7 @@ private:
     bool buy_best(const std::vector<const Purchase*>& units) {
         Candidates candidates;
         for (const Purchase* unit : units) context_.add_candidate(candidates, unit->type, unit->hosts.front().packing);
-        const Verdicts verdicts = context_.scorer_chain.judge(candidates);
+        const Verdicts verdicts = context_.scorer_chain.score(candidates);
         const std::size_t before_cost = verdicts.scorers_before_cost();
 
         std::uint32_t best = no_index;

@@ -108,7 +108,7 @@ NodeReuse::Rows NodeReuse::open_rows(const PendingItem& pending, Tier tier) {
     return open;
 }
 
-void NodeReuse::seat_by_policy(PendingItem& pending, Tier tier) {
+void NodeReuse::place_by_policy(PendingItem& pending, Tier tier) {
     const Rows rows = open_rows(pending, tier);
     if (rows.empty()) return;
     if (!policy_) policy_.emplace(policy_spec_, services_);
@@ -132,7 +132,7 @@ void NodeReuse::seat_by_policy(PendingItem& pending, Tier tier) {
     for (const std::uint32_t row : rows) eligible_[row] = 0;
 }
 
-void NodeReuse::seat_first_fit(PendingItem& pending, Tier tier) {
+void NodeReuse::place_first_fit(PendingItem& pending, Tier tier) {
     for (const std::uint32_t row : open_rows(pending, tier)) {
         const std::int64_t most = pending.apart == no_index ? pending.left : 1;
         take(row, pending, problem_.table.columns().room(row, problem_.shapes[pending.shape].needs, most));
@@ -140,31 +140,31 @@ void NodeReuse::seat_first_fit(PendingItem& pending, Tier tier) {
     }
 }
 
-void NodeReuse::seat(PendingItem& pending) {
+void NodeReuse::place(PendingItem& pending) {
     const Item& item = problem_.items[pending.item];
     if (!item.work.is_real()) {
-        seat_first_fit(pending, running);
+        place_first_fit(pending, running);
     } else if (!item.stuck) {
-        seat_by_policy(pending, running);
+        place_by_policy(pending, running);
     }
-    if (!item.stuck) seat_first_fit(pending, expired);
-    seat_first_fit(pending, starting);
+    if (!item.stuck) place_first_fit(pending, expired);
+    place_first_fit(pending, starting);
 }
 
 void NodeReuse::take(std::uint32_t row, PendingItem& pending, std::int64_t count, std::uint32_t gpu) {
-    Seat& seat = seats_.emplace_back(Seat{row, pending.item, pending.shape, count});
+    Placed& placed = placements_.emplace_back(Placed{row, pending.item, pending.shape, count});
     // Only a gang is ever withdrawn, so only its devices have to be remembered.
     const bool of_gang = problem_.items[pending.item].work.kind == WorkRef::Kind::gang;
-    problem_.table.take(row, problem_.shapes[pending.shape].needs, count, gpu, of_gang ? &seat.devices : nullptr);
+    problem_.table.take(row, problem_.shapes[pending.shape].needs, count, gpu, of_gang ? &placed.devices : nullptr);
     if (pending.apart != no_index) gang_rows_[pending.apart].insert(row);
     pending.left -= count;
 }
 
 void NodeReuse::withdraw(std::uint32_t gang) {
-    const auto withdrawn = std::erase_if(seats_, [&](const Seat& seat) {
-        const WorkRef work = problem_.items[seat.item].work;
+    const auto withdrawn = std::erase_if(placements_, [&](const Placed& placed) {
+        const WorkRef work = problem_.items[placed.item].work;
         if (work.kind != WorkRef::Kind::gang || work.index != gang) return false;
-        problem_.table.give_back(seat.row, problem_.shapes[seat.shape].needs, seat.count, seat.devices);
+        problem_.table.give_back(placed.row, problem_.shapes[placed.shape].needs, placed.count, placed.devices);
         return true;
     });
     gang_rows_[gang] = placed_rows(gang);
@@ -172,9 +172,9 @@ void NodeReuse::withdraw(std::uint32_t gang) {
 }
 
 void NodeReuse::begin_minimum() {
-    for (const Seat& seat : seats_) {
-        if (tiers_[seat.row] == expired) tiers_[seat.row] = running;
-        if (tiers_[seat.row] == queued) tiers_[seat.row] = starting;
+    for (const Placed& placed : placements_) {
+        if (tiers_[placed.row] == expired) tiers_[placed.row] = running;
+        if (tiers_[placed.row] == queued) tiers_[placed.row] = starting;
     }
     problem_.table.free_everything();
     std::ranges::fill(with_room_, std::nullopt);
@@ -182,16 +182,16 @@ void NodeReuse::begin_minimum() {
 
 std::vector<std::uint8_t> NodeReuse::needed() const {
     std::vector<std::uint8_t> needed(problem_.snapshot.nodes.size());
-    for (const Seat& seat : seats_) needed[problem_.node_index(seat.row)] = 1;
+    for (const Placed& placed : placements_) needed[problem_.node_index(placed.row)] = 1;
     return needed;
 }
 
 std::vector<Reuse> NodeReuse::reuse() const {
     std::vector<Reuse> by_node(problem_.snapshot.nodes.size());
-    for (const Seat& seat : seats_) {
-        const std::uint32_t node = problem_.node_index(seat.row);
+    for (const Placed& placed : placements_) {
+        const std::uint32_t node = problem_.node_index(placed.row);
         by_node[node].node = node;
-        problem_.append_holds(by_node[node].holds, seat.item, seat.count);
+        problem_.append_holds(by_node[node].holds, placed.item, placed.count);
     }
     std::erase_if(by_node, [](const Reuse& reuse) { return reuse.holds.empty(); });
     return by_node;

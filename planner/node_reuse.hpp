@@ -21,8 +21,8 @@ public:
 
     /// Running nodes, as the policy chooses; then as few as possible of those past their idle timeout; then starting
     /// ones. Headroom and the minimum are no real work, so they are packed onto as few nodes as possible instead.
-    void seat(PendingItem& pending);
-    void seat_on_queued(PendingItem& pending) { seat_first_fit(pending, queued); }
+    void place(PendingItem& pending);
+    void place_on_queued(PendingItem& pending) { place_first_fit(pending, queued); }
 
     /// Takes back all that a gang was given.
     void withdraw(std::uint32_t gang);
@@ -36,7 +36,7 @@ public:
 private:
     enum Tier : std::uint8_t { running, expired, starting, queued, tier_count, leaving = tier_count };
 
-    struct Seat {
+    struct Placed {
         std::uint32_t row = 0;
         std::uint32_t item = 0;
         std::uint32_t shape = 0;
@@ -50,8 +50,8 @@ private:
     std::set<std::uint32_t> placed_rows(std::uint32_t gang) const;
     const Rows& rows_with_room(std::uint32_t shape, Tier tier);
     Rows open_rows(const PendingItem& pending, Tier tier);
-    void seat_by_policy(PendingItem& pending, Tier tier);
-    void seat_first_fit(PendingItem& pending, Tier tier);
+    void place_by_policy(PendingItem& pending, Tier tier);
+    void place_first_fit(PendingItem& pending, Tier tier);
     void take(std::uint32_t row, PendingItem& pending, std::int64_t count, std::uint32_t gpu = no_index);
 
     Problem& problem_;
@@ -63,7 +63,7 @@ private:
     std::vector<std::optional<std::array<Rows, tier_count>>> with_room_;
     std::vector<std::set<std::uint32_t>> gang_rows_;  ///< by gang: where its STRICT_SPREAD bundles are
     std::vector<std::uint8_t> eligible_;
-    std::vector<Seat> seats_;
+    std::vector<Placed> placements_;
     bool assignments_lapsed_ = false;
 };
 

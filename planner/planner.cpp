@@ -257,7 +257,7 @@ std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vecto
     ScorerChain scorer_chain(problem, scorers_, ++markets_shown_, {}, ScorerChain::Market::hypothetical);
     Candidates hosts;
     for (std::uint32_t type = 0; type < rules.node_types.size(); ++type) hosts.add(type);
-    const Verdicts verdicts = scorer_chain.judge(hosts, ScorerChain::Reasons::yes);
+    const Verdicts verdicts = scorer_chain.score(hosts, ScorerChain::Reasons::yes);
 
     std::vector<Objection> objections;
     objections.reserve(hosts.size());

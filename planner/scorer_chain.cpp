@@ -95,7 +95,7 @@ const std::vector<Split>& ScorerChain::splits() {
     return *splits_;
 }
 
-Verdicts ScorerChain::judge(const Candidates& candidates, Reasons reasons) {
+Verdicts ScorerChain::score(const Candidates& candidates, Reasons reasons) {
     const std::uint32_t size = candidates.size();
     Verdicts verdicts;
     verdicts.scorer_count_ = scorers_.size();

@@ -102,7 +102,7 @@ public:
     };
 
     /// These three throw PluginError.
-    Verdicts judge(const Candidates& candidates, Reasons reasons = Reasons::no);
+    Verdicts score(const Candidates& candidates, Reasons reasons = Reasons::no);
     std::vector<StatedPrice> ask_prices();
     const std::vector<Split>& splits();
 

@@ -64,7 +64,7 @@ std::string why_no_type_is_bought(const Problem& problem, ScorerChain& scorer_ch
         candidates.add(type);
         candidates.hold(shape, problem.offers[type].first_host.room(problem.shapes[shape].needs, count));
     }
-    const Verdicts verdicts = scorer_chain.judge(candidates, ScorerChain::Reasons::yes);
+    const Verdicts verdicts = scorer_chain.score(candidates, ScorerChain::Reasons::yes);
 
     std::vector<std::pair<std::string, std::vector<std::string>>> causes;
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {

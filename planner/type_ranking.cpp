@@ -27,7 +27,7 @@ TypeRanking::TypeRanking(const Problem& problem, ScorerChain& scorer_chain, std:
         }
     }
 
-    verdicts_ = scorer_chain.judge(probes);
+    verdicts_ = scorer_chain.score(probes);
     for (std::uint32_t probe = 0; probe < probes.size(); ++probe) {
         std::uint8_t& marks = marks_[probes.holds[probe].shape * type_count_ + probes.types[probe]];
         marks |= fits;

@@ -13,13 +13,13 @@ public:
                 std::span<const std::uint8_t> open);
 
     /// Whether the pending item may have a place in a purchase of the type that other work justifies.
-    bool may_ride(const PendingItem& pending, std::uint32_t type) const {
+    bool may_backfill(const PendingItem& pending, std::uint32_t type) const {
         const std::uint8_t marks = marks_[pending.shape * type_count_ + type];
         return (marks & fits) != 0 && !(pending.has_fallback && (marks & doubtful) != 0);
     }
     /// Whether a host of the type may be bought for this want alone.
     bool justifies(const PendingItem& pending, std::uint32_t type) const {
-        return may_ride(pending, type) && (marks_[pending.shape * type_count_ + type] & accepted) != 0;
+        return may_backfill(pending, type) && (marks_[pending.shape * type_count_ + type] & accepted) != 0;
     }
     /// Whether a scorer doubts the type or calls it a last resort for this want.
     bool is_last_resort(const PendingItem& pending, std::uint32_t type) const {

@@ -70,7 +70,7 @@ Group buy_cheapest(PurchaseContext& context, const Group& group, std::uint32_t t
     Group justifying = group;
     std::erase_if(justifying, [&](std::uint32_t pending) {
         return std::ranges::any_of(with_backfill.types(), [&](std::uint32_t type) {
-            return context.ranking.may_ride(context.pending_items[pending], type) &&
+            return context.ranking.may_backfill(context.pending_items[pending], type) &&
                    !context.ranking.justifies(context.pending_items[pending], type);
         });
     });

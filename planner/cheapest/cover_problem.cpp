@@ -34,7 +34,7 @@ CoverProblem::CoverProblem(PurchaseContext& context, const Group& group, std::ui
     for (const std::uint32_t type : types_) {
         for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
             const PendingItem& pending = sample(kinds_[kind]);
-            const bool backfills = backfill == Backfill::allowed && context.ranking.may_ride(pending, type);
+            const bool backfills = backfill == Backfill::allowed && context.ranking.may_backfill(pending, type);
             access_[type * kinds_.size() + kind] = context.ranking.justifies(pending, type) ? Access::justifies
                                                    : backfills                              ? Access::backfills
                                                                                             : Access::none;
@@ -109,7 +109,7 @@ Verdicts CoverProblem::score(const std::vector<Pattern>& patterns) const {
         for (const Portion& portion : pattern.packing)
             candidates.hold(sample(kinds_[portion.pending]).shape, portion.count);
     }
-    return context_.scorer_chain.judge(candidates);
+    return context_.scorer_chain.score(candidates);
 }
 
 void CoverProblem::apply_scorers(std::vector<Pattern>& patterns) const {
