@@ -1,7 +1,12 @@
 #include "planner/attempt.hpp"
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "planner/buying.hpp"
 #include "planner/explain.hpp"
+#include "planner/incomplete_gangs.hpp"
 #include "planner/shortfall.hpp"
 
 namespace trimtab::planner {
@@ -20,8 +25,8 @@ Attempt::Attempt(const Rules& rules, const Snapshot& snapshot, const PassOptions
     : problem_(rules, snapshot),
       scorer_chain_(problem_, plugins.scorers, plugins.market_generation, plugins.prices),
       removals_(first_removals(problem_, options)),
-      reuse_(problem_, removals_, plugins.policy, plugins.services),
-      purchases_(problem_, Budget(problem_, removals_, scorer_chain_)),
+      reuse_(problem_, removals_, scorer_chain_, plugins.policy, plugins.services, options.avoid_dear_nodes),
+      purchases_(problem_, Budget(problem_, removals_, scorer_chain_, options.look_ahead)),
       gang_items_(snapshot.gangs.size()),
       keep_shares_(options.keep_shares) {
     for (const Item& item : problem_.items) left_.push_back(item.count);
@@ -33,6 +38,7 @@ Attempt::Attempt(const Rules& rules, const Snapshot& snapshot, const PassOptions
 
     reuse_.honour(options.assignments, false, left_);
     set_aside_impossible_gangs();
+    serve_one_each(options.starved);
     serve_work(options);
     if (broke_a_gang_) return;
     serve(items_of(WorkRef::Kind::headroom));
@@ -43,8 +49,55 @@ Attempt::Attempt(const Rules& rules, const Snapshot& snapshot, const PassOptions
         reuse_.honour(options.assignments, true, left_);
         serve(minimum);
     }
-    removals_.release_unneeded(reuse_.needed(), purchases_.hosts_by_type());
+    plan_.launch = purchases_.launches();
+    release();
     finish();
+}
+
+void Attempt::release() {
+    if (!problem_.snapshot.headroom.empty() || !problem_.snapshot.minimum.empty())
+        reuse_.keep_until_joined(plan_.launch);
+    const std::vector<std::uint8_t> needed = reuse_.needed();
+    const std::vector<std::int64_t> bought = purchases_.hosts_by_type();
+    removals_.release_unneeded(needed, bought);
+    abandon_incomplete_gangs(problem_, gang_items_, needed, bought, removals_, plan_.unmet);
+}
+
+Seconds Attempt::pause_of(std::uint32_t item) const {
+    const WorkRef work = problem_.items[item].work;
+    return work.kind == WorkRef::Kind::gang ? problem_.snapshot.gangs[work.index].paused : 0;
+}
+
+std::set<std::uint32_t> Attempt::starved() const {
+    const auto has_host = [&](std::uint32_t index) {
+        const Shape& shape = problem_.shapes[index];
+        if (std::ranges::any_of(plan_.launch, [&](const Launch& launch) { return shape.fits[launch.type] != 0; }))
+            return true;
+        for (std::uint32_t row = 0; row < problem_.table.size(); ++row) {
+            const bool stays = !problem_.table.node(row).stalled && !removals_.leaves(problem_.node_index(row));
+            if (stays && problem_.could_hold(row, shape)) return true;
+        }
+        return false;
+    };
+    const auto can_be_bought = [&](std::uint32_t shape) { return problem_.shapes[shape].type_count > 0; };
+    std::set<std::uint32_t> rows;
+    for (const std::uint32_t item : items_of(WorkRef::Kind::demand)) {
+        const auto& shapes = problem_.items[item].shapes;
+        if (left_[item] > 0 && std::ranges::any_of(shapes, can_be_bought) && std::ranges::none_of(shapes, has_host))
+            rows.insert(problem_.items[item].work.index);
+    }
+    return rows;
+}
+
+void Attempt::serve_one_each(const std::set<std::uint32_t>& rows) {
+    if (rows.empty()) return;
+    Items items = items_of(WorkRef::Kind::demand);
+    std::erase_if(
+        items, [&](std::uint32_t item) { return left_[item] == 0 || !rows.contains(problem_.items[item].work.index); });
+    const std::vector<std::int64_t> before = left_;
+    for (const std::uint32_t item : items) left_[item] = 1;
+    serve(items);
+    for (const std::uint32_t item : items) left_[item] += before[item] - 1;
 }
 
 Attempt::Items Attempt::items_of(WorkRef::Kind kind) const {
@@ -144,6 +197,9 @@ void Attempt::give_up(std::uint32_t gang, std::uint32_t item) {
     Unmet unmet = shortfall(problem_, scorer_chain_, purchases_.budget(), problem_.items[item], left_[item]);
     unmet.work.bundle = 0;
     unmet.count = 1;
+    if (pause_of(item) > 0 && !unmet.infeasible)
+        unmet.reason =
+            fmt::format("only some of its hosts could be had, next try in {:.0f} s", std::ceil(pause_of(item)));
     plan_.unmet.push_back(std::move(unmet));
     reuse_.withdraw(gang);
     for (const std::uint32_t own : gang_items_[gang]) left_[own] = 0;
@@ -173,6 +229,8 @@ void Attempt::serve(const Items& items) {
             if (problem_.items[pending->item].work.kind == WorkRef::Kind::minimum) purchases_.fill_spare(*pending);
             reuse_.place_on_queued(*pending);
         }
+        for (const PendingItem& pending : pending_items) left_[pending.item] = pending.left;
+        std::erase_if(pending_items, [&](const PendingItem& pending) { return pause_of(pending.item) > 0; });
         buy_for(problem_, scorer_chain_, purchases_, pending_items, keep_shares_);
         for (const PendingItem& pending : pending_items) left_[pending.item] = pending.left;
     }
@@ -187,8 +245,11 @@ void Attempt::finish() {
     std::ranges::sort(plan_.unmet, {}, &Unmet::work);
     fell_short_ = fell_short_ || std::ranges::any_of(plan_.unmet, [](const Unmet& unmet) { return !unmet.infeasible; });
 
-    plan_.launch = purchases_.launches();
     plan_.review_at = scorer_chain_.review_at();
+    for (const WaitingGang& gang : problem_.snapshot.gangs) {
+        const Seconds next_try = problem_.snapshot.now + gang.paused;
+        if (gang.paused > 0) plan_.review_at = std::min(plan_.review_at.value_or(next_try), next_try);
+    }
     plan_.reuse = reuse_.reuse();
     plan_.terminate = removals_.terminations();
     plan_.over_limit = removals_.over_limit();

@@ -14,11 +14,16 @@ struct PassOptions {
     std::vector<Termination> released;
     /// Work that is served before the rest. A gang is named by its bundle 0.
     std::set<WorkRef> urgent;
+    /// Rows of demand that get room for one request before anything else is served.
+    std::set<std::uint32_t> starved;
     /// Hosts for the minimum that are bought before anything else, so that the work can use them.
     std::vector<Launch> floor;
     /// Buying for all gangs together is cheaper, but only one at a time can each be all or nothing.
     bool gangs_in_turn = false;
     bool keep_shares = true;
+    bool avoid_dear_nodes = false;
+    /// Plans for the time when the nodes that leave have gone. Such a plan cannot be carried out yet.
+    bool look_ahead = false;
 };
 
 struct Plugins {
@@ -43,12 +48,17 @@ public:
     /// Something that could be served is not, or a type is under its `min_workers`.
     bool fell_short() const { return fell_short_; }
     bool assignments_lapsed() const { return reuse_.assignments_lapsed(); }
+    Dearness dearness() const { return reuse_.dearness(); }
+    const Problem& problem() const { return problem_; }
+    /// The unmet rows of demand that no node which stays or is bought could hold, even once its work has ended.
+    std::set<std::uint32_t> starved() const;
 
 private:
     using Items = std::vector<std::uint32_t>;
 
     Items items_of(WorkRef::Kind kind) const;
     void set_aside_impossible_gangs();
+    void serve_one_each(const std::set<std::uint32_t>& rows);
     void serve_work(const PassOptions& options);
     void serve_gang(std::uint32_t gang);
     bool serve_whole(const Items& items);
@@ -56,6 +66,8 @@ private:
     void retry_gangs();
     void serve(const Items& items);
     void give_up(std::uint32_t gang, std::uint32_t item);
+    Seconds pause_of(std::uint32_t item) const;
+    void release();
     void finish();
 
     Problem problem_;

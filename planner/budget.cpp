@@ -21,7 +21,7 @@ Sum per_unit(const Offer& offer, const std::string& resource) {
 
 }  // namespace
 
-Budget::Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain)
+Budget::Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain, bool looks_ahead)
     : problem_(&problem),
       scorer_chain_(&scorer_chain),
       hosts_(problem.offers.size()),
@@ -36,6 +36,9 @@ Budget::Budget(const Problem& problem, const Removals& removals, const ScorerCha
         const Node& node = problem.snapshot.nodes[index];
         const std::uint32_t type = problem.node_types[index];
         if (node.head || (removals.leaves(index) && node.state == Node::State::queued)) continue;
+        if (looks_ahead &&
+            (problem.about_to_go(index) || (removals.leaves(index) && (node.idle > 0 || !node.joined()))))
+            continue;
         for (ResourceCap& cap : caps_) cap.left -= amount_of(node.total, *cap.name);
         per_hour += counted_price(index);
         if (removals.leaves(index) || !takes_a_place(node)) continue;

@@ -8,7 +8,9 @@ namespace trimtab::planner {
 /// What the limits still allow. It counts in units: a slice, or a single host.
 class Budget {
 public:
-    Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain);
+    /// `looks_ahead`: to when the nodes that are leaving with no work have gone, and no longer count against
+    /// `[limits]`.
+    Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain, bool looks_ahead);
 
     /// A limit that several types draw on, as a row of a linear program.
     struct SharedLimit {

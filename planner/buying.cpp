@@ -2,6 +2,7 @@
 
 #include "planner/cheapest/cheapest.hpp"
 #include "planner/greedy.hpp"
+#include "planner/pack_gangs.hpp"
 #include "planner/shares.hpp"
 
 namespace trimtab::planner {
@@ -137,7 +138,9 @@ void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purch
     const TypeRanking ranking(problem, scorer_chain, pending_items, open);
     const PurchaseContext context{problem, scorer_chain, ranking, purchases, pending_items};
     if (keep_shares && !scorer_chain.splits().empty()) buy_in_shares(context);
+    const std::size_t first = purchases.batches().size();
     buy_by_rank(context);
+    gather_pack_gangs(context, first);
 }
 
 void buy_by_rank(const PurchaseContext& context) {

@@ -211,7 +211,10 @@ std::string why_kept(const Problem& problem, const Removals& removals, const Pla
                            kept.advice.empty() ? "" : " (" + kept.advice + ")");
     }
     const auto reuse = std::ranges::lower_bound(plan.reuse, node, {}, &Reuse::node);
-    if (reuse == plan.reuse.end() || reuse->node != node) return std::string(removals.why_kept(node));
+    if (reuse == plan.reuse.end() || reuse->node != node) {
+        const std::string_view reason = removals.why_kept(node);
+        return std::string(reason.empty() ? "it keeps headroom or a minimum until other hosts have joined" : reason);
+    }
     std::map<WorkRef, std::int64_t> holds;
     for (const Hold& hold : reuse->holds) holds[hold.work] = hold.count;
     return "it is needed for " + describe_holds(problem, holds);

@@ -4,12 +4,15 @@
 
 namespace trimtab::planner {
 
-NodeReuse::NodeReuse(Problem& problem, const Removals& removals, const PluginSpec& policy, const Services& services)
+NodeReuse::NodeReuse(Problem& problem, const Removals& removals, ScorerChain& scorer_chain, const PluginSpec& policy,
+                     const Services& services, bool avoids_dear)
     : problem_(problem),
+      scorer_chain_(scorer_chain),
       policy_spec_(policy),
       services_(services),
       with_room_(problem.shapes.size()),
-      eligible_(problem.table.size()) {
+      eligible_(problem.table.size()),
+      avoids_dear_(avoids_dear) {
     std::set<std::string_view> slices_in_use;
     for (std::uint32_t node = 0; node < problem.snapshot.nodes.size(); ++node) {
         const Node& host = problem.snapshot.nodes[node];
@@ -140,14 +143,58 @@ void NodeReuse::place_first_fit(PendingItem& pending, Tier tier) {
     }
 }
 
+/// Busy nodes come first, so that idle ones stay free to go.
+void NodeReuse::place_spare_room(PendingItem& pending, Tier tier) {
+    Rows rows = open_rows(pending, tier);
+    std::ranges::stable_partition(rows, [&](std::uint32_t row) { return problem_.table.node(row).idle == 0; });
+    std::set<std::uint32_t> in_use;
+    if (tier == expired && !rows.empty()) {
+        for (const Placed& placed : placements_) in_use.insert(placed.row);
+    }
+    for (auto row = rows.begin(); row != rows.end() && pending.left > 0; ++row) {
+        const std::int64_t count =
+            problem_.table.columns().room(*row, problem_.shapes[pending.shape].needs, pending.left);
+        if (tier == expired && !in_use.contains(*row)) {
+            const Dearness dearness =
+                dearness_of(problem_, scorer_chain_, problem_.node_index(*row), pending.shape, count);
+            dearness_ = std::max(dearness_, dearness);
+            if (avoids_dear_ && dearness != Dearness::fair) continue;
+        }
+        take(*row, pending, count);
+    }
+}
+
+void NodeReuse::keep_until_joined(const std::vector<Launch>& launches) {
+    std::map<WorkRef, std::int64_t> awaited;
+    for (const Launch& launch : launches) {
+        for (const Hold& hold : launch.holds) awaited[hold.work] += hold.count * launch.count;
+    }
+    std::vector<std::uint8_t> in_use(tiers_.size());
+    for (const Placed& placed : placements_) {
+        in_use[placed.row] = 1;
+        if (!problem_.table.node(placed.row).joined()) awaited[problem_.items[placed.item].work] += placed.count;
+    }
+    for (std::uint32_t item = 0; item < problem_.items.size(); ++item) {
+        const Item& room = problem_.items[item];
+        if (room.work.is_real()) continue;
+        PendingItem pending{.item = item, .shape = room.shapes.front(), .left = awaited[room.work]};
+        for (const std::uint32_t row : open_rows(pending, expired)) {
+            if (in_use[row] != 0 || pending.left == 0) continue;
+            pending.left -= problem_.table.columns().room(row, problem_.shapes[pending.shape].needs, pending.left);
+            standing_in_.push_back(row);
+        }
+    }
+}
+
 void NodeReuse::place(PendingItem& pending) {
     const Item& item = problem_.items[pending.item];
     if (!item.work.is_real()) {
-        place_first_fit(pending, running);
+        place_spare_room(pending, running);
+        place_spare_room(pending, expired);
     } else if (!item.stuck) {
         place_by_policy(pending, running);
+        place_first_fit(pending, expired);
     }
-    if (!item.stuck) place_first_fit(pending, expired);
     place_first_fit(pending, starting);
 }
 
@@ -183,6 +230,7 @@ void NodeReuse::begin_minimum() {
 std::vector<std::uint8_t> NodeReuse::needed() const {
     std::vector<std::uint8_t> needed(problem_.snapshot.nodes.size());
     for (const Placed& placed : placements_) needed[problem_.node_index(placed.row)] = 1;
+    for (const std::uint32_t row : standing_in_) needed[problem_.node_index(row)] = 1;
     return needed;
 }
 

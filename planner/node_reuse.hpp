@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "planner/dear_nodes.hpp"
 #include "planner/placement/policy_caller.hpp"
 #include "planner/removals.hpp"
 
@@ -10,7 +11,9 @@ namespace trimtab::planner {
 /// Puts work on the nodes that the cluster has or is about to have.
 class NodeReuse {
 public:
-    NodeReuse(Problem& problem, const Removals& removals, const PluginSpec& policy, const Services& services);
+    /// `avoids_dear`: headroom and the minimum keep no node past its idle timeout that is too dear for them.
+    NodeReuse(Problem& problem, const Removals& removals, ScorerChain& scorer_chain, const PluginSpec& policy,
+              const Services& services, bool avoids_dear);
 
     /// Gives the hosts that have not joined the work that they were bought for, taking it from `left` (by item).
     /// Items of the minimum are a layer of their own, so only they or only the others are looked at.
@@ -29,7 +32,13 @@ public:
     /// Frees every node, since a minimum is about total size. What the nodes hold stays in the plan.
     void begin_minimum();
 
-    /// By node of the snapshot: whether it holds anything.
+    /// Of the dearest node that headroom or the minimum has kept, or would have.
+    Dearness dearness() const { return dearness_; }
+    /// Keeps nodes past their idle timeout for the headroom and the minimum that wait for these launches, or for other
+    /// hosts that have yet to join.
+    void keep_until_joined(const std::vector<Launch>& launches);
+
+    /// By node of the snapshot: whether it holds anything, or is kept.
     std::vector<std::uint8_t> needed() const;
     std::vector<Reuse> reuse() const;
 
@@ -52,9 +61,11 @@ private:
     Rows open_rows(const PendingItem& pending, Tier tier);
     void place_by_policy(PendingItem& pending, Tier tier);
     void place_first_fit(PendingItem& pending, Tier tier);
+    void place_spare_room(PendingItem& pending, Tier tier);
     void take(std::uint32_t row, PendingItem& pending, std::int64_t count, std::uint32_t gpu = no_index);
 
     Problem& problem_;
+    ScorerChain& scorer_chain_;
     const PluginSpec& policy_spec_;
     const Services& services_;
     std::optional<PolicyCaller> policy_;
@@ -64,6 +75,9 @@ private:
     std::vector<std::set<std::uint32_t>> gang_rows_;  ///< by gang: where its STRICT_SPREAD bundles are
     std::vector<std::uint8_t> eligible_;
     std::vector<Placed> placements_;
+    std::vector<std::uint32_t> standing_in_;  ///< rows
+    bool avoids_dear_;
+    Dearness dearness_ = Dearness::fair;
     bool assignments_lapsed_ = false;
 };
 

@@ -1,7 +1,9 @@
 #include "planner/planner.hpp"
 
 #include "host/model/assignment.hpp"
+#include "host/model/money.hpp"
 #include "planner/attempt.hpp"
+#include "planner/giving_way.hpp"
 
 namespace trimtab::planner {
 namespace {
@@ -11,6 +13,13 @@ std::array<Sum, 4> unmet_by_kind(const Plan& plan) {
     std::array<Sum, 4> counts{};
     for (const Unmet& unmet : plan.unmet) counts[static_cast<std::size_t>(unmet.work.kind)] += unmet.count;
     return counts;
+}
+
+/// Gangs, and requests.
+std::pair<Sum, Sum> unmet_work(const Plan& plan) {
+    const std::array<Sum, 4> counts = unmet_by_kind(plan);
+    return {counts[static_cast<std::size_t>(WorkRef::Kind::gang)],
+            counts[static_cast<std::size_t>(WorkRef::Kind::demand)]};
 }
 
 bool buys_only_part_of(const Plan& plan, const Plan& rival) {
@@ -60,6 +69,9 @@ public:
         if (best_->fell_short() && !stands(best_->plan()) && serve_unmet_first() && best_->fell_short())
             reuse_released_places();
         if (best_->fell_short()) serve_gangs_before_shares();
+        if (best_->fell_short()) have_idle_nodes_give_way();
+        if (best_->fell_short() && !best_->plan().launch.empty()) serve_starved_first();
+        if (best_->dearness() != Dearness::fair) avoid_dear_nodes();
         buy_minimum_first();
         return std::move(best_);
     }
@@ -76,7 +88,14 @@ private:
     template <class Better>
     bool adopt_if(PassOptions options, Better better) {
         auto made = attempt(snapshot_, options);
-        if (!better(made->plan(), best_->plan())) return false;
+        return better(made->plan(), best_->plan()) && adopt(std::move(made), std::move(options));
+    }
+
+    /// Refuses a plan in which nodes give way for nothing, as the host would.
+    bool adopt(std::unique_ptr<Attempt> made, PassOptions options) {
+        const auto gives_way = [](const Termination& row) { return row.reason == Termination::Reason::gives_way; };
+        if (std::ranges::any_of(options.released, gives_way) && !limit_holds_work_back(made->plan(), rules_, snapshot_))
+            return false;
         best_ = std::move(made);
         options_ = std::move(options);
         return true;
@@ -163,12 +182,79 @@ private:
         });
     }
 
+    /// Sees what could be launched with every idle node gone, and then keeps all those that are not in its way.
+    void have_idle_nodes_give_way() {
+        const Problem& problem = best_->problem();
+        const std::vector<Removals::Unit> units = units_that_may_give_way(problem, best_->plan());
+        if (units.empty()) return;
+        PassOptions options = options_;
+        // A queued host may be the very one that an earlier plan made way for.
+        options.released = best_->plan().terminate;
+        std::erase_if(options.released, [&](const Termination& row) {
+            return row.reason == Termination::Reason::max_workers &&
+                   snapshot_.nodes[row.node].state == Node::State::queued;
+        });
+        PassOptions all_gone = options;
+        all_gone.look_ahead = true;
+        for (const Removals::Unit& unit : units) {
+            for (const std::uint32_t node : unit) all_gone.released.push_back({node, Termination::Reason::gives_way});
+        }
+        const Plan ahead = attempt(snapshot_, all_gone)->take_plan();
+        if (unmet_by_kind(ahead) >= unmet_by_kind(best_->plan())) return;
+        const std::vector<Termination> leaving = fewest_to_give_way(problem, units, best_->plan(), ahead);
+        if (leaving.empty()) return;
+        options.released.insert(options.released.end(), leaving.begin(), leaving.end());
+        // Under `[limits]` the launches follow only once the nodes have gone, and until then headroom may be short.
+        adopt_if(std::move(options),
+                 [](const Plan& plan, const Plan& rival) { return unmet_work(plan) <= unmet_work(rival); });
+    }
+
+    /// A queue gets through on the nodes that it has. Work that has none waits until the queue has ended.
+    void serve_starved_first() {
+        constexpr int most_tries = 3;
+        std::set<std::uint32_t> starved = best_->starved();
+        std::size_t fewest = starved.size();
+        PassOptions options = options_;
+        for (int tries = 0; tries < most_tries && !std::ranges::includes(options.starved, starved); ++tries) {
+            options.starved.merge(starved);
+            auto made = attempt(snapshot_, options);
+            starved = made->starved();
+            const Sum gangs = unmet_work(made->plan()).first;
+            const bool starves_gangs = gangs > unmet_work(best_->plan()).first && gangs == std::ssize(snapshot_.gangs);
+            if (starved.size() < fewest && !starves_gangs && adopt(std::move(made), options)) fewest = starved.size();
+        }
+    }
+
+    /// Of the launches, and of the nodes that would go but for what the plan puts on them.
+    double avoidable_cost(const Plan& plan) const {
+        double cost = plan.cost_per_hour;
+        for (const Reuse& reuse : plan.reuse) {
+            const Node& node = snapshot_.nodes[reuse.node];
+            if (node.expired() || node.state == Node::State::queued)
+                cost += price_of(node, rules_.find_type(node.type));
+        }
+        return cost;
+    }
+
+    /// Moves headroom and the minimum off idle nodes that cost far more than they need, if other hosts can be had.
+    void avoid_dear_nodes() {
+        const bool unpriced = best_->dearness() == Dearness::by_scorers;
+        PassOptions options = options_;
+        options.avoid_dear_nodes = true;
+        auto made = attempt(snapshot_, options);
+        if (unmet_by_kind(made->plan()) > unmet_by_kind(best_->plan()) && !made->plan().terminate.empty()) {
+            options.released = made->plan().terminate;
+            made = attempt(snapshot_, options);
+        }
+        const bool cheaper = unpriced || avoidable_cost(made->plan()) < avoidable_cost(best_->plan()) - money_tolerance;
+        if (cheaper && unmet_by_kind(made->plan()) <= unmet_by_kind(best_->plan()))
+            adopt(std::move(made), std::move(options));
+    }
+
     /// Under a limit on the whole cluster, a gang may be whole only on the cheapest or largest types.
     void serve_gangs_before_shares() {
         const auto gives_shares = [](const ScorerSlot& slot) { return slot.table.share != nullptr; };
-        const auto gangs = [](const Plan& plan) {
-            return unmet_by_kind(plan)[static_cast<std::size_t>(WorkRef::Kind::gang)];
-        };
+        const auto gangs = [](const Plan& plan) { return unmet_work(plan).first; };
         if (std::ranges::none_of(plugins_.scorers, gives_shares) || gangs(best_->plan()) == 0) return;
         PassOptions options = options_;
         options.keep_shares = false;

@@ -1,5 +1,6 @@
 #include "planner/problem.hpp"
 
+#include "host/model/fleet_view.hpp"
 #include "host/model/sizes.hpp"
 #include "planner/strict_pack.hpp"
 
@@ -10,6 +11,20 @@ LearnedSizes all_sizes(const Rules& rules, const Snapshot& snapshot) {
     LearnedSizes sizes = snapshot.sizes;
     learn_sizes(rules, snapshot.nodes, sizes);
     return sizes;
+}
+
+LearnedUndeclared all_undeclared(const Rules& rules, const Snapshot& snapshot) {
+    LearnedUndeclared learned = snapshot.undeclared;
+    learn_undeclared(rules, snapshot.nodes, learned);
+    std::erase_if(learned, [](const auto& named) { return named.second == Undeclared{}; });
+    return learned;
+}
+
+void add_undeclared(Node& node, const Undeclared& shown) {
+    for (const auto& resource : shown.resources) {
+        if (node.total.insert(resource).second) node.available.insert(resource);
+    }
+    node.labels.insert(shown.labels.begin(), shown.labels.end());
 }
 
 bool larger_than(const Resources& amounts, const Resources& size) {
@@ -32,7 +47,11 @@ auto difficulty(const Item& item, const Shape& shape) {
 }  // namespace
 
 Problem::Problem(const Rules& given_rules, const Snapshot& given_snapshot)
-    : rules(given_rules), snapshot(given_snapshot), sizes_(all_sizes(rules, snapshot)), table(usable_nodes()) {
+    : rules(given_rules),
+      snapshot(given_snapshot),
+      sizes_(all_sizes(rules, snapshot)),
+      undeclared_(all_undeclared(rules, snapshot)),
+      table(usable_nodes()) {
     for (const NodeType& type : rules.node_types) type_indices_.emplace(type.name, type_indices_.size());
     for (const Node& node : snapshot.nodes) node_types.push_back(type_index(node.type));
     add_items();
@@ -46,17 +65,20 @@ std::vector<const Node*> Problem::usable_nodes() {
         if (node.state == Node::State::draining) continue;
         nodes.push_back(&node);
         const auto real = node.joined() ? sizes_.end() : sizes_.find(node.type);
-        if (!node.cordoned && (real == sizes_.end() || !larger_than(node.total, real->second))) continue;
-        Node& smaller = resized_.emplace_back(node);
+        const auto shown = node.joined() ? undeclared_.end() : undeclared_.find(node.type);
+        const bool shrinks = real != sizes_.end() && larger_than(node.total, real->second);
+        if (!node.cordoned && !shrinks && shown == undeclared_.end()) continue;
+        Node& copy = resized_.emplace_back(node);
+        if (shown != undeclared_.end()) add_undeclared(copy, shown->second);
         if (node.cordoned) {
-            smaller.available.clear();
-        } else {
-            shrink_to(smaller.total, real->second);
-            shrink_to(smaller.available, real->second);
+            copy.available.clear();
+        } else if (shrinks) {
+            shrink_to(copy.total, real->second);
+            shrink_to(copy.available, real->second);
         }
-        smaller.gpus_free.clear();
-        resized_indices_.emplace(&smaller, index);
-        nodes.back() = &smaller;
+        copy.gpus_free.clear();
+        resized_indices_.emplace(&copy, index);
+        nodes.back() = &copy;
     }
     return nodes;
 }
@@ -71,6 +93,17 @@ std::uint32_t Problem::node_index(std::uint32_t row) const {
 std::uint32_t Problem::type_index(std::string_view name) const {
     const auto found = type_indices_.find(name);
     return found == type_indices_.end() ? no_index : found->second;
+}
+
+bool Problem::unused(std::uint32_t node) const {
+    const NodeType* type = node_types[node] == no_index ? nullptr : &rules.node_types[node_types[node]];
+    const Node& found = snapshot.nodes[node];
+    return !found.holds_actor && !found.holds_bundle && declared_usage(type, found.total, found.available).empty();
+}
+
+bool Problem::about_to_go(std::uint32_t node) const {
+    const Node& found = snapshot.nodes[node];
+    return found.state == Node::State::draining && found.replacement != Node::Replacement::awaited && unused(node);
 }
 
 void Problem::add_items() {
@@ -130,11 +163,15 @@ std::vector<Amount> Problem::amounts(const Resources& size, const Resources& ext
 void Problem::add_offers() {
     for (const NodeType& type : rules.node_types) {
         const Resources& size = real_size(type, sizes_);
-        offers.push_back({&type, size, Bin(amounts(size, type.leader_resources)), Bin(amounts(size))});
+        Node host{.total = size, .labels = type.labels};
+        if (const auto shown = undeclared_.find(type.name); shown != undeclared_.end())
+            add_undeclared(host, shown->second);
+        offers.push_back({&type, size, Bin(amounts(host.total, type.leader_resources)), Bin(amounts(host.total)),
+                          std::move(host.labels)});
     }
     for (Shape& shape : shapes) {
         for (const Offer& offer : offers) {
-            const bool fits = offer.first_host.room(shape.needs, 1) > 0 && selects(shape.selector, offer.type->labels);
+            const bool fits = offer.first_host.room(shape.needs, 1) > 0 && selects(shape.selector, offer.labels);
             shape.fits.push_back(fits ? 1 : 0);
             shape.type_count += shape.fits.back();
         }

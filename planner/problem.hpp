@@ -13,9 +13,10 @@ namespace trimtab::planner {
 /// A node type at its real size.
 struct Offer {
     const NodeType* type = nullptr;
-    Resources size;  ///< of every host
+    Resources size;  ///< of every host, in the resources that the type declares
     Bin first_host;  ///< with the leader's resources
     Bin other_host;
+    Labels labels;  ///< the declared and the learned ones
 
     bool has_leader() const { return type->hosts > 1 || !type->leader_resources.empty(); }
 };
@@ -55,8 +56,16 @@ public:
     /// A configured type's index, or `no_index`.
     std::uint32_t type_index(std::string_view name) const;
     bool expired(std::uint32_t node) const { return snapshot.nodes[node].expired(); }
+    /// Whether nothing of what the node's type declares is in use.
+    bool unused(std::uint32_t node) const;
+    /// Whether the node is draining, and has no work to wait for.
+    bool about_to_go(std::uint32_t node) const;
     /// Whether the type would hold the needs if its hosts were as large as declared. Labels are not looked at.
     bool fits_as_declared(std::span<const Need> needs, const Offer& offer) const;
+    /// Whether the node, were it empty, could hold a request of the shape.
+    bool could_hold(std::uint32_t row, const Shape& shape) const {
+        return table.could_hold(row, shape.needs) && selects(shape.selector, table.node(row).labels);
+    }
     /// What `count` of an item are in the plan's terms.
     void append_holds(std::vector<Hold>& holds, std::uint32_t item, std::int64_t count) const;
 
@@ -72,8 +81,9 @@ private:
     std::vector<Amount> amounts(const Resources& size, const Resources& extra = {}) const;
 
     LearnedSizes sizes_;
+    LearnedUndeclared undeclared_;
     std::map<std::string_view, std::uint32_t> type_indices_;
-    /// Copies of the hosts that have less room than the snapshot says: they are cordoned, or will join smaller.
+    /// Copies of the hosts that are not as the snapshot says: they are cordoned, or will join as their type has shown.
     std::deque<Node> resized_;
     std::map<const Node*, std::uint32_t> resized_indices_;
     std::map<std::pair<Resources, Selector>, std::uint32_t> shape_indices_;

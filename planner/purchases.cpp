@@ -51,6 +51,21 @@ void Purchases::fill_spare(PendingItem& pending, std::size_t first) {
     }
 }
 
+bool Purchases::exchange(std::span<const std::size_t> old, std::vector<Batch> hosts) {
+    Budget after = budget_;
+    for (const std::size_t batch : old) after.spend(batches_[batch].type, -batches_[batch].count);
+    if (after.units(hosts.front().type) < std::ssize(hosts)) return false;
+    after.spend(hosts.front().type, std::ssize(hosts));
+    budget_ = std::move(after);
+    for (const std::size_t batch : old) batches_[batch].count = 0;
+    std::ranges::move(hosts, std::back_inserter(batches_));
+    return true;
+}
+
+void Purchases::drop_empty_batches() {
+    std::erase_if(batches_, [](const Batch& batch) { return batch.count == 0; });
+}
+
 void Purchases::merge_batches(std::size_t first) {
     std::map<std::tuple<std::uint32_t, bool, std::vector<Held>>, std::size_t> places;
     std::size_t end = first;

@@ -63,6 +63,10 @@ public:
     std::int64_t buy(const Purchase& purchase, std::int64_t units, std::span<PendingItem> pending_items);
     /// Puts as much of the pending item as fits into the room left on the batches from `first` on.
     void fill_spare(PendingItem& pending, std::size_t first = 0);
+    /// Puts `hosts` in place of the `old` batches, which are left with no hosts, if the budget allows. All are single
+    /// hosts, and the new ones of one type.
+    bool exchange(std::span<const std::size_t> old, std::vector<Batch> hosts);
+    void drop_empty_batches();
     /// Joins the equal batches from `first` on.
     void merge_batches(std::size_t first);
     /// Frees every host, since a minimum is about total size. What the hosts hold stays in the plan.

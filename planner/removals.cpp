@@ -175,6 +175,34 @@ void Removals::release_unneeded(const std::vector<std::uint8_t>& needed, const s
     }
 }
 
+void Removals::call_off(const std::vector<std::uint8_t>& unwanted, const std::vector<std::int64_t>& bought) {
+    const auto can_go = [&](std::uint32_t node) { return unwanted[node] != 0 && removable(node); };
+    for (const Unit& unit : units_with(can_go)) {
+        const std::uint32_t type = problem_.node_types[unit.front()];
+        if (!std::ranges::all_of(unit, can_go) || !keeps_min_workers(unit, type == no_index ? 0 : bought[type]))
+            continue;
+        for (const std::uint32_t node : unit) remove(node, Termination::Reason::unneeded);
+    }
+}
+
+std::vector<Removals::Unit> Removals::give_way(const std::vector<std::uint8_t>& needed) {
+    const auto& nodes = problem_.snapshot.nodes;
+    const auto runs = [&](std::uint32_t node) { return nodes[node].state == Node::State::running; };
+    const auto unused = [&](std::uint32_t node) { return nodes[node].waiting || (runs(node) && nodes[node].idle > 0); };
+    const auto can_go = [&](std::uint32_t node) {
+        return removable(node) && needed[node] == 0 && problem_.unused(node) && (unused(node) || !nodes[node].joined());
+    };
+    std::vector<Unit> gone;
+    for (Unit& unit : units_with(unused)) {
+        if (!std::ranges::all_of(unit, can_go) || !within_rate(unit)) continue;
+        // A host that may never come does nothing for `min_workers`.
+        if (std::ranges::any_of(unit, runs) && !keeps_min_workers(unit, 0)) continue;
+        for (const std::uint32_t node : unit) remove(node, Termination::Reason::gives_way);
+        gone.push_back(std::move(unit));
+    }
+    return gone;
+}
+
 void Removals::repeat(const std::vector<Termination>& terminations) {
     for (const Termination& termination : terminations) remove(termination.node, termination.reason);
 }

@@ -8,6 +8,9 @@ namespace trimtab::planner {
 /// Which nodes go. A slice goes whole. The head, nodes of no type and nodes of a frozen type never go.
 class Removals {
 public:
+    /// Indices of the nodes that go together.
+    using Unit = std::vector<std::uint32_t>;
+
     explicit Removals(const Problem& problem);
 
     /// Removes what is over `max_workers`: queued nodes first, then starting and idle ones, then the least busy of
@@ -16,6 +19,11 @@ public:
     void trim_to_limits();
     /// Removes the idle and queued nodes that are not `needed`, down to each type's `min_workers`.
     void release_unneeded(const std::vector<std::uint8_t>& needed, const std::vector<std::int64_t>& bought);
+    /// Removes the starting hosts that are `unwanted`, where `min_workers` allows.
+    void call_off(const std::vector<std::uint8_t>& unwanted, const std::vector<std::int64_t>& bought);
+    /// Removes all that may give way: hosts that wait for capacity, and idle nodes that are not `needed`. Returns them,
+    /// the least valuable first.
+    std::vector<Unit> give_way(const std::vector<std::uint8_t>& needed);
     /// Takes over what an earlier attempt at the same snapshot decided.
     void repeat(const std::vector<Termination>& terminations);
 
@@ -26,9 +34,6 @@ public:
     std::string_view why_kept(std::uint32_t node) const;
 
 private:
-    /// Indices of the nodes that go together.
-    using Unit = std::vector<std::uint32_t>;
-
     template <class Test>
     std::vector<Unit> units_with(Test test) const;
     bool removable(std::uint32_t node) const;

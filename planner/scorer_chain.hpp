@@ -41,6 +41,8 @@ public:
     bool last_resort(std::uint32_t candidate) const {
         return (flags_[candidate] & (TRIMTAB_VERDICT_DOUBTFUL | TRIMTAB_VERDICT_LAST_RESORT)) != 0;
     }
+    /// A last resort for what it holds, and not for a failure.
+    bool ill_suited(std::uint32_t candidate) const { return (flags_[candidate] & TRIMTAB_VERDICT_LAST_RESORT) != 0; }
     /// These three are 0 where the scorer says nothing.
     std::int64_t at_most(std::size_t scorer, std::uint32_t candidate) const {
         return at_most_[scorer * size_ + candidate];

@@ -9,9 +9,7 @@ namespace {
 
 bool some_node_could_hold(const Problem& problem, const Shape& shape) {
     for (std::uint32_t row = 0; row < problem.table.size(); ++row) {
-        if (problem.table.could_hold(row, shape.needs) && selects(shape.selector, problem.table.node(row).labels)) {
-            return true;
-        }
+        if (problem.could_hold(row, shape)) return true;
     }
     return false;
 }
@@ -45,11 +43,12 @@ std::string why_no_type_fits(const Problem& problem, const Shape& shape) {
         if (offer.first_host.room(shape.needs, 1) > 0) large_enough.push_back(&offer);
     }
     if (!shrunk.empty()) {
-        return fmt::format("it would fit {} as declared, but running nodes are smaller than that", some_of(shrunk));
+        return fmt::format("it would fit {} as declared, but running nodes {}", some_of(shrunk),
+                           large_enough.empty() ? "are smaller than that" : "have shown otherwise");
     }
     if (large_enough.empty()) return too_large(problem, shape);
     const auto holds_nowhere = [&](const Term& term) {
-        return std::ranges::none_of(large_enough, [&](const Offer* offer) { return term.holds(offer->type->labels); });
+        return std::ranges::none_of(large_enough, [&](const Offer* offer) { return term.holds(offer->labels); });
     };
     const auto term = std::ranges::find_if(shape.selector, holds_nowhere);
     return fmt::format("no node type that is large enough has the labels {}",

@@ -41,6 +41,10 @@ constexpr std::array migrations{R"sql(
                                 R"sql(
     ALTER TABLE workers ADD removal TEXT NOT NULL DEFAULT '';
     CREATE TABLE strategies (key TEXT PRIMARY KEY, state BLOB NOT NULL);
+)sql",
+                                R"sql(
+    ALTER TABLE sizes ADD undeclared_resources TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sizes ADD undeclared_labels TEXT NOT NULL DEFAULT '';
 )sql"};
 
 using Row = SQLite::Statement;
@@ -74,7 +78,11 @@ WorkerRecord read_worker(const Row& row) {
 }
 
 SizeRecord read_size(const Row& row) {
-    return {row.getColumn("definition").getUInt(), decode_resources(row.getColumn("size").getString())};
+    SizeRecord record{row.getColumn("definition").getUInt(), decode_resources(row.getColumn("size").getString())};
+    if (const std::string resources = row.getColumn("undeclared_resources").getString(); !resources.empty())
+        record.undeclared = {decode_resources(resources),
+                             decode_labels(row.getColumn("undeclared_labels").getString())};
+    return record;
 }
 
 FailureRecord read_failure(const Row& row) {
@@ -104,7 +112,8 @@ auto columns(const WorkerRecord& worker) {
 }
 
 auto columns(const SizeRecord& size) {
-    return std::tuple(size.definition, encode(size.size));
+    return std::tuple(size.definition, encode(size.size), size.undeclared ? encode(size.undeclared->resources) : "",
+                      size.undeclared ? encode(size.undeclared->labels) : "");
 }
 
 auto columns(const FailureRecord& failure) {

@@ -77,4 +77,13 @@ double LimitUse::cost_room() const {
     return std::max(0.0, rules_.limits.cost_per_hour.value_or(HUGE_VAL) - cost_per_hour());
 }
 
+bool limit_holds_work_back(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+    const bool capped = rules.limits.cost_per_hour || !rules.limits.resources.empty();
+    if (capped && !std::ranges::all_of(plan.unmet, &Unmet::infeasible)) return true;
+    LimitUse use(rules);
+    for (const Node& node : snapshot.nodes) use.add(node);
+    for (const Launch& launch : plan.launch) use.add(rules.node_types[launch.type], {}, 0, launch.count);
+    return std::ranges::any_of(rules.node_types, [&](const NodeType& type) { return use.over_max_workers(&type); });
+}
+
 }  // namespace trimtab::host

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/model/plan.hpp"
 #include "host/model/rules.hpp"
 
 namespace trimtab::host {
@@ -40,5 +41,9 @@ private:
     std::map<std::string, Sum, std::less<>> resources_left_;
     long double cost_ = 0;
 };
+
+/// Whether the plan has grounds for idle nodes to give way: were all nodes to stay, its hosts would exceed a
+/// `max_workers`; or it leaves work unmet under `[limits]`, where a node counts until it has gone.
+bool limit_holds_work_back(const Plan& plan, const Rules& rules, const Snapshot& snapshot);
 
 }  // namespace trimtab::host

@@ -47,8 +47,9 @@ struct Reuse {
 struct Termination {
     enum class Reason {
         idle,         ///< past its idle timeout; it stays if it has found work since
-        unneeded,     ///< queued, and nothing is waiting for it
+        unneeded,     ///< it has not joined, and nothing is waiting for it
         max_workers,  ///< over a limit; it goes in any case, once its work has ended
+        gives_way,    ///< idle or waiting for capacity, under a limit that holds back work which it cannot run
     };
 
     std::uint32_t node = 0;
@@ -63,6 +64,8 @@ struct Unmet {
     /// No node and no type, at its declared size or its real one, could ever hold it.
     bool infeasible = false;
     std::string reason;
+    /// The plan lets go of hosts that were bought for this gang, because the rest cannot be had.
+    bool abandoned = false;
 
     bool operator==(const Unmet&) const = default;
 };

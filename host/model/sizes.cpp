@@ -1,6 +1,52 @@
 #include "host/model/sizes.hpp"
 
 namespace trimtab::host {
+namespace {
+
+/// No second node will have such a label's value, though the first one cannot show that.
+bool names_one_machine(std::string_view label) {
+    return label.ends_with("node-id") || label.ends_with("hostname") || label.ends_with("slice-name") ||
+           label.ends_with("worker-id");
+}
+
+Undeclared undeclared_of(const Node& node, const NodeType& type) {
+    Undeclared shown;
+    for (const auto& [name, amount] : node.total) {
+        const bool of_hardware = name == "memory" || name.starts_with("accelerator_type:");
+        if (of_hardware && !type.resources.contains(name) && !type.leader_resources.contains(name))
+            shown.resources[name] = amount;
+    }
+    for (const auto& [key, value] : node.labels) {
+        if (!type.labels.contains(key) && !names_one_machine(key)) shown.labels[key] = value;
+    }
+    return shown;
+}
+
+void keep_common(Undeclared& common, const Node& node) {
+    std::erase_if(common.labels, [&](const auto& label) {
+        const auto own = node.labels.find(label.first);
+        return own == node.labels.end() || own->second != label.second;
+    });
+    if (!node.measured) return;
+    std::erase_if(common.resources, [&](const auto& named) { return amount_of(node.total, named.first) == 0; });
+    for (auto& [name, amount] : common.resources) amount = std::max(amount, amount_of(node.total, name));
+}
+
+}  // namespace
+
+void learn_undeclared(const Rules& rules, const std::vector<Node>& nodes, LearnedUndeclared& learned) {
+    // A node that is not measured tells only of labels, so it must not be the first.
+    for (const bool measured : {true, false}) {
+        for (const Node& node : nodes) {
+            if (node.measured != measured || !node.joined() || node.head || node.outdated) continue;
+            if (const auto known = learned.find(node.type); known != learned.end()) {
+                keep_common(known->second, node);
+            } else if (const NodeType* type = rules.find_type(node.type)) {
+                learned[node.type] = undeclared_of(node, *type);
+            }
+        }
+    }
+}
 
 void learn_sizes(const Rules& rules, const std::vector<Node>& nodes, LearnedSizes& sizes) {
     for (const Node& node : nodes) {

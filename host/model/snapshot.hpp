@@ -63,7 +63,9 @@ struct Node {
     bool can_cordon = false;
     bool cordoned = false;  ///< so it has no room for work
     Replacement replacement = Replacement::none;
-    std::string advice;  ///< what a strategy has said of it
+    std::string advice;     ///< what a strategy has said of it
+    bool waiting = false;   ///< it is stalled for want of capacity
+    bool outdated = false;  ///< it may not be what its type now launches, so nothing is learned from it
 
     /// Whether it has been idle for long enough to go.
     bool expired() const { return state == State::running && !head && idle > 0 && idle >= idle_timeout; }
@@ -89,12 +91,25 @@ struct WaitingGang : Gang {
     bool urgent = false;
     bool held = false;
     std::string advice;
+    std::int64_t abandoned = 0;  ///< how often hosts were bought for it and let go, because the rest could not be had
+    Seconds paused = 0;          ///< for so long yet, nothing is bought for it
 
     bool operator==(const WaitingGang&) const = default;
 };
 
 /// By type name: the largest amounts that its running nodes have shown, for the resources that it declares.
 using LearnedSizes = std::map<std::string, Resources, std::less<>>;
+
+/// What all the nodes of a type have shown, though the type does not declare it.
+struct Undeclared {
+    Resources resources;
+    Labels labels;
+
+    bool operator==(const Undeclared&) const = default;
+};
+
+/// By type name.
+using LearnedUndeclared = std::map<std::string, Undeclared, std::less<>>;
 
 struct Snapshot {
     std::vector<Node> nodes;
@@ -118,6 +133,8 @@ struct Snapshot {
     Seconds now = 0;
     /// By type: the mean time from asking for a host to its joining.
     std::map<std::string, Seconds, std::less<>> boot_times;
+    /// From earlier snapshots.
+    LearnedUndeclared undeclared;
 
     bool operator==(const Snapshot&) const = default;
 };

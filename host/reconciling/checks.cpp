@@ -24,6 +24,7 @@ bool names_only_what_exists(const Plan& plan, const Rules& rules, const Snapshot
 std::string_view objection_to(const Node& node, Termination::Reason reason, const Rules& rules, const LimitUse& use) {
     if (node.head) return "is the head";
     if (node.state != Node::State::running) return {};
+    if (reason == Termination::Reason::gives_way) return node.idle > 0 ? "" : "is busy";
     if (reason != Termination::Reason::max_workers) return node.expired() ? "" : "is busy, or within its idle timeout";
     if (node.holds_bundle) return "holds a gang's bundle";
     return use.over_max_workers(rules.find_type(node.type)) ? "" : "is within max_workers";
@@ -35,12 +36,21 @@ std::string fault_in_terminations(const Plan& plan, const Rules& rules, const Sn
     LimitUse use(rules);
     for (const Node& node : snapshot.nodes) use.add(node);
     std::set<std::string_view> slices;
+    std::map<std::string, std::int64_t> giving_way;
     for (const auto& [index, reason] : plan.terminate) {
         const Node& node = snapshot.nodes[index];
         const std::string_view objection =
             snapshot.frozen_types.contains(node.type) ? "is on hold" : objection_to(node, reason, rules, use);
         if (!objection.empty()) return fmt::format("it removes {}, which {}", node.id, objection);
         if (!node.group.empty()) slices.insert(node.group);
+        if (reason == Termination::Reason::gives_way && node.state == Node::State::running) ++giving_way[node.type];
+    }
+    if (!giving_way.empty() && !limit_holds_work_back(plan, rules, snapshot))
+        return "it has idle nodes give way, though no limit holds work back";
+    for (const auto& [name, hosts] : giving_way) {
+        const NodeType* type = rules.find_type(name);
+        if (type != nullptr && use.hosts(name) - hosts < type->min_workers)
+            return "it has idle nodes give way that min_workers needs";
     }
     for (std::size_t index = 0; !slices.empty() && index < snapshot.nodes.size(); ++index) {
         const Node& node = snapshot.nodes[index];

@@ -14,6 +14,9 @@ namespace {
 constexpr double periods_to_confirm = 1.25;
 /// A row that drops out of the reports for less than this is still the same row.
 constexpr Seconds memory = 5;
+/// Between two tries at a gang, once a try has paid for hosts in vain.
+constexpr Seconds first_gang_pause = 240;
+constexpr Seconds longest_gang_pause = 3600;
 
 bool could_hold(const Node& node, const Request& request) {
     const auto fits = [&](const auto& need) {
@@ -88,7 +91,12 @@ void DemandWatch::Least::lower_past(std::int64_t by) {
 
 void DemandWatch::reset() {
     served_.clear();
-    for (auto& [name, track] : tracks_) track = {.overdue = std::move(track.overdue), .first_seen = track.first_seen};
+    for (auto& [name, track] : tracks_)
+        track = {.overdue = std::move(track.overdue), .first_seen = track.first_seen, .tries = track.tries};
+}
+
+void DemandWatch::resume_gangs() {
+    for (auto& [name, track] : tracks_) track.tries.next = 0;
 }
 
 void DemandWatch::served(const Assignment& assignment) {
@@ -174,6 +182,8 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
         Track& track = tracks_[*seen.insert(fingerprint(snapshot, {WorkRef::Kind::gang, index})).first];
         gang.stuck = follow(track, bundle_count(gang), joined, nodes, rules, now);
         gang.age = now - *track.first_seen;
+        gang.abandoned = track.tries.abandoned;
+        gang.paused = std::max(0.0, track.tries.next - now);
         gang.urgent = gang.age >= rules.max_hold;
         confirmed_gangs.push_back(
             track.least.add(1, window, now) == 1 ||
@@ -202,7 +212,25 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
     return all;
 }
 
+void DemandWatch::follow_tries(const Snapshot& snapshot, const Plan& plan, Seconds now) {
+    const auto tries_of = [&](WorkRef gang) -> Tries& {
+        return tracks_[fingerprint(snapshot, {gang.kind, gang.index})].tries;
+    };
+    for (const Launch& launch : plan.launch) {
+        for (const Hold& hold : launch.holds) {
+            if (hold.work.kind == WorkRef::Kind::gang) tries_of(hold.work).open = true;
+        }
+    }
+    for (const Unmet& unmet : plan.unmet) {
+        if (!unmet.abandoned) continue;
+        Tries& tries = tries_of(unmet.work);
+        if (std::exchange(tries.open, false))
+            tries.next = now + back_off(++tries.abandoned, first_gang_pause, longest_gang_pause);
+    }
+}
+
 void DemandWatch::planned(const Snapshot& snapshot, const Plan& plan, Seconds now) {
+    follow_tries(snapshot, plan, now);
     std::set<std::uint64_t> expected;
     for (const auto& [work, nodes] : left_to_running_nodes(snapshot, plan)) {
         const auto track = tracks_.find(*expected.insert(fingerprint(snapshot, work)).first);

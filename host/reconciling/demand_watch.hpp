@@ -28,6 +28,9 @@ public:
     /// After a gap in the observations. How long work has waited is kept, or gaps could put off `max_hold_s` for ever.
     void reset();
 
+    /// The gangs that are paused may be bought for again.
+    void resume_gangs();
+
 private:
     /// The least count over a sliding window.
     class Least {
@@ -56,6 +59,13 @@ private:
         bool stuck = false;
     };
 
+    /// Of a gang whose hosts could be had only in part.
+    struct Tries {
+        bool open = false;  ///< hosts have been bought for it since it was last abandoned
+        std::int64_t abandoned = 0;
+        Seconds next = 0;
+    };
+
     struct Track {
         Least least;    ///< over the time that it takes to confirm
         Least overdue;  ///< over `max_hold_s`
@@ -64,7 +74,10 @@ private:
         Seconds last_seen = 0;
         std::optional<Expectation> expectation;
         std::int64_t purchases = 0;  ///< nodes bought for it in vain
+        Tries tries;
     };
+
+    void follow_tries(const Snapshot& snapshot, const Plan& plan, Seconds now);
 
     using NodesById = std::map<std::string_view, const Node*>;
 

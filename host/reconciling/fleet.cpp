@@ -305,6 +305,14 @@ void Fleet::blame(const Worker& worker, const Failure& failure) {
     ++revision_;
 }
 
+void Fleet::note_loss(Worker& worker) {
+    if (worker.state != running || worker.unwanted() || worker.adopted()) return;
+    const auto serving = std::ranges::count(in({running}), worker.node_type, &Worker::node_type);
+    const auto hosts = std::ssize(slice_of(worker));
+    if (context_.type_registry.lost(worker.node_type, hosts, serving, worker.created, context_.now))
+        tell_strategies(worker, FleetChange::Kind::failed);
+}
+
 void Fleet::forget(Worker& worker) {
     by_machine_.erase(std::exchange(worker.machine_id, {}));
     if (!worker.group.empty()) {

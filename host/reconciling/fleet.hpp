@@ -67,6 +67,8 @@ public:
     void fill_in_from_types();
     /// Records a failure of the worker's type.
     void blame(const Worker& worker, const Failure& failure);
+    /// To be called before it is dismissed for a reason that is not ours. Repeated early losses count against its type.
+    void note_loss(Worker& worker);
     /// Drops the worker, and leaves its machine alone.
     void forget(Worker& worker);
     /// Removes what is left of each slice that has lost a host.

@@ -63,6 +63,7 @@ Node joined_node(const Worker& worker, ReconcilerContext& context) {
     if (worker.unwanted() || node.replacement != Node::Replacement::none) node.state = Node::State::draining;
     node.cordoned = worker.member->cordoned;
     node.measured = worker.identified && worker.definition == type_registry.definition(worker.node_type);
+    node.outdated = !node.measured;
     // The cluster's idle clock starts before the node joins, and runs on through a refused drain.
     const Seconds age = context.now - worker.since;
     // A new node has to take the work that it was bought for, and a bundle is of no use on a node that takes none.
@@ -94,6 +95,7 @@ Node expected_node(const Worker& worker, const ReconcilerContext& context) {
     const bool stuck = worker.state == WorkerState::terminating && is_lasting(doubt_about(worker, context.view));
     if (stuck) node.state = Node::State::starting;
     node.stalled = stuck || worker.stalled();
+    node.waiting = worker.waiting;
     if (!node.stalled) node.assignment = worker.assignment;
     return node;
 }
@@ -107,6 +109,7 @@ Node unmanaged_node(Member& member, const NodeTypeRegistry& type_registry, const
     if (type == nullptr) node.type.clear();
     if (lingers) node.state = Node::State::draining;
     node.measured = false;
+    node.outdated = true;
     node.idle = 0;
     return node;
 }
@@ -132,6 +135,7 @@ Snapshot build_snapshot(Observation& observation, ReconcilerContext& context, Fl
     if (membership.take_arrival()) context.type_registry.learn(nodes);
     for (const Worker* worker : unjoined) nodes.push_back(expected_node(*worker, context));
     snapshot.sizes = context.type_registry.sizes();
+    snapshot.undeclared = context.type_registry.undeclared();
     snapshot.failures = context.type_registry.failures(context.now);
     for (const auto& [type, times] : context.counters.launch_latency) snapshot.boot_times[type] = times.mean();
     move_demand(observation, context.type_registry.rules(), snapshot);

@@ -64,6 +64,7 @@ Worker* Inventory::see(const Machine& machine, const std::string& launch_key) {
     const bool stopped = machine.state == Machine::State::stopped;
     const bool ending = machine.state == Machine::State::terminating;
     const bool ours_and_unjoined = worker.state == starting && !worker.adopted();
+    if (stopped || ending || machine.state == Machine::State::interrupted) fleet_.note_loss(worker);
     if ((stopped || ending) && machine.failure && !worker.unwanted()) {
         fleet_.blame(worker, *machine.failure);
     } else if ((stopped || ending) && ours_and_unjoined) {

@@ -80,6 +80,7 @@ void Membership::follow(Worker& worker) {
         if (worker.shown_dead && worker.state == starting && !worker.adopted()) {
             fleet_.blame(worker, {FailureKind::boot, "its node died as soon as it had joined"});
         }
+        if (worker.shown_dead) fleet_.note_loss(worker);
         if (worker.shown_dead) return fleet_.dismiss(worker, Trigger::died, "its node died");
         if (!worker.unseen_since) worker.unseen_since = context_.now;
         // A draining node may be out of sight and still at work.

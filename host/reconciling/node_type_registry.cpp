@@ -12,6 +12,10 @@ namespace {
 
 constexpr Seconds first_pause = 2;
 constexpr Seconds longest_pause = 60;
+/// A machine that is lost at this age or less has done little for what it cost.
+constexpr Seconds early_loss_age = 1800;
+constexpr Seconds early_loss_memory = 2 * 3600;
+constexpr std::int64_t early_losses_to_fail = 3;
 
 /// Journals hold these, so a change here makes every cluster learn its sizes afresh.
 std::uint32_t definition_of(const NodeType& type) {
@@ -35,17 +39,22 @@ void NodeTypeRegistry::set_rules(Rules rules, bool complete) {
         const NodeType* old = find(type.name);
         const bool raised = old != nullptr && type.max_workers > old->max_workers;
         // The edit may well be the cure.
-        if (complete_ && (raised || entry.definition != definition(type.name))) forget_failure(type.name);
+        if (complete_ && (raised || entry.definition != definition(type.name))) {
+            forget_failure(type.name);
+            early_losses_.erase(type.name);
+        }
     }
     rules_ = std::move(rules);
     entries_ = std::move(entries);
     complete_ = complete;
 
     sizes_.clear();
+    undeclared_.clear();
     std::erase_if(size_records_, [&](const auto& named) {
         const auto& [type, record] = named;
         const bool current = record.definition == definition(type);
         if (current) sizes_[type] = record.size;
+        if (current && record.undeclared) undeclared_[type] = *record.undeclared;
         if (current || !complete) return false;
         unsaved_.sizes[type] = std::nullopt;
         return true;
@@ -64,8 +73,10 @@ std::uint32_t NodeTypeRegistry::definition(const std::string& type) const {
 
 void NodeTypeRegistry::learn(const std::vector<Node>& nodes) {
     learn_sizes(rules_, nodes, sizes_);
+    learn_undeclared(rules_, nodes, undeclared_);
     for (const auto& [type, size] : sizes_) {
-        const SizeRecord record{definition(type), size};
+        SizeRecord record{definition(type), size};
+        if (const auto shown = undeclared_.find(type); shown != undeclared_.end()) record.undeclared = shown->second;
         if (size_records_[type] != record) unsaved_.sizes[type] = size_records_[type] = record;
     }
 }
@@ -81,6 +92,22 @@ void NodeTypeRegistry::failed(const std::string& type, const Failure& failure, S
 void NodeTypeRegistry::succeeded(const std::string& type, Seconds begun) {
     const auto found = failures_.find(type);
     if (found != failures_.end() && begun > found->second.at) forget_failure(type);
+}
+
+bool NodeTypeRegistry::lost(const std::string& type, std::int64_t hosts, std::int64_t serving, Seconds begun,
+                            Seconds now) {
+    if (now - begun > early_loss_age) return false;
+    std::deque<EarlyLoss>& losses = early_losses_[type];
+    while (!losses.empty() && now - losses.front().at > early_loss_memory) losses.pop_front();
+    if (losses.empty() || begun >= losses.back().at) losses.push_back({now});
+    losses.back().hosts += hosts;
+    // A large fleet loses a few young machines all the time.
+    for (const EarlyLoss& loss : losses) serving -= loss.hosts;
+    if (std::ssize(losses) < early_losses_to_fail || serving > 0) return false;
+    // Each machine that joins clears the failure, so the count has to come from here.
+    unsaved_.failures[type] = failures_[type] = {
+        FailureKind::capacity, "its machines keep being lost soon after their launch", "", now, std::ssize(losses)};
+    return true;
 }
 
 void NodeTypeRegistry::forget_failure(const std::string& type) {

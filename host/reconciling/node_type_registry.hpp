@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 
 #include "host/model/rules.hpp"
@@ -22,11 +23,15 @@ public:
 
     void learn(const std::vector<Node>& nodes);
     const LearnedSizes& sizes() const { return sizes_; }
+    const LearnedUndeclared& undeclared() const { return undeclared_; }
 
     /// Attempts that were `begun` before the previous failure fail together with it, and do not add to the count.
     void failed(const std::string& type, const Failure& failure, Seconds begun, Seconds now);
     /// A host that was asked for at `begun` has joined.
     void succeeded(const std::string& type, Seconds begun);
+    /// `hosts` that were asked for at `begun` have been lost, out of the type's `serving`. True if that makes a
+    /// failure.
+    bool lost(const std::string& type, std::int64_t hosts, std::int64_t serving, Seconds begun, Seconds now);
     void forget_old_failures(Seconds now);
     std::vector<Failure> failures(Seconds now) const;
     Seconds pause_left(const std::string& type, Seconds now) const;
@@ -39,6 +44,11 @@ private:
         std::uint32_t definition = 0;
     };
 
+    struct EarlyLoss {
+        Seconds at = 0;
+        std::int64_t hosts = 0;
+    };
+
     void forget_failure(const std::string& type);
 
     StateChanges& unsaved_;
@@ -48,6 +58,9 @@ private:
     std::map<std::string, SizeRecord> size_records_;
     LearnedSizes sizes_;  ///< the records that match today's definitions
     std::map<std::string, FailureRecord> failures_;
+    LearnedUndeclared undeclared_;
+    /// Hosts that were asked for before the previous loss are lost together with it.
+    std::map<std::string, std::deque<EarlyLoss>> early_losses_;
 };
 
 }  // namespace trimtab::host

@@ -96,6 +96,7 @@ void Reconciler::set_rules(Rules rules, bool complete) {
     // They were decided under other rules. The next plan queues again what it still wants and may have.
     cancel_queued([](const Worker&) { return true; });
     fleet_.fill_in_from_types();
+    demand_.resume_gangs();
     decider_.invalidate();
 }
 

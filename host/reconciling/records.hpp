@@ -51,6 +51,7 @@ struct WorkerRecord {
 struct SizeRecord {
     std::uint32_t definition = 0;  ///< a checksum of the type that the size belongs to
     Resources size;
+    std::optional<Undeclared> undeclared;  ///< nothing if no node has been looked at for it
 
     bool operator==(const SizeRecord&) const = default;
 };

@@ -9,7 +9,7 @@ namespace {
 
 Removal::Reason removal_reason(Termination::Reason reason) {
     if (reason == Termination::Reason::max_workers) return Removal::Reason::max_workers;
-    return reason == Termination::Reason::idle ? Removal::Reason::idle : Removal::Reason::unneeded;
+    return reason == Termination::Reason::unneeded ? Removal::Reason::unneeded : Removal::Reason::idle;
 }
 
 std::string why_removed(const Node& node, const NodeType* type, Termination::Reason reason) {
@@ -17,7 +17,12 @@ std::string why_removed(const Node& node, const NodeType* type, Termination::Rea
         case Termination::Reason::idle:
             return fmt::format("idle for {:.4g} s{}", node.idle_timeout,
                                node.advice.empty() ? "" : " (" + node.advice + ")");
-        case Termination::Reason::unneeded: return "queued, and no longer needed";
+        case Termination::Reason::unneeded:
+            return node.state == Node::State::queued ? "queued, and no longer needed"
+                                                     : "the rest of its gang's hosts cannot be had";
+        case Termination::Reason::gives_way:
+            return fmt::format("{}, and a limit holds back other work",
+                               node.joined() ? "idle" : "waiting for capacity");
         case Termination::Reason::max_workers: break;
     }
     return type != nullptr ? "over max_workers" : "its type is no longer configured";
@@ -58,9 +63,12 @@ std::int64_t Remover::follow(const Snapshot& snapshot, const Plan& plan, Seconds
     if (const auto cautious = due.empty() ? std::nullopt : with_all_demand()) spare_needed(due, *cautious);
     for (const Termination& termination : due) {
         const Node& node = snapshot.nodes[termination.node];
-        if (node.state == Node::State::running || node.state == Node::State::queued) remove(node, termination.reason);
+        // The rest of an idle slice follows once its running hosts have agreed to drain.
+        const bool called_off =
+            termination.reason != Termination::Reason::idle && fleet_.find(node.worker)->state == WorkerState::starting;
+        if (called_off || node.state == Node::State::running || node.state == Node::State::queued)
+            remove(node, termination.reason);
     }
-    give_up_waiting_hosts(snapshot, plan);
     if (!decision_.rows.empty()) context_.decisions.push_back(std::move(decision_));
     return removed_;
 }
@@ -114,24 +122,6 @@ void Remover::remove(const Node& node, Termination::Reason reason) {
     }
     // An idle drain can be refused, so it cannot trap a bundle that was placed a moment ago.
     fleet_.remove(worker, node.idle > 0 ? Trigger::idle : Trigger::remove, removal_reason(reason));
-}
-
-/// Hosts that wait for capacity give way if, under a limit, they are what keeps another type from being tried.
-void Remover::give_up_waiting_hosts(const Snapshot& snapshot, const Plan& plan) {
-    if (!plan.launch.empty() || std::ranges::all_of(plan.unmet, &Unmet::infeasible)) return;
-    std::set<WorkerId> waiting;
-    for (Worker* worker : fleet_.in({WorkerState::starting})) {
-        if (!worker->waiting) continue;
-        for (const Worker* host : fleet_.slice_of(*worker)) waiting.insert(host->id);
-    }
-    if (waiting.empty()) return;
-    Snapshot without = snapshot;
-    std::erase_if(without.nodes, [&](const Node& node) { return waiting.contains(node.worker); });
-    if (make_plan_(context_.type_registry.rules(), without).launch.empty()) return;
-    for (const WorkerId id : waiting) {
-        Worker& worker = *fleet_.find(id);
-        if (worker.waiting) fleet_.dismiss(worker, Trigger::remove, "it waits for capacity, and holds a limit");
-    }
 }
 
 }  // namespace trimtab::host

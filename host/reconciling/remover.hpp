@@ -22,7 +22,6 @@ private:
     void withdraw_others(const std::set<WorkerId>& named);
     void spare_needed(std::vector<Termination>& due, const Snapshot& cautious);
     void remove(const Node& node, Termination::Reason reason);
-    void give_up_waiting_hosts(const Snapshot& snapshot, const Plan& plan);
 
     const PlanFunction& make_plan_;
     ReconcilerContext& context_;

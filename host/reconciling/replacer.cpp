@@ -14,9 +14,12 @@ void Replacer::show_displaced_work(Snapshot& snapshot) {
     for (const Node& node : snapshot.nodes) {
         const Worker* worker = node.state == Node::State::draining ? fleet_.find(node.worker) : nullptr;
         if (worker == nullptr || worker->state > WorkerState::draining) continue;
-        const bool interrupted = worker->leaves_for(Removal::Reason::interrupted);
-        if (interrupted || node.replacement != Node::Replacement::none) {
-            add_displaced_work(context_.type_registry.rules(), node, interrupted, snapshot.demand);
+        const Rules& rules = context_.type_registry.rules();
+        if (worker->leaves_for(Removal::Reason::interrupted)) {
+            add_displaced_work(rules, node, worker->usage_divided ? Displaced::all_divided : Displaced::all,
+                               snapshot.demand);
+        } else if (node.replacement != Node::Replacement::none) {
+            add_displaced_work(rules, node, Displaced::restartable, snapshot.demand);
         }
     }
 }
@@ -56,7 +59,17 @@ bool Replacer::lapse_failed(const std::map<WorkerId, NextPlace>& places, Snapsho
     return lapsed;
 }
 
+/// A node's usage may be one task, so a host for all of it is tried first. More often it is many.
+void Replacer::divide_unmet_usage(const Snapshot& snapshot, const Plan& plan) {
+    for (const Unmet& unmet : plan.unmet) {
+        if (unmet.work.kind != WorkRef::Kind::demand) continue;
+        Worker* worker = fleet_.find(snapshot.demand[unmet.work.index].displaced_from);
+        if (worker != nullptr && worker->leaves_for(Removal::Reason::interrupted)) worker->usage_divided = true;
+    }
+}
+
 std::int64_t Replacer::review(Snapshot& snapshot, Plan& plan) {
+    divide_unmet_usage(snapshot, plan);
     if (awaited(snapshot).empty()) return 0;
     const Rules& rules = context_.type_registry.rules();
     std::map<WorkerId, NextPlace> places;

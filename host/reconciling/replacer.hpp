@@ -24,6 +24,7 @@ public:
     std::vector<StrategyNote> notes() const;
 
 private:
+    void divide_unmet_usage(const Snapshot& snapshot, const Plan& plan);
     /// The indices of the old nodes, by the proposal that they belong to.
     std::map<WorkerId, std::vector<std::uint32_t>> awaited(const Snapshot& snapshot);
     std::string reason_to_lapse(const Node& node, NextPlace place);

@@ -16,6 +16,16 @@ bool holds_fixed_actor(const Node& node, const NodeType* type) {
     return std::ranges::any_of(node.work, [&](const RunningWork& work) { return is_actor(work) && !work.restartable; });
 }
 
+/// Into equal parts, each with about one unit of the scarcest resource that comes in units, such as a CPU or a GPU.
+void divide(Demand& usage) {
+    constexpr std::int64_t most_parts = 1024;
+    usage.count = most_parts;
+    for (const auto& [name, amount] : usage.request.resources) {
+        if (!name.starts_with("accelerator_type:")) usage.count = std::min(usage.count, (amount + one - 1) / one);
+    }
+    for (auto& [name, amount] : usage.request.resources) amount = std::max<Amount>(amount / usage.count, 1);
+}
+
 std::int64_t most_disturbed(const Rules& rules, const Snapshot& snapshot) {
     const auto workers = std::ssize(snapshot.nodes) - std::ranges::count(snapshot.nodes, 0, &Node::worker);
     return rules.limits.disturbed_nodes.value_or(std::max<std::int64_t>(2, workers / 10));
@@ -88,9 +98,10 @@ std::string what_pins(const Node& node, const Rules& rules) {
                : "";
 }
 
-void add_displaced_work(const Rules& rules, const Node& node, bool all, std::vector<WaitingDemand>& demand) {
+void add_displaced_work(const Rules& rules, const Node& node, Displaced which, std::vector<WaitingDemand>& demand) {
     for (RunningWork& work : running_work(node, rules.find_type(node.type))) {
-        if (work.demand.request.resources.empty() || !(all || work.restartable)) continue;
+        if (work.demand.request.resources.empty() || (which == Displaced::restartable && !work.restartable)) continue;
+        if (which == Displaced::all_divided && work.inferred) divide(work.demand);
         demand.push_back({std::move(work.demand)});
         demand.back().displaced_from = node.worker;
     }
@@ -105,7 +116,8 @@ ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& r
         Node& node = trial.snapshot.nodes[index];
         node.state = Node::State::draining;
         node.replacement = Node::Replacement::awaited;
-        add_displaced_work(rules, node, proposal.quote, trial.snapshot.demand);
+        add_displaced_work(rules, node, proposal.quote ? Displaced::all : Displaced::restartable,
+                           trial.snapshot.demand);
         trial.saving += price_of(node, rules.find_type(node.type));
     }
     trial.plan = make_plan(rules, trial.snapshot);

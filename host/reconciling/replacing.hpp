@@ -6,9 +6,14 @@
 
 namespace trimtab::host {
 
+enum class Displaced {
+    restartable,
+    all,          ///< as when the cloud is taking the machine back
+    all_divided,  ///< with the usage that no row accounts for in small parts, and not as one request
+};
+
 /// Adds the work that has to leave a node as demand, so that its next place is ready by the time that it needs one.
-/// That is `all` of it, as when the cloud is taking the machine back, or else what is restartable.
-void add_displaced_work(const Rules& rules, const Node& node, bool all, std::vector<WaitingDemand>& demand);
+void add_displaced_work(const Rules& rules, const Node& node, Displaced which, std::vector<WaitingDemand>& demand);
 
 /// The work that rules out draining the node, in words; empty if there is none.
 std::string what_pins(const Node& node, const Rules& rules);

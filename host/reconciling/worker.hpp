@@ -45,6 +45,7 @@ struct Worker : WorkerRecord {
     bool in_doubt = false;       ///< it is past the time to join, but may be at work where we cannot see it
     std::optional<Seconds> unseen_since;
     std::map<std::string, SeenWork> work;  ///< by id
+    bool usage_divided = false;            ///< it is interrupted, and no one host could be had for all its usage
 
     // What its node has been asked.
     std::optional<SentDrain> sent;  ///< the latest

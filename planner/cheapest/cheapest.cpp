@@ -2,6 +2,7 @@
 
 #include "planner/cheapest/exact.hpp"
 #include "planner/cheapest/expected_waste.hpp"
+#include "planner/cheapest/larger_hosts.hpp"
 #include "planner/cheapest/rounding.hpp"
 
 namespace trimtab::planner {
@@ -57,6 +58,7 @@ bool try_buy(PurchaseContext& context, CoverProblem& cover) {
     std::vector<Batch> batches = round_to_hosts(cover, packer, master, budget);
     const bool all_can_be_held = master.objective() <= master.cost() * (1 + 1e-6);
     if (few && all_can_be_held) improve_exactly(cover, budget, master.values(), batches);
+    if (!few) prefer_larger_hosts(cover, budget, batches);
     cover.buy(batches);
     return true;
 }

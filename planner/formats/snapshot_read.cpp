@@ -59,6 +59,8 @@ WaitingGang read_waiting_gang(TableReader& table) {
     if (const auto nodes = table.find("placed_on")) gang.placed_on = nodes->texts();
     gang.stuck = table.number("stuck_s", 0);
     gang.age = table.number("age_s", 0);
+    gang.abandoned = table.integer("abandoned", 0, 0, max_count);
+    gang.paused = table.number("paused_s", 0);
     gang.urgent = true;
     return gang;
 }
@@ -94,6 +96,9 @@ public:
         node.holds_bundle = table.boolean("holds_bundle", false);
         node.holds_actor = table.boolean("holds_actor", false);
         node.stalled = table.boolean("stalled", false);
+        node.waiting = table.boolean("waiting", false);
+        node.stalled |= node.waiting;
+        node.outdated = table.boolean("outdated", false);
         node.price = table.optional_number("price", 0, max_price);
         node.age = table.number("age_s", 0);
         node.zone = table.text("zone");
@@ -223,6 +228,13 @@ Snapshot parse_snapshot(const Field& root, const Rules& rules, Seconds now) {
     for (const Field& type : table.entries("sizes")) {
         Resources& size = snapshot.sizes[type.key()] = read_capacity(type);
         for (const Field& resource : type.entries()) size.try_emplace(resource.key(), 0);
+    }
+    for (const Field& type : table.entries("undeclared")) {
+        TableReader shown(type);
+        Undeclared& learned = snapshot.undeclared[type.key()];
+        if (const auto resources = shown.find("resources")) learned.resources = read_capacity(*resources);
+        for (const Field& label : shown.entries("labels")) learned.labels[label.key()] = label.text();
+        shown.finish();
     }
     for (const Field& type : table.list("frozen_types")) snapshot.frozen_types.insert(type.name());
     for (const Field& type : table.entries("paused_types")) snapshot.paused_types[type.key()] = type.text();

@@ -58,6 +58,8 @@ Value node_value(const Node& node, const Rules& rules, const WorkByFingerprint& 
     set_if_any(table, "holds_bundle", node.holds_bundle);
     set_if_any(table, "holds_actor", node.holds_actor);
     set_if_any(table, "stalled", node.stalled);
+    set_if_any(table, "waiting", node.waiting);
+    set_if_any(table, "outdated", node.outdated);
     set_if_any(table, "age_s", node.age);
     set_if_any(table, "zone", node.zone);
     set_if_any(table, "work", list_of(node.work, running_work_value));
@@ -98,6 +100,8 @@ Value gang_value(const WaitingGang& gang) {
     set_if_any(table, "placed_on", list_of(gang.placed_on));
     set_if_any(table, "stuck_s", gang.stuck);
     set_if_any(table, "age_s", gang.age);
+    set_if_any(table, "abandoned", gang.abandoned);
+    set_if_any(table, "paused_s", gang.paused);
     return table;
 }
 
@@ -124,6 +128,11 @@ std::string snapshot_json(const Snapshot& snapshot, const Rules& rules) {
     Value sizes;
     for (const auto& [type, size] : snapshot.sizes) sizes.set(type, to_value(size));
     set_if_any(root, "sizes", sizes);
+    Value undeclared;
+    for (const auto& [type, shown] : snapshot.undeclared)
+        undeclared.set(type,
+                       Value::table({{"resources", to_value(shown.resources)}, {"labels", to_value(shown.labels)}}));
+    set_if_any(root, "undeclared", undeclared);
     set_if_any(root, "frozen_types", list_of(snapshot.frozen_types));
     set_if_any(root, "paused_types", to_value(snapshot.paused_types));
     set_if_any(root, "recent_launches", snapshot.recent_launches);

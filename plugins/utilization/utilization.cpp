@@ -16,7 +16,10 @@ public:
             if (trimtab::is_implicit(market.resources[resource])) continue;
             for (std::size_t type = 0; type < market.types.size(); ++type) {
                 const trimtab::Amount size = market.size(type, resource);
-                if (size > 0) sizes_[type].push_back({resource, to_units(size), market.resources[resource] == "GPU"});
+                const std::string& name = market.resources[resource];
+                const bool declared =
+                    market.types[type].resources.contains(name) || market.types[type].leader_resources.contains(name);
+                if (size > 0) sizes_[type].push_back({resource, to_units(size), name == "GPU", declared});
             }
         }
     }
@@ -25,17 +28,20 @@ public:
         const std::vector<Size>& sizes = sizes_[candidate.type_index()];
         bool wastes_gpus = false;
         double kinds = 0;
-        double least = sizes.empty() ? 0 : std::numeric_limits<double>::max();
+        double counted = 0;
+        double least = 0;
         double sum = 0;
         for (const Size& size : sizes) {
             const double fraction = to_units(candidate.used(size.resource)) / size.units;
+            // What a type has only been seen to have must not change its rank for work that does not ask for it.
+            if (!size.declared && fraction == 0) continue;
             const double filled = size.units * fraction * fraction * fraction;
             wastes_gpus = wastes_gpus || (size.is_gpu && fraction == 0);
             kinds += fraction > 0 ? 1 : 0;
-            least = std::min(least, filled);
+            least = counted++ == 0 ? filled : std::min(least, filled);
             sum += filled;
         }
-        const double mean = sizes.empty() ? 0 : sum / static_cast<double>(sizes.size());
+        const double mean = counted == 0 ? 0 : sum / counted;
         return {.rank = {wastes_gpus ? 0.0 : 1.0, kinds, least, mean},
                 .reason = candidate.explaining() ? describe(candidate) : std::string()};
     }
@@ -45,6 +51,7 @@ private:
         std::size_t resource = 0;
         double units = 0;
         bool is_gpu = false;
+        bool declared = true;
     };
 
     std::string describe(const trimtab::Candidate& candidate) const {

@@ -79,7 +79,7 @@ public:
         }
         std::vector<Opinion> result;
         for (const Candidates& batch : batches) {
-            const Verdicts verdicts = scorer_chain.judge(batch, reasons);
+            const Verdicts verdicts = scorer_chain.score(batch, reasons);
             for (std::uint32_t index = 0; index < batch.size(); ++index) {
                 const trimtab_verdict& verdict = verdicts.of(0, index);
                 Opinion& opinion = result.emplace_back(std::begin(verdict.rank), std::end(verdict.rank));

@@ -201,12 +201,23 @@ TEST_F(StateDir, AJournalInTheSecondFormatIsUpgraded) {
     state.cluster->head_location = "head:6379";
     state.workers[2].price = 0.5;
     open_journal(file)->commit({.cluster = state.cluster, .workers = {{2, state.workers[2]}}});
-    execute("ALTER TABLE workers DROP removal; DROP TABLE strategies; PRAGMA user_version = 2");
+    execute(
+        "ALTER TABLE workers DROP removal; DROP TABLE strategies; ALTER TABLE sizes DROP undeclared_resources; ALTER "
+        "TABLE sizes DROP undeclared_labels; PRAGMA user_version = 2");
     EXPECT_EQ(open_journal(file)->load(), state);
 
     state.workers[2].removal = Removal{};
     state.strategies["warm"] = "state";
     open_journal(file)->commit({.workers = {{2, state.workers[2]}}, .strategies = {{"warm", "state"}}});
+    EXPECT_EQ(open_journal(file)->load(), state);
+}
+
+TEST_F(StateDir, WhatATypeHasShownUndeclaredIsKeptApartFromNothingSeen) {
+    StoredState state;
+    state.sizes["shown"] = {1, {{"CPU", one}}, Undeclared{{{"memory", 5 * one}}, {{"disk", "ssd"}}}};
+    state.sizes["nothing in common"] = {2, {{"CPU", one}}, Undeclared{}};
+    state.sizes["unseen"] = {3, {{"CPU", one}}};
+    open_journal(file)->commit({.sizes = {state.sizes.begin(), state.sizes.end()}});
     EXPECT_EQ(open_journal(file)->load(), state);
 }
 
@@ -277,7 +288,7 @@ TEST_F(StateDir, RefusesANewerFormatAndLeavesItAlone) {
     execute("PRAGMA user_version = 99");
     const std::string before = bytes_of(file);
     EXPECT_THAT([&] { open_journal(file); },
-                ThrowsMessage<std::runtime_error>(HasSubstr("has format 99, and this Trimtab reads formats up to 3")));
+                ThrowsMessage<std::runtime_error>(HasSubstr("has format 99, and this Trimtab reads formats up to 4")));
     EXPECT_EQ(bytes_of(file), before);
 }
 

@@ -48,6 +48,23 @@ TEST_F(World, APlanThatRemovesPartOfASliceIsRefused) {
     EXPECT_THAT(cluster.drains, IsEmpty());
 }
 
+TEST_F(World, AnIdleNodeGivesWayOnlyToALimitAndNeverBelowMinWorkers) {
+    grow_to(1);
+    finish_tasks();
+    run(10);
+    host::Plan giving_way = removing(1, host::Termination::Reason::gives_way);
+    plan = [&](const host::Rules&, const host::Snapshot&) { return giving_way; };
+    run(15);
+    EXPECT_THAT(alarm(), HasSubstr("no limit holds work back"));
+
+    giving_way.launch = launching(0, 1).launch;
+    rules.max_workers = rules.node_types[0].min_workers = 1;
+    loop->set_rules(rules);
+    run(15);
+    EXPECT_THAT(alarm(), HasSubstr("min_workers needs"));
+    EXPECT_THAT(cluster.drains, IsEmpty());
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Checks,
                          testing::Values(BadPlan{"does not exist", launching(4, 1)},
                                          BadPlan{"does not exist", removing(3)},
@@ -59,6 +76,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Checks,
                                          BadPlan{"unpriced", launching(3, 1, std::nullopt)},
                                          BadPlan{"is the head", removing(0)},
                                          BadPlan{"within max_workers", removing(1)},
+                                         BadPlan{"is busy", removing(1, host::Termination::Reason::gives_way)},
                                          BadPlan{"is busy", removing(1, host::Termination::Reason::idle)}));
 
 }  // namespace

@@ -21,6 +21,17 @@ Resources size_of(const Rules& rules, const Snapshot& snapshot, const Launch& la
     return size;
 }
 
+/// The host as it will be once it has joined.
+Node with_undeclared(const LearnedUndeclared& learned, Node host) {
+    const auto shown = learned.find(host.type);
+    if (host.joined() || shown == learned.end()) return host;
+    for (const auto& resource : shown->second.resources) {
+        if (host.total.insert(resource).second) host.available.insert(resource);
+    }
+    host.labels.insert(shown->second.labels.begin(), shown->second.labels.end());
+    return host;
+}
+
 /// Tries every way to put the needs on devices.
 bool fit_devices(std::vector<Amount> devices, std::vector<Amount> needs) {
     if (needs.empty()) return true;
@@ -105,19 +116,26 @@ private:
     }
 
     void check_hosts() {
+        LearnedUndeclared learned = snapshot_.undeclared;
+        learn_undeclared(rules_, snapshot_.nodes, learned);
         for (const Launch& launch : plan_.launch) {
             const NodeType& type = rules_.node_types[launch.type];
             const Resources size = size_of(rules_, snapshot_, launch);
             require(launch.count > 0, type.name, "an empty launch");
-            check_host({.id = type.name, .total = size, .available = size, .labels = type.labels}, launch.holds,
-                       launch.count);
+            const Node host{.id = type.name,
+                            .type = type.name,
+                            .state = Node::State::queued,
+                            .total = size,
+                            .available = size,
+                            .labels = type.labels};
+            check_host(with_undeclared(learned, host), launch.holds, launch.count);
             launched_[type.name] += launch.count;
             if (launch.leader) leaders_[type.name] += launch.count;
         }
         for (const Reuse& reuse : plan_.reuse) {
             const Node& node = snapshot_.nodes[reuse.node];
             require(!leaving_.contains(reuse.node) && node.state != Node::State::draining, node.id, "it is leaving");
-            check_host(node, reuse.holds, 1);
+            check_host(with_undeclared(learned, node), reuse.holds, 1);
         }
     }
 
@@ -173,6 +191,7 @@ std::vector<std::string> audit(const Rules& rules, const Snapshot& snapshot, con
 Snapshot carried_out(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
     Snapshot after = snapshot;
     learn_sizes(rules, snapshot.nodes, after.sizes);
+    learn_undeclared(rules, snapshot.nodes, after.undeclared);
     for (Node& node : after.nodes) node.assignment.clear();
     for (const Reuse& reuse : plan.reuse) {
         if (!after.nodes[reuse.node].joined())

@@ -41,7 +41,8 @@ TEST(Availability, AFailureOfAnyKindSendsWorkElsewhereUntilItExpires) {
 }
 
 TEST(Availability, AQuotaIsSharedByItsGroup) {
-    EXPECT_EQ(Decision(three, failed("a", "quota", 5) + cpus(8)).summary(), "+1 c");
+    const std::string outside = "node_types.d = { resources = { CPU = 8 }, price = 0.3 }";
+    EXPECT_EQ(Decision(three + outside, failed("a", "quota", 5) + cpus(8)).summary(), "+1 d");
 }
 
 TEST(Availability, TheOnlyTypeIsRetriedAfterABackOffThatGrows) {
@@ -235,7 +236,8 @@ TEST(Explain, SaysWhyEachTypeWasBoughtOrPutBehind) {
     EXPECT_EQ(decision.about("b"), "2 hosts at 0.2 an hour each, for 16 x {CPU: 1}");
     EXPECT_EQ(decision.about("a"), "put behind b by availability (capacity failure 100 s ago: no luck)");
     EXPECT_EQ(decision.about("low"), "put behind b by priority (its priority is -1)");
-    EXPECT_THAT(decision.about("c"), HasSubstr("put behind b by cost"));
+    EXPECT_THAT(decision.about("c"), HasSubstr("vetoed by availability (it costs 20 times as much as a"));
+    EXPECT_THAT(Decision(three, cpus(16)).about("c"), HasSubstr("put behind a by cost"));
     EXPECT_EQ(decision.about("gpu"), "vetoed by accelerators (none of this work needs an accelerator)");
     EXPECT_THAT(decision.about("disk"), HasSubstr("suit none of the work"));
 }
