@@ -6,6 +6,8 @@ namespace trimtab::planner {
 namespace {
 
 constexpr double largest_share = 0.05;
+/// A smaller gain is not worth the coarser purchase.
+constexpr std::int64_t fewest_hosts_spared = 10;
 /// Price lists round each size on its own.
 constexpr double same_price = 1 + 1e-3;
 
@@ -43,7 +45,7 @@ std::optional<Batch> trade_up(const CoverProblem& cover, Budget& budget, Batch& 
     const std::int64_t given = more_parts / std::gcd(parts, more_parts);
     const std::int64_t taken = parts / std::gcd(parts, more_parts);
     const double most = small.cost * static_cast<double>(given) / static_cast<double>(taken) * same_price;
-    if (batch.count < given || cover.cost(type) > most) return std::nullopt;
+    if (batch.count / given * (given - taken) < fewest_hosts_spared || cover.cost(type) > most) return std::nullopt;
 
     std::vector<Pattern> large{{type, times(small.packing, more_parts, parts)}};
     if (!cover.holds(type, large.front().packing)) return std::nullopt;
