@@ -8,7 +8,7 @@
 #include "trimtab/abi/policy.h"
 #include "trimtab/abi/provider.h"
 #include "trimtab/abi/scorer.h"
-#include "trimtab/draft/strategy.h"
+#include "trimtab/abi/strategy.h"
 
 namespace trimtab::host {
 

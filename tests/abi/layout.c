@@ -131,6 +131,32 @@ GROWS(scorer, SCORER, 32); AT(scorer, padding, 4, 4); AT(scorer, score, 8, 8); A
     AT(scorer, share, 24, 8);
 IS(VERDICT_VETO, 1); IS(VERDICT_COSTED, 2); IS(VERDICT_DOUBTFUL, 4); IS(VERDICT_LAST_RESORT, 8);
 
+/* strategy.h */
+GROWS(waiting, WAITING, 56); AT(waiting, flags, 4, 4); AT(waiting, id, 8, 8); AT(waiting, requests, 16, 8);
+    AT(waiting, request_count, 24, 8); AT(waiting, count, 32, 8); AT(waiting, tasks, 40, 8); AT(waiting, age, 48, 8);
+GROWS(change, CHANGE, 72); AT(change, kind, 4, 4); AT(change, time, 8, 8); AT(change, worker, 16, 8);
+    AT(change, node_type, 24, 16); AT(change, message, 40, 16); AT(change, duration, 56, 8); AT(change, work, 64, 8);
+GROWS(reserve, RESERVE, 32); AT(reserve, kind, 4, 4); AT(reserve, demand, 8, 8); AT(reserve, reason, 16, 16);
+GROWS(replace, REPLACE, 56); AT(replace, node_count, 4, 4); AT(replace, nodes, 8, 8); AT(replace, least_saving, 16, 8);
+    AT(replace, timeout, 24, 8); AT(replace, reason, 32, 16); AT(replace, flags, 48, 8);
+GROWS(note, NOTE, 40); AT(note, subject, 4, 4); AT(note, index, 8, 8); AT(note, reason, 16, 16);
+    AT(note, saving, 32, 8);
+GROWS(advise_call, ADVISE_CALL, 136); AT(advise_call, padding, 4, 4); AT(advise_call, fleet, 8, 8);
+    AT(advise_call, waiting, 16, 8); AT(advise_call, waiting_count, 24, 8); AT(advise_call, changes, 32, 8);
+    AT(advise_call, change_count, 40, 8); AT(advise_call, saved, 48, 16); AT(advise_call, admit, 64, 8);
+    AT(advise_call, idle_timeout, 72, 8); AT(advise_call, cordon, 80, 8); AT(advise_call, next_call, 88, 8);
+    AT(advise_call, context, 96, 8); AT(advise_call, reserve, 104, 8); AT(advise_call, replace, 112, 8);
+    AT(advise_call, explain, 120, 8); AT(advise_call, save, 128, 8);
+GROWS(strategy, STRATEGY, 16); AT(strategy, padding, 4, 4); AT(strategy, advise, 8, 8);
+IS(WAITING_GANG, 1);
+IS(CHANGE_LOST, 0); IS(CHANGE_LAUNCHED, 1); IS(CHANGE_JOINED, 2); IS(CHANGE_FAILED, 3); IS(CHANGE_INTERRUPTED, 4);
+    IS(CHANGE_REMOVED, 5); IS(CHANGE_WORK_STARTED, 6); IS(CHANGE_WORK_ENDED, 7); IS(CHANGE_REPLACED, 8);
+    IS(CHANGE_NOT_REPLACED, 9); IS(CHANGE_QUOTED, 10);
+IS(RESERVE_HEADROOM, 0); IS(RESERVE_MINIMUM, 1);
+IS(REPLACE_QUOTE, 1);
+IS(ABOUT_ROUND, 0); IS(ABOUT_WAITING, 1); IS(ABOUT_NODE, 2);
+IS(MAX_SAVED_BYTES, 65536); SAYS(STRATEGY_TABLE, "trimtab.strategy/1");
+
 /* provider.h */
 GROWS(machine, MACHINE, 120); AT(machine, state, 4, 4); AT(machine, flags, 8, 8); AT(machine, id, 16, 16);
     AT(machine, node_type, 32, 16); AT(machine, launch_key, 48, 16); AT(machine, group, 64, 16);

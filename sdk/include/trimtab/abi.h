@@ -23,5 +23,6 @@
 #include "trimtab/abi/policy.h"
 #include "trimtab/abi/provider.h"
 #include "trimtab/abi/scorer.h"
+#include "trimtab/abi/strategy.h"
 
 #endif

@@ -1,5 +1,5 @@
 // Write a strategy: derive from ScalingStrategy, define `advise`, and name the class in TRIMTAB_STRATEGY.
-// draft/strategy.h has the rules.
+// abi/strategy.h has the rules.
 #pragma once
 
 #include "trimtab/detail/marshal_strategy.hpp"

@@ -1,7 +1,7 @@
-// The C++ forms of draft/strategy.h, which documents the fields.
+// The C++ forms of abi/strategy.h, which documents the fields.
 #pragma once
 
-#include "trimtab/draft/strategy.h"
+#include "trimtab/abi/strategy.h"
 #include "trimtab/fleet.hpp"
 
 namespace trimtab {

@@ -7,7 +7,7 @@
 
 #include "trimtab/abi/fleet.h"
 
-#define TRIMTAB_STRATEGY_TABLE "trimtab.strategy/draft-1"
+#define TRIMTAB_STRATEGY_TABLE "trimtab.strategy/1"
 
 #define TRIMTAB_MAX_SAVED_BYTES 65536
 
