@@ -63,6 +63,17 @@ void Placer::drain(NodeNumber number) {
     outdated_ = true;
 }
 
+void Placer::resume(NodeNumber number) {
+    entries_[number].node->state = Node::State::running;
+    outdated_ = true;
+}
+
+void Placer::swap_policy(PolicyCaller& other) {
+    std::swap(policy_, other);
+    // A policy follows the table's changes, and this one has missed some.
+    outdated_ = true;
+}
+
 void Placer::remove(NodeNumber number) {
     numbers_.erase(id(number));
     Entry entry = std::exchange(entries_[number], {});

@@ -78,6 +78,10 @@ public:
     void update(Node node);
     /// The node takes no more work.
     void drain(NodeNumber number);
+    /// It does again.
+    void resume(NodeNumber number);
+    /// From now on this policy places, and `other` is the one that did.
+    void swap_policy(PolicyCaller& other);
     /// What was placed on the node goes with it.
     void remove(NodeNumber number);
 

@@ -14,7 +14,9 @@ public:
         return {{"threshold", number, 0.5, "Nodes are packed up to this utilisation, and levelled above it", 0, 1},
                 {"top_k_absolute", integer, 1, "A request goes at random to one of at least this many best nodes", 1},
                 {"top_k_fraction", number, 0.2, "The same as a share of all nodes; the larger applies", 0, 1},
-                {"avoid_gpu_nodes", boolean, true, "Work that needs no GPU goes to nodes with GPUs last"}};
+                {"avoid_gpu_nodes", boolean, true, "Work that needs no GPU goes to nodes with GPUs last"},
+                {"pack_gpus", boolean, true,
+                 "GPU work goes to the node with the least free GPU; without this, the rule is Ray's own"}};
     }
 
     explicit Hybrid(const Context& context)
@@ -22,12 +24,14 @@ public:
           threshold_(context.settings["threshold"].number()),
           top_k_absolute_(context.settings["top_k_absolute"].integer()),
           top_k_fraction_(context.settings["top_k_fraction"].number()),
-          avoid_gpu_nodes_(context.settings["avoid_gpu_nodes"].boolean()) {}
+          avoid_gpu_nodes_(context.settings["avoid_gpu_nodes"].boolean()),
+          pack_gpus_(context.settings["pack_gpus"].boolean()) {}
 
     void place(Placement& placement) override {
         candidates_.observe(placement.nodes());
         const bool needs_gpu = placement.need(column::gpu) > 0;
-        const Score score{needs_gpu ? Order::least_free_gpu : Order::least_loaded, threshold_};
+        const bool packs = needs_gpu && pack_gpus_;
+        const Score score{packs ? Order::least_free_gpu : Order::least_loaded, threshold_};
 
         std::int64_t left = placement.count();
         if (avoid_gpu_nodes_ && !needs_gpu) {
@@ -39,7 +43,7 @@ public:
         if (left < placement.count() || placement.hypothetical()) return;
 
         // GPU work waits for the node with the most free GPU; other work follows the rule as if every node had room.
-        const Score waiting{needs_gpu ? Order::most_free_gpu : Order::least_loaded, threshold_};
+        const Score waiting{packs ? Order::most_free_gpu : Order::least_loaded, threshold_};
         placement.queue_on(choose(placement, Pool::all, waiting));
     }
 
@@ -114,6 +118,7 @@ private:
     std::int64_t top_k_absolute_;
     double top_k_fraction_;
     bool avoid_gpu_nodes_;
+    bool pack_gpus_;
     Candidates candidates_;
     std::vector<Share> shares_;
 };

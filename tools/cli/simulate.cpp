@@ -45,12 +45,14 @@ std::size_t terminal_columns() {
 /// Every configuration's plugins are loaded and checked before the first run begins.
 std::vector<Trial> run_trials(const Arguments& arguments, const Scenario& scenario, Seeds seeds) {
     std::map<std::vector<std::filesystem::path>, PluginRegistry> catalogs;
-    std::vector<PluginSpecs> plugins;
+    std::vector<SimulationPlugins> plugins;
     for (const Variant& variant : scenario.variants) {
         const auto path = arguments.plugin_path(variant.config.plugin_dirs);
         plugins.push_back(checked_plugins(variant, catalogs.try_emplace(path, path).first->second));
     }
 
+    std::optional<EventLog> log;
+    if (arguments.has("events")) log.emplace(arguments.text("events"));
     ProgressLine line(std::cerr, terminal_columns(), plugins.size() * seeds.count);
     const auto show = [&, start = std::chrono::steady_clock::now()](const Progress& progress) {
         line.update(progress, std::chrono::duration<Seconds>(std::chrono::steady_clock::now() - start).count());
@@ -61,10 +63,19 @@ std::vector<Trial> run_trials(const Arguments& arguments, const Scenario& scenar
         Trial& trial = trials.emplace_back(Trial{variant.name});
         for (std::uint64_t run = 0; run < seeds.count; ++run) {
             line.next_run();
-            trial.add(simulate(scenario, variant, plugins[index], seeds.first + run, show));
+            trial.add(simulate(scenario, variant, plugins[index], seeds.first + run, show,
+                               log && index == 0 && run == 0 ? &*log : nullptr));
         }
     }
+    if (log) log->close();
     return trials;
+}
+
+/// "ray", "trimtab" or "both".
+std::string placement_of(const Scenario& scenario) {
+    const auto own = std::ranges::count_if(scenario.workloads,
+                                           [](const Workload& workload) { return workload.treatment.own_placement; });
+    return own == 0 ? "ray" : own == std::ssize(scenario.workloads) ? "trimtab" : "both";
 }
 
 int run_scenario(const Arguments& arguments) {
@@ -77,7 +88,7 @@ int run_scenario(const Arguments& arguments) {
     if (arguments.has("report")) check_report_file(arguments.text("report"));
 
     const Comparison comparison{scenario.description.empty() ? file : scenario.description,
-                                run_trials(arguments, scenario, seeds)};
+                                run_trials(arguments, scenario, seeds), placement_of(scenario)};
     const TextStyle style{.colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr};
     fmt::print("{}", arguments.json() ? comparison_json(comparison) : comparison_text(comparison, style));
     if (arguments.has("report")) write_report_file(arguments.text("report"), comparison_html(comparison));
@@ -101,7 +112,10 @@ Command simulate_command() {
                      .repeatable = true},
                     {.name = "seed", .value_name = "N", .help = "For all that is random (default: the scenario's)"},
                     {.name = "seeds", .value_name = "N", .help = "Average this many seeds (default: the scenario's)"},
-                    {.name = "report", .value_name = "FILE.html", .help = "Also write a page with plots"}},
+                    {.name = "report", .value_name = "FILE.html", .help = "Also write a page with plots"},
+                    {.name = "events",
+                     .value_name = "FILE.jsonl",
+                     .help = "Also write each launch, termination, start and stop of the first run"}},
         .run = run_scenario};
 }
 

@@ -12,7 +12,7 @@ struct ClusterModel {
     Seconds cold_start = 0;
     double overload_above = 0.5;
     double overload_slowdown = 1;
-    bool paced = true;
+    bool paced = false;
     Resources head;
 
     /// The mean time between ticks that a cluster of this size is held to.

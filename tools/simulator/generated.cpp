@@ -104,10 +104,11 @@ Workload read_generated(TableReader& table, Work work, const std::string& noun, 
     const Range duration = endless ? Range{never, never} : read_range(table.require("duration_s"), max_scenario_time);
 
     const auto open = [=, shared = std::make_shared<const Work>(std::move(work))](std::uint64_t seed) -> Arrivals {
-        return [=, next = timing.next, random = std::mt19937_64(seed)]() mutable -> std::optional<Arrival> {
+        return [=, next = timing.next, random = std::mt19937_64(seed),
+                given = std::int64_t{0}]() mutable -> std::optional<Arrival> {
             const Seconds time = next(random);
             if (time == never) return std::nullopt;
-            return Arrival{start + time, shared, duration.at(draw_share(random))};
+            return Arrival{start + time, shared, duration.at(draw_share(random)), given++};
         };
     };
     const std::string how_many = timing.total ? counted(*timing.total, noun) : noun + "s";

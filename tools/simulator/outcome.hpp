@@ -10,7 +10,22 @@ namespace trimtab::tools {
 
 /// A line of the timeline.
 struct Moment {
-    enum class Kind { arrive, launch, fail, skip, join, unmet, lose, finish, terminate, alarm, preempt, change };
+    enum class Kind {
+        arrive,
+        launch,
+        fail,
+        skip,
+        join,
+        unmet,
+        lose,
+        finish,
+        terminate,
+        alarm,
+        preempt,
+        change,
+        replace,
+        move
+    };
 
     Seconds time = 0;
     Kind kind = Kind::arrive;
@@ -20,8 +35,8 @@ struct Moment {
 };
 
 inline std::string_view name_of(Moment::Kind kind) {
-    constexpr std::array names{"arrive", "launch", "fail",      "skip",  "join",    "unmet",
-                               "lose",   "finish", "terminate", "alarm", "preempt", "change"};
+    constexpr std::array names{"arrive", "launch",    "fail",  "skip",    "join",   "unmet",   "lose",
+                               "finish", "terminate", "alarm", "preempt", "change", "replace", "move"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -9,6 +9,8 @@ namespace trimtab::tools {
 namespace {
 
 constexpr Seconds merge_window = 60;
+/// As on EC2 and Compute Engine.
+constexpr Seconds least_billed = 60;
 
 /// For a cloud's message, which the timeline has on the line before.
 std::string without(std::string text, std::string_view part) {
@@ -24,7 +26,8 @@ std::string gist(std::string reason) {
 
 }  // namespace
 
-Recorder::Recorder(const EventQueue& event_queue, const Rules& rules) : event_queue_(event_queue) {
+Recorder::Recorder(const EventQueue& event_queue, const Rules& rules, EventLog* log)
+    : event_queue_(event_queue), log_(log) {
     for (const NodeType& type : rules.node_types) outcome_.types.push_back({.name = type.name, .price = type.price});
 }
 
@@ -54,7 +57,10 @@ void Recorder::decided(const ScalingDecision& decision) {
     note_skips(decision.passed_over);
     for (const ScalingDecision::Row& row : decision.rows) {
         const TypeOutcome* type = account(row.type);
-        if (decision.action != ScalingDecision::Action::launch) {
+        if (decision.action == ScalingDecision::Action::replace) {
+            note(Moment::Kind::replace, row.type, row.count, row.reason);
+            removal_reasons_[row.type] = "replaced";
+        } else if (decision.action == ScalingDecision::Action::remove) {
             removal_reasons_[row.type] = row.reason;
         } else if (type != nullptr) {
             launch_reasons_[row.type] =
@@ -101,16 +107,29 @@ void Recorder::termination_asked(const std::string& machine_id) {
     note(Moment::Kind::terminate, type, 1, removal_reasons_[type]);
 }
 
+void Recorder::log_work(const std::string& workload, std::int64_t task, const std::string& machine_id,
+                        std::optional<bool> done) {
+    if (log_ == nullptr) return;
+    Value keys = Value::table({{"workload", workload}, {"task", task}, {"machine", machine_id}});
+    if (done) keys.set("done", *done);
+    log_->add(event_queue_.elapsed(), done ? "stop" : "start", std::move(keys));
+}
+
 void Recorder::machine_up(const std::string& machine_id, const std::string& type) {
     TypeOutcome* known = account(type);
     if (known == nullptr) return;
     ++known->launches;
+    if (log_ != nullptr)
+        log_->add(event_queue_.elapsed(), "launch", Value::table({{"machine", machine_id}, {"type", type}}));
     bills_[machine_id] = {static_cast<std::size_t>(known - outcome_.types.data()), event_queue_.now()};
     outcome_.peak_workers = std::max(outcome_.peak_workers, machines());
 }
 
 void Recorder::machine_down(const std::string& machine_id) {
-    if (const auto bill = bills_.extract(machine_id)) charge(bill.mapped(), outcome_);
+    const auto bill = bills_.extract(machine_id);
+    if (!bill) return;
+    charge(bill.mapped(), outcome_);
+    if (log_ != nullptr) log_->add(event_queue_.elapsed(), "terminate", Value::table({{"machine", machine_id}}));
 }
 
 TypeOutcome* Recorder::account(std::string_view type) {
@@ -138,7 +157,7 @@ SimulationOutcome Recorder::outcome() const {
 }
 
 void Recorder::charge(const Bill& bill, SimulationOutcome& outcome) const {
-    outcome.types[bill.type].host_hours += (event_queue_.now() - bill.since) / 3600;
+    outcome.types[bill.type].host_hours += std::max(event_queue_.now() - bill.since, least_billed) / 3600;
 }
 
 }  // namespace trimtab::tools

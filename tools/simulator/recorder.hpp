@@ -4,6 +4,7 @@
 
 #include "host/model/decision.hpp"
 #include "host/model/rules.hpp"
+#include "tools/simulator/event_log.hpp"
 #include "tools/simulator/event_queue.hpp"
 #include "tools/simulator/outcome.hpp"
 
@@ -14,7 +15,8 @@ class Recorder {
 public:
     static constexpr std::size_t max_moments = 1000;
 
-    Recorder(const EventQueue& event_queue, const Rules& rules);
+    /// `log` may be null.
+    Recorder(const EventQueue& event_queue, const Rules& rules, EventLog* log);
 
     /// A moment like one just before it is added to that one.
     void note(Moment::Kind kind, const std::string& subject, std::int64_t count, std::string detail = {});
@@ -28,6 +30,9 @@ public:
     void launch_fell_short(const std::string& type, std::int64_t missing, const Failure& failure);
     void termination_asked(const std::string& machine_id);
 
+    /// `done` is nothing for a start.
+    void log_work(const std::string& workload, std::int64_t task, const std::string& machine_id,
+                  std::optional<bool> done);
     void machine_up(const std::string& machine_id, const std::string& type);
     void machine_down(const std::string& machine_id);
     std::int64_t machines() const { return std::ssize(bills_); }
@@ -51,6 +56,7 @@ private:
     void note_unmet(const Snapshot& snapshot, const Plan& plan);
 
     const EventQueue& event_queue_;
+    EventLog* log_;
     SimulationOutcome outcome_;
     std::map<std::string, Bill> bills_;                    ///< by machine id
     std::map<std::string, std::string> launch_reasons_;    ///< by type

@@ -10,16 +10,23 @@ bool Scheduler::ByValue::operator()(const Work* left, const Work* right) const {
     return std::ranges::lexicographical_compare(left->bundles, right->bundles, {}, whole, whole);
 }
 
-Scheduler::Scheduler(ClusterModel model, EventQueue& event_queue, Placer& placer, Listener listener)
-    : model_(std::move(model)), event_queue_(event_queue), placer_(placer), listener_(std::move(listener)) {
+Scheduler::Scheduler(ClusterModel model, std::vector<Treatment> treatments, EventQueue& event_queue, Placer& placer,
+                     PolicyCaller own_policy, Listener listener)
+    : model_(std::move(model)),
+      treatments_(std::move(treatments)),
+      event_queue_(event_queue),
+      placer_(placer),
+      other_policy_(std::move(own_policy)),
+      listener_(std::move(listener)) {
     tally_.last_result = tally_.last_change = event_queue.start();
 }
 
-void Scheduler::submit(const std::shared_ptr<const Work>& work, Seconds duration, std::uint32_t workload) {
+void Scheduler::submit(const Arrival& arrival, std::uint32_t workload) {
     tally_.last_change = tally_.last_result = event_queue_.now();
-    Queue& queue = queue_for(work);
+    Queue& queue = queue_for(arrival.work);
     ++queue.unfinished;
-    const Job job{event_queue_.now(), duration, static_cast<std::uint32_t>(++tally_.submitted), workload};
+    const Job job{event_queue_.now(), arrival.duration, static_cast<std::uint32_t>(++tally_.submitted), workload,
+                  static_cast<std::uint32_t>(arrival.number)};
     if (queue.jobs.empty()) {
         if (start(queue, job, false)) return;
         queue.refused = true;
@@ -32,8 +39,7 @@ NodeNumber Scheduler::add(Node node) {
     loads_.push_back({.worker = !node.head, .cpus = amount_of(node.total, "CPU")});
     const NodeNumber number = placer_.add(std::move(node));
     count_node(number, 1);
-    if (joined_.empty()) event_queue_.at(event_queue_.now(), [this] { fill(std::exchange(joined_, {})); });
-    joined_.push_back(number);
+    fill({&number, 1});
     return number;
 }
 
@@ -43,8 +49,25 @@ void Scheduler::remove(NodeNumber node) {
     const std::set<std::size_t> lost = std::exchange(loads_[node].runs, {});
     for (const std::size_t slot : lost) lose(slot);
     loads_[node] = {};
-    if (lost.empty() || std::exchange(refill_due_, true)) return;
-    // Deferred, since more nodes may go at this instant.
+    if (!lost.empty()) refill_soon();
+}
+
+void Scheduler::move_actors(NodeNumber node) {
+    for (const std::size_t slot : std::set(loads_[node].runs)) {
+        const Run& run = runs_[slot];
+        if (run.queue->work->kind == Work::Kind::actor && treatments_[run.job.workload].restartable) lose(slot);
+    }
+    refill_soon();
+}
+
+void Scheduler::resume(NodeNumber node) {
+    placer_.resume(node);
+    refill_soon();
+}
+
+/// Deferred, since more nodes may go or come back at this instant.
+void Scheduler::refill_soon() {
+    if (std::exchange(refill_due_, true)) return;
     event_queue_.at(event_queue_.now(), [this] {
         refill_due_ = false;
         fill(placer_.numbers());
@@ -60,13 +83,30 @@ void Scheduler::show_waiting(Observation& observation) const {
         const Work& work = *queue->work;
         const std::int64_t count = std::ranges::partition_point(queue->jobs, reported) - queue->jobs.begin();
         if (work.kind != Work::Kind::gang) {
-            if (count > 0) observation.demand.push_back({work.request, count});
+            if (count == 0) continue;
+            observation.demand.push_back({work.request, count});
+            observation.tasks.push_back(work.kind == Work::Kind::task ? count : 0);
             continue;
         }
         for (std::size_t index = 0; index < std::min<std::size_t>(count, max_gangs_shown); ++index) {
             observation.gangs.push_back(
                 {"gang-" + std::to_string(queue->jobs[index].serial), work.strategy, work.bundles});
         }
+    }
+}
+
+void Scheduler::show_running(NodeNumber node, Member& member) const {
+    if (loads_[node].lasting_runs == 0) return;
+    for (const std::size_t slot : loads_[node].runs) {
+        const Run& run = runs_[slot];
+        const Work& work = *run.queue->work;
+        member.holds_bundle |= work.kind == Work::Kind::gang;
+        if (work.kind != Work::Kind::actor) continue;
+        member.holds_actor = true;
+        member.work.push_back({.kind = RunningWork::Kind::actor,
+                               .id = std::to_string(run.job.serial),
+                               .demand = {work.request},
+                               .restartable = treatments_[run.job.workload].restartable});
     }
 }
 

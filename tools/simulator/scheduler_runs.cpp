@@ -10,6 +10,7 @@ bool Scheduler::start(Queue& queue, Job job, bool repeat) {
     }
     const std::size_t slot = free_slots_.back();
     Run& run = runs_[slot];
+    choose_policy(job);
     if (queue.work->kind == Work::Kind::gang) {
         run.seats = placer_.place(queue.shape, repeat);
     } else {
@@ -23,14 +24,22 @@ bool Scheduler::start(Queue& queue, Job job, bool repeat) {
     run.queue = &queue;
     run.job = job;
     run.job.has_run = true;
-    run.begins = warm_up(run);
+    const Seconds restart_time = job.has_run ? treatments_[job.workload].restart_time : 0;
+    run.begins = warm_up(run) + restart_time;
+    tally_.lost_work += restart_time;
     run.ends = run.begins + job.duration;
     run.slowdown = 1;
     if (!job.has_run) waits_.push_back(run.begins - job.submitted);
     set_alarm(slot);
     count_running(slot, 1);
     retime_around(run);
+    listener_.started({job.workload, job.number}, run.seats.bundles.front().node);
     return true;
+}
+
+void Scheduler::choose_policy(const Job& job) {
+    const bool own = treatments_[job.workload].own_placement;
+    if (std::exchange(placer_has_own_policy_, own) != own) placer_.swap_policy(other_policy_);
 }
 
 /// When all of its nodes are ready for its workload.
@@ -56,6 +65,7 @@ void Scheduler::count_running(std::size_t slot, int change) {
         for (std::int64_t bundle = 0; bundle < run.queue->shape.bundles[part].count; ++bundle, ++seat) {
             Load& load = loads_[seat->node];
             load.cpus_used += footprint.cpus * change;
+            if (run.queue->work->kind != Work::Kind::task) load.lasting_runs += change;
             if (change > 0) load.runs.insert(slot);
             if (!load.worker) continue;
             for (const auto& [usage, amount] : footprint.amounts)
@@ -108,14 +118,13 @@ void Scheduler::finish(std::size_t slot) {
     ++tally_.completed;
     tally_.last_result = event_queue_.now();
     if (runs_[slot].job.losses >= hopeless_losses) --tally_.hopeless;
-    listener_.completed(runs_[slot].seats.bundles.front().node);
-    Queue& queue = stop(slot);
+    Queue& queue = stop(slot, true);
     if (model_.report_delay == 0) return release(slot, queue);
     event_queue_.at(event_queue_.now() + model_.report_delay, [this, slot, &queue] { release(slot, queue); });
 }
 
 void Scheduler::lose(std::size_t slot) {
-    Queue& queue = stop(slot);
+    Queue& queue = stop(slot, false);
     const Run& run = runs_[slot];
     placer_.release(queue.shape, run.seats);
     free_slots_.push_back(slot);
@@ -123,8 +132,9 @@ void Scheduler::lose(std::size_t slot) {
     ++tally_.restarted;
     Job job = run.job;
     const Seconds ran = std::max(0.0, event_queue_.now() - run.begins);
-    if (queue.work->kind == Work::Kind::actor) {
-        job.duration = std::max(0.0, job.duration - ran);
+    if (queue.work->kind == Work::Kind::actor || treatments_[job.workload].restartable) {
+        job.duration = std::max(0.0, run.ends - std::max(event_queue_.now(), run.begins)) / run.slowdown;
+        if (ran == 0) job.duration = run.job.duration;
     } else {
         tally_.lost_work += ran;
     }
@@ -135,8 +145,9 @@ void Scheduler::lose(std::size_t slot) {
 }
 
 /// Its resources stay taken in the placer's books.
-Scheduler::Queue& Scheduler::stop(std::size_t slot) {
+Scheduler::Queue& Scheduler::stop(std::size_t slot, bool done) {
     Run& run = runs_[slot];
+    listener_.stopped({run.job.workload, run.job.number}, run.seats.bundles.front().node, done);
     count_running(slot, -1);
     Queue& queue = *std::exchange(run.queue, nullptr);
     for (const Decision& seat : run.seats.bundles) {

@@ -1,25 +1,46 @@
 #include "tools/simulator/simulated_cluster.hpp"
 
-namespace trimtab::tools {
+#include <fmt/core.h>
 
-SimulatedCluster::SimulatedCluster(const ClusterModel& model, Placer placer, EventQueue& event_queue,
-                                   Recorder& recorder, std::function<void()> on_news)
-    : report_period_(model.report_period),
+namespace trimtab::tools {
+namespace {
+
+std::vector<Treatment> treatments_of(const Scenario& scenario) {
+    std::vector<Treatment> treatments;
+    std::ranges::transform(scenario.workloads, std::back_inserter(treatments), &Workload::treatment);
+    return treatments;
+}
+
+}  // namespace
+
+SimulatedCluster::SimulatedCluster(const Scenario& scenario, Placer placer, PolicyCaller own_policy, std::uint64_t seed,
+                                   EventQueue& event_queue, Recorder& recorder, std::function<void()> on_news)
+    : report_period_(scenario.cluster.report_period),
+      random_(seed),
       event_queue_(event_queue),
       recorder_(recorder),
       on_news_(std::move(on_news)),
       placer_(std::move(placer)),
-      scheduler_(model, event_queue, placer_,
-                 {.completed =
-                      [this](NodeNumber number) {
-                          if (TypeOutcome* account = activity_[number].account) ++account->completed;
-                      },
-                  .fell_idle = [this](NodeNumber number) { fell_idle(number); },
-                  .queue_changed =
-                      [this](bool opened_or_closed) {
-                          if (opened_or_closed || !backlog_stands_) on_news_();
-                      }}) {
-    join({.id = "head", .head = true, .total = model.head});
+      scheduler_(scenario.cluster, treatments_of(scenario), event_queue, placer_, std::move(own_policy),
+                 listener(scenario)) {
+    join("head", {.id = "head", .head = true, .total = scenario.cluster.head});
+}
+
+Scheduler::Listener SimulatedCluster::listener(const Scenario& scenario) {
+    const auto log = [this, &scenario](Scheduler::TaskId task, NodeNumber number, std::optional<bool> done) {
+        recorder_.log_work(scenario.workloads[task.workload].name, task.number, activity_[number].machine_id, done);
+    };
+    return {.started = [log](Scheduler::TaskId task, NodeNumber number) { log(task, number, std::nullopt); },
+            .stopped =
+                [this, log](Scheduler::TaskId task, NodeNumber number, bool done) {
+                    if (TypeOutcome* account = activity_[number].account) account->completed += done ? 1 : 0;
+                    log(task, number, done);
+                },
+            .fell_idle = [this](NodeNumber number) { fell_idle(number); },
+            .queue_changed =
+                [this](bool opened_or_closed) {
+                    if (opened_or_closed || !backlog_stands_) on_news_();
+                }};
 }
 
 Observation SimulatedCluster::observe(Seconds /*timeout*/) {
@@ -39,13 +60,29 @@ Observation SimulatedCluster::observe(Seconds /*timeout*/) {
 void SimulatedCluster::drain(const Drain& drain) {
     on_news_();
     const NodeNumber number = placer_.find(drain.node_id);
+    if (drain.reason == Drain::Reason::cordon || drain.reason == Drain::Reason::uncordon) {
+        if (number != no_index) cordon(number, drain.reason == Drain::Reason::cordon);
+        return;
+    }
     const bool busy = number != no_index && scheduler_.running_on(number) > 0;
     const bool refused = busy && drain.reason == Drain::Reason::if_idle && !activity_[number].draining;
     drain_replies_.push_back({drain.node_id, !refused, refused ? "the node is no longer idle" : ""});
     if (refused || number == no_index) return;
     activity_[number].draining = true;
     placer_.drain(number);
-    if (!busy) leave(number);
+    if (!busy) return leave(number);
+    if (drain.reason != Drain::Reason::move) return;
+    const std::int64_t before = scheduler_.tally().restarted;
+    const std::string type = placer_.node(number).type;
+    scheduler_.move_actors(number);
+    if (const std::int64_t moved = scheduler_.tally().restarted - before; moved > 0)
+        recorder_.note(Moment::Kind::move, type, moved);
+}
+
+void SimulatedCluster::cordon(NodeNumber number, bool cordoned) {
+    Activity& activity = activity_[number];
+    if (activity.draining || std::exchange(activity.cordoned, cordoned) == cordoned) return;
+    cordoned ? placer_.drain(number) : scheduler_.resume(number);
 }
 
 void SimulatedCluster::report(const Report& report, Seconds /*timeout*/) {
@@ -53,7 +90,9 @@ void SimulatedCluster::report(const Report& report, Seconds /*timeout*/) {
 }
 
 void SimulatedCluster::boot(const Machine& machine, const NodeType& type, Seconds time) {
-    Node node{.id = machine.id, .type = type.name, .total = type.resources, .labels = type.labels};
+    // Ray breaks ties by node id, and its ids are random. In order of age they would pack better than Ray does.
+    Node node{
+        .id = fmt::format("{:016x}", random_()), .type = type.name, .total = type.resources, .labels = type.labels};
     if (machine.leader || type.hosts == 1) {
         for (const auto& [name, amount] : type.leader_resources) node.total[name] += amount;
     }
@@ -62,12 +101,12 @@ void SimulatedCluster::boot(const Machine& machine, const NodeType& type, Second
         auto booted = booting_.extract(id);
         if (booted.empty()) return;
         recorder_.note(Moment::Kind::join, booted.mapped().type, 1);
-        join(std::move(booted.mapped()));
+        join(id, std::move(booted.mapped()));
     });
 }
 
 void SimulatedCluster::halt(const std::string& machine_id) {
-    if (const NodeNumber number = placer_.find(machine_id); number != no_index) leave(number);
+    if (const auto node = joined_.find(machine_id); node != joined_.end()) leave(node->second);
     booting_.erase(machine_id);
     dead_.erase(machine_id);
 }
@@ -77,47 +116,55 @@ bool SimulatedCluster::settled() const {
            dead_.empty();
 }
 
-void SimulatedCluster::join(Node node) {
-    activity_.push_back({.idle_since = event_queue_.now(), .account = recorder_.account(node.type)});
+void SimulatedCluster::join(const std::string& machine_id, Node node) {
+    activity_.push_back(
+        {.machine_id = machine_id, .idle_since = event_queue_.now(), .account = recorder_.account(node.type)});
     node.available = node.total;
-    scheduler_.add(std::move(node));
+    joined_[machine_id] = scheduler_.add(std::move(node));
     on_news_();
 }
 
 void SimulatedCluster::leave(NodeNumber number) {
-    Member dead = member(number);
-    dead.state = Member::State::dead;
+    const Activity& activity = activity_[number];
+    if (joined_.erase(activity.machine_id) == 0) return;
+    const Node& node = placer_.node(number);
+    const Member dead{
+        .id = node.id, .machine_id = activity.machine_id, .node_type = node.type, .state = Member::State::dead};
     if (const std::int64_t lost = scheduler_.running_on(number); lost > 0) {
         recorder_.note(Moment::Kind::lose, dead.node_type, lost);
     }
     scheduler_.remove(number);
-    dead_.emplace(dead.id, dead);
+    dead_.emplace(dead.machine_id, dead);
     on_news_();
 }
 
 void SimulatedCluster::fell_idle(NodeNumber number) {
-    Activity& activity = activity_[number];
-    activity.idle_since = event_queue_.now();
-    if (activity.draining) leave(number);
+    activity_[number].idle_since = event_queue_.now();
     // More work may start on it in this same instant.
     event_queue_.at(event_queue_.now(), [this, number] {
-        if (scheduler_.running_on(number) == 0) on_news_();
+        if (scheduler_.running_on(number) > 0) return;
+        if (activity_[number].draining) leave(number);
+        on_news_();
     });
 }
 
 Member SimulatedCluster::member(NodeNumber number) {
     const Node& node = placer_.node(number);
     const Activity& activity = activity_[number];
-    return {.id = node.id,
-            .machine_id = node.head ? "" : node.id,
-            .node_type = node.type,
-            .state = activity.draining ? Member::State::draining : Member::State::running,
-            .head = node.head,
-            .idle = scheduler_.running_on(number) > 0 ? 0 : event_queue_.now() - activity.idle_since,
-            .total = node.total,
-            .available = node.available,
-            .labels = node.labels,
-            .gpus_free = node.gpus_free};
+    Member member{.id = node.id,
+                  .machine_id = node.head ? "" : activity.machine_id,
+                  .node_type = node.type,
+                  .state = activity.draining ? Member::State::draining : Member::State::running,
+                  .head = node.head,
+                  .idle = scheduler_.running_on(number) > 0 ? 0 : event_queue_.now() - activity.idle_since,
+                  .total = node.total,
+                  .available = node.available,
+                  .labels = node.labels,
+                  .gpus_free = node.gpus_free,
+                  .can_cordon = !node.head,
+                  .cordoned = activity.cordoned};
+    scheduler_.show_running(number, member);
+    return member;
 }
 
 }  // namespace trimtab::tools

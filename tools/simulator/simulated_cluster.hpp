@@ -1,6 +1,9 @@
 #pragma once
 
+#include <random>
+
 #include "tools/simulator/recorder.hpp"
+#include "tools/simulator/scenario.hpp"
 #include "tools/simulator/scheduler.hpp"
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider_model.hpp"
@@ -11,14 +14,14 @@ namespace trimtab::tools {
 class SimulatedCluster : public Cluster {
 public:
     /// `on_news` is called when something changes that the loop may act on: members, waiting work or a drain's answer.
-    SimulatedCluster(const ClusterModel& model, Placer placer, EventQueue& event_queue, Recorder& recorder,
-                     std::function<void()> on_news);
+    SimulatedCluster(const Scenario& scenario, Placer placer, PolicyCaller own_policy, std::uint64_t seed,
+                     EventQueue& event_queue, Recorder& recorder, std::function<void()> on_news);
 
     Observation observe(Seconds timeout) override;
     void drain(const Drain& drain) override;
     void report(const Report& report, Seconds timeout) override;
 
-    /// The machine's node joins at `time`, and takes its id.
+    /// The machine's node joins at `time`.
     void boot(const Machine& machine, const NodeType& type, Seconds time);
     /// The machine is gone, whether or not it has joined.
     void halt(const std::string& machine_id);
@@ -33,23 +36,30 @@ public:
 private:
     /// What the placer does not know about a node.
     struct Activity {
+        std::string machine_id;
         Seconds idle_since = 0;
         bool draining = false;
+        bool cordoned = false;
         TypeOutcome* account = nullptr;
     };
 
-    void join(Node node);
+    Scheduler::Listener listener(const Scenario& scenario);
+    void cordon(NodeNumber number, bool cordoned);
+    void join(const std::string& machine_id, Node node);
     void leave(NodeNumber number);
     void fell_idle(NodeNumber number);
     Member member(NodeNumber number);
 
     Seconds report_period_;
+    std::mt19937_64 random_;
     EventQueue& event_queue_;
     Recorder& recorder_;
     std::function<void()> on_news_;
     Placer placer_;
     Scheduler scheduler_;
     std::vector<Activity> activity_;  ///< by node number
+    // By machine id.
+    std::map<std::string, NodeNumber> joined_;
     std::map<std::string, Node> booting_;
     std::map<std::string, Member> dead_;  ///< shown until their machines are gone
     std::vector<DrainReply> drain_replies_;

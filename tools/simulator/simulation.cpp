@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "host/config/node_types.hpp"
+#include "host/loading/settings.hpp"
 #include "host/loop/control_loop.hpp"
 #include "host/loop/strategies.hpp"
 #include "planner/planner.hpp"
@@ -41,13 +42,14 @@ Seconds percentile(std::vector<Seconds>& times, std::int64_t percent) {
 
 class Simulation {
 public:
-    Simulation(const Scenario& scenario, const Variant& variant, const PluginSpecs& plugins, std::uint64_t seed)
+    Simulation(const Scenario& scenario, const Variant& variant, const SimulationPlugins& plugins, std::uint64_t seed,
+               EventLog* log)
         : scenario_(scenario),
           variant_(variant),
           seed_(seed),
           event_queue_(scenario.start),
-          recorder_(event_queue_, types_ever_bought(variant)),
-          world_(scenario, plugins.policy, seed, event_queue_, recorder_),
+          recorder_(event_queue_, types_ever_bought(variant), log),
+          world_(scenario, plugins.ray_policy, plugins.policy, seed, event_queue_, recorder_),
           planner_(plugins.policy, plugins.scorers, [this](const std::string& name) { return world_.services(name); }),
           strategies_(plugins.strategies,
                       [this](const std::string& name) { return world_.services("strategy " + name); }),
@@ -196,8 +198,10 @@ private:
 
 }  // namespace
 
-PluginSpecs checked_plugins(const Variant& variant, PluginRegistry& registry) {
-    PluginSpecs plugins = specs_of(variant.config, registry);
+SimulationPlugins checked_plugins(const Variant& variant, PluginRegistry& registry) {
+    const Value as_ray = Value::table({{"pack_gpus", false}});
+    SimulationPlugins plugins{specs_of(variant.config, registry),
+                              make_spec(*registry.load(policy_kind.name, "hybrid").component, as_ray, {})};
     for (const PluginSpec& provider : plugins.providers) {
         configure_provider(with_all_on_sale(variant.config, variant), provider, {});
         for (const Change& change : variant.changes) {
@@ -207,9 +211,9 @@ PluginSpecs checked_plugins(const Variant& variant, PluginRegistry& registry) {
     return plugins;
 }
 
-SimulationOutcome simulate(const Scenario& scenario, const Variant& variant, const PluginSpecs& plugins,
-                           std::uint64_t seed, const ProgressSink& on_progress) {
-    return Simulation(scenario, variant, plugins, seed).run(on_progress);
+SimulationOutcome simulate(const Scenario& scenario, const Variant& variant, const SimulationPlugins& plugins,
+                           std::uint64_t seed, const ProgressSink& on_progress, EventLog* log) {
+    return Simulation(scenario, variant, plugins, seed, log).run(on_progress);
 }
 
 }  // namespace trimtab::tools

@@ -60,7 +60,9 @@ std::shared_ptr<const Work> work_of(const Trace::Shape& shape, const Field& file
 std::vector<Burst> bursts_of(const Trace& trace, const Window& window, const Field& file) {
     std::map<const Trace::Shape*, std::shared_ptr<const Work>> works;
     std::vector<Burst> bursts;
+    std::int64_t next_number = 0;
     for (const Trace::Job& whole : trace.jobs) {
+        const std::int64_t number = std::exchange(next_number, next_number + whole.copies);
         const std::optional<Trace::Job> job = window.cut(whole);
         if (!job) continue;
         if (std::max(job->arrival, job->duration) > max_scenario_time) {
@@ -69,7 +71,7 @@ std::vector<Burst> bursts_of(const Trace& trace, const Window& window, const Fie
         }
         std::shared_ptr<const Work>& work = works[job->shape];
         if (!work) work = work_of(*job->shape, file);
-        bursts.push_back({{job->arrival, work, job->duration}, job->copies});
+        bursts.push_back({{job->arrival, work, job->duration, number}, job->copies});
     }
     if (bursts.empty()) file.fail(trace.jobs.empty() ? "holds no work" : "holds no work between from_s and until_s");
     std::ranges::stable_sort(bursts, {}, [](const Burst& burst) { return burst.arrival.time; });
@@ -100,9 +102,13 @@ Workload replay(const Trace& trace, const Window& window, const Field& file) {
     const auto open = [bursts](std::uint64_t /*seed*/) -> Arrivals {
         return [bursts, next = bursts->begin(), given = std::int64_t{0}]() mutable -> std::optional<Arrival> {
             if (next == bursts->end()) return std::nullopt;
-            if (++given < next->copies) return next->arrival;
-            given = 0;
-            return next++->arrival;
+            Arrival arrival = next->arrival;
+            arrival.number += given;
+            if (++given == next->copies) {
+                given = 0;
+                ++next;
+            }
+            return arrival;
         };
     };
     return {.summary = summary_of(trace, jobs, file), .tasks = jobs, .open = open};

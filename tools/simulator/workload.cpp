@@ -1,5 +1,7 @@
 #include "tools/simulator/workload.hpp"
 
+#include <array>
+
 #include "tools/simulator/generated.hpp"
 #include "tools/simulator/trace_workload.hpp"
 
@@ -27,9 +29,17 @@ Workload read_workload(const Field& field) {
     std::vector<std::string_view> names;
     for (const Kind& kind : kinds) names.push_back(kind.name);
     const std::optional<Field> kind = table.find("kind");
+    constexpr std::array<std::string_view, 2> placements{"ray", "trimtab"};
+    const std::optional<Field> placement = table.find("placement");
+    const Treatment treatment{.own_placement = placement && placement->choice(placements) == 1,
+                              .restartable = table.boolean("restartable", false),
+                              .restart_time = table.number("restart_s", 0, 0, max_scenario_time)};
+    if (treatment.restart_time > 0 && !treatment.restartable)
+        field.closest("restart_s").fail("needs restartable = true");
     Workload workload = kinds[kind ? kind->choice(names) : 0].read(table);
     table.finish();
     workload.name = field.key();
+    workload.treatment = treatment;
     return workload;
 }
 

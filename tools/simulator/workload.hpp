@@ -30,10 +30,18 @@ struct Arrival {
     Seconds time = 0;                  ///< since the scenario began
     std::shared_ptr<const Work> work;  ///< equal ones may share it, but need not
     Seconds duration = 0;
+    std::int64_t number = 0;  ///< within its workload, from 0; a trace's follow its rows
 };
 
 /// Gives work in order of time, and then nothing. It is made as it is needed, so a long run stays small.
 using Arrivals = std::function<std::optional<Arrival>()>;
+
+/// How the cluster treats a workload.
+struct Treatment {
+    bool own_placement = false;  ///< it asks Trimtab where to run, so `[policy]` places it and not Ray
+    bool restartable = false;    ///< it may be cut off, and keeps its progress
+    Seconds restart_time = 0;    ///< which it loses on starting again
+};
 
 struct Workload {
     std::string name;
@@ -41,6 +49,7 @@ struct Workload {
     std::optional<std::int64_t> tasks;  ///< how many arrivals, if that is known beforehand
     /// Equal seeds give equal work, whatever else the scenario holds.
     std::function<Arrivals(std::uint64_t seed)> open;
+    Treatment treatment;
 };
 
 /// One [workloads.NAME] table.

@@ -39,15 +39,15 @@ std::uint64_t seed_for(std::uint64_t seed, std::string_view part) {
     return std::mt19937_64(sequence)();
 }
 
-World::World(const Scenario& scenario, const PluginSpec& policy, std::uint64_t seed, EventQueue& event_queue,
-             Recorder& recorder)
+World::World(const Scenario& scenario, const PluginSpec& ray_policy, const PluginSpec& own_policy, std::uint64_t seed,
+             EventQueue& event_queue, Recorder& recorder)
     : scenario_(scenario),
       seed_(seed),
       event_queue_(event_queue),
       recorder_(recorder),
       tick_schedule_(event_queue, scenario.cluster.report_period),
-      cluster_(scenario.cluster, Placer(policy, services("policy")), event_queue, recorder,
-               [this] { tick_schedule_.news(); }),
+      cluster_(scenario, Placer(ray_policy, services("ray")), PolicyCaller(own_policy, services("policy")),
+               seed_for(seed, "node ids"), event_queue, recorder, [this] { tick_schedule_.news(); }),
       extension_(make_extension()) {
     for (const Workload& workload : scenario.workloads) {
         const auto index = static_cast<std::uint32_t>(feeds_.size());
@@ -104,8 +104,8 @@ void World::machine_interrupted(const Machine& machine, Seconds deadline) {
 
 void World::machine_down(const std::string& id) {
     interrupted_.erase(id);
-    recorder_.machine_down(id);
     cluster_.halt(id);
+    recorder_.machine_down(id);
 }
 
 /// Only a workload's next arrival is in the event queue.
@@ -127,7 +127,7 @@ void World::arrive(Feed& source) {
     if (!std::exchange(source.announced, true)) {
         recorder_.note(Moment::Kind::arrive, workload.name, workload.tasks.value_or(0), workload.summary);
     }
-    cluster_.scheduler().submit(source.due->work, source.due->duration, source.workload);
+    cluster_.scheduler().submit(*source.due, source.workload);
     feed(source);
 }
 

@@ -16,8 +16,8 @@ std::uint64_t seed_for(std::uint64_t seed, std::string_view part);
 class World {
 public:
     /// The scenario, the event queue and the recorder must outlive it.
-    World(const Scenario& scenario, const PluginSpec& policy, std::uint64_t seed, EventQueue& event_queue,
-          Recorder& recorder);
+    World(const Scenario& scenario, const PluginSpec& ray_policy, const PluginSpec& own_policy, std::uint64_t seed,
+          EventQueue& event_queue, Recorder& recorder);
     World(const World&) = delete;
     World& operator=(const World&) = delete;
 

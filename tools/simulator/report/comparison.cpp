@@ -80,6 +80,14 @@ std::string seeds_text(const Trial& trial) {
     return fmt::format("seeds {} to {}, averaged", trial.first().seed, trial.runs.back().seed);
 }
 
+std::string placement_text(const Comparison& comparison) {
+    if (comparison.placement == "ray")
+        return "Ray's rule placed the work, as it does on a real cluster whatever [policy] says.";
+    return comparison.placement == "trimtab"
+               ? "[policy] placed the work, which asks Trimtab where to run."
+               : "[policy] placed the workloads that ask Trimtab where to run, and Ray's rule the others.";
+}
+
 std::vector<std::string> caveats(const Trial& trial) {
     std::vector<std::string> found;
     const auto add_ending = [&](Outcome::Ending ending, std::string_view text) {

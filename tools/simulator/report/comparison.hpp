@@ -25,7 +25,8 @@ struct Trial {
 
 struct Comparison {
     std::string title;
-    std::vector<Trial> trials;  ///< the base configuration first
+    std::vector<Trial> trials;      ///< the base configuration first
+    std::string placement = "ray";  ///< who placed the work: "ray", "trimtab" or "both"
 
     const Trial& base() const { return trials.front(); }
 };
@@ -52,6 +53,8 @@ std::vector<Measure> compared_measures();
 
 /// "seed 1", "seeds 1 to 5, averaged"
 std::string seeds_text(const Trial& trial);
+/// A sentence that says who placed the work.
+std::string placement_text(const Comparison& comparison);
 /// What a reader must know before trusting the trial's figures, such as that work was left undone.
 std::vector<std::string> caveats(const Trial& trial);
 

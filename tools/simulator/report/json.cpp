@@ -70,6 +70,7 @@ Value trial_value(const Trial& trial) {
 
 std::string comparison_json(const Comparison& comparison) {
     Value value = trial_value(comparison.base());
+    value.set("placement", comparison.placement);
     value.set("variants", list_of(std::span(comparison.trials).subspan(1), trial_value));
     return to_json(value);
 }

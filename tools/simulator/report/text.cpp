@@ -19,6 +19,8 @@ fmt::terminal_color colour_of(Moment::Kind kind) {
         case unmet: return yellow;
         case join:
         case finish: return green;
+        case replace:
+        case move:
         case terminate: return blue;
         default: return red;
     }
@@ -33,6 +35,7 @@ std::string subject_text(const Moment& moment) {
     switch (moment.kind) {
         case arrive:
         case skip: return moment.subject;
+        case move:
         case lose: return fmt::format("{} on {}", counted(moment.count, "task"), moment.subject);
         case finish: return counted(moment.count, "task");
         case change:
@@ -113,7 +116,8 @@ std::string comparison_text(const Comparison& comparison, TextStyle style) {
     return heading(comparison.title) +
            (alone ? "" : heading(fmt::format("Timeline: {}, seed {}", base.name, run.seed))) +
            timeline_text(run, style) + "\n" + types_table(run) + run_text(run) + "\n" +
-           heading("Figures for " + seeds_text(base)) + figures_table(comparison) + caveats_text(comparison);
+           heading("Figures for " + seeds_text(base)) + figures_table(comparison) + "\n  " +
+           placement_text(comparison) + "\n" + caveats_text(comparison);
 }
 
 }  // namespace trimtab::tools
