@@ -20,7 +20,7 @@ add_subdirectory(packaging)
 # All that `trimtab simulate` needs with the default plugins.
 add_custom_target(simulator)
 add_dependencies(simulator trimtab sim_cluster sim_provider hybrid accelerators availability priority cost utilization
-                 balance schedule)
+                 balance schedule pacing idle_time consolidation)
 
 if(TRIMTAB_TESTS)
   enable_testing()

@@ -22,7 +22,7 @@ namespace {
 
 constexpr auto default_scorers =
     std::to_array<std::string_view>({"accelerators", "availability", "priority", "cost", "utilization"});
-constexpr auto default_strategies = std::array<std::string_view, 0>{};
+constexpr auto default_strategies = std::to_array<std::string_view>({"pacing", "idle_time", "consolidation"});
 constexpr std::size_t max_name_length = 128;
 constexpr std::size_t max_token_length = 4096;
 constexpr Seconds longest_lease = 600;

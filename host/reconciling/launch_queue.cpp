@@ -96,12 +96,16 @@ void queue_launches(const Snapshot& snapshot, const Plan& plan, ReconcilerContex
     if (plan.launch.empty()) return;
     const Rules& rules = context.type_registry.rules();
     context.decisions.push_back(decision_to_launch(rules, snapshot, plan));
-    std::map<std::uint32_t, SliceQueue> by_type;
-    for (const Launch& launch : plan.launch) by_type[launch.type].add(launch, assignment_of(snapshot, launch.holds));
+    // The cluster gives waiting work to whichever node joins first. So the cheapest types are asked for first, lest
+    // small work take a node that was bought for large work.
+    std::map<std::pair<double, std::uint32_t>, SliceQueue> by_type;
+    for (const Launch& launch : plan.launch) {
+        by_type[{launch.price.value_or(0), launch.type}].add(launch, assignment_of(snapshot, launch.holds));
+    }
     // A slice of each type in turn, so that a full queue shuts out no type.
     while (!by_type.empty() && fleet.count(WorkerState::queued) < most_queued) {
         for (auto next = by_type.begin(); next != by_type.end();) {
-            const NodeType& type = rules.node_types[next->first];
+            const NodeType& type = rules.node_types[next->first.second];
             std::vector<Assignment> slice = next->second.take(type.hosts);
             const bool spent = slice.empty();
             fleet.queue(type, next->second.price, std::move(slice));

@@ -185,7 +185,12 @@ bool Launcher::recover_table(OpenLaunch& launch) const {
 
 void Launcher::act(const Join& join) {
     if (!throttle_.due(context_.now)) return;
-    for (auto& [key, launch] : launches_) {
+    // The cheapest first, for the reason that `queue_launches` gives.
+    std::vector<Launches::value_type*> in_order;
+    for (auto& open : launches_) in_order.push_back(&open);
+    std::ranges::stable_sort(in_order, {}, [](const auto* open) { return open->second.record.node_type.price; });
+    for (auto* open : in_order) {
+        auto& [key, launch] = *open;
         if (launch.call || !launch.retry.due(context_.now) || (!launch.table && !recover_table(launch))) continue;
         const LaunchRecord& record = launch.record;
         Operation operation{

@@ -1,0 +1,159 @@
+// Empties the nodes whose work would cost less elsewhere: on the room that other nodes have, on smaller nodes, or back
+// on spot. Restartable work is moved. A node with other work is cordoned, and leaves once that work has ended.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cordons.hpp"
+#include "trimtab/strategy.hpp"
+
+namespace trimtab::strategies {
+namespace {
+
+constexpr Seconds assumed_boot_time = 90;
+constexpr Seconds search_interval = 10;
+constexpr Seconds shortest_pause = 30;
+constexpr Seconds longest_pause = 900;
+/// Bounds one search. Those that are passed over come up again as others pause.
+constexpr std::size_t most_candidates = 200;
+constexpr std::size_t most_paired = 12;
+constexpr std::size_t most_proposals = 4;
+
+bool is_movable(const FleetNode& node) {
+    return !node.work.empty() && std::ranges::all_of(node.work, &RunningWork::restartable);
+}
+
+class Consolidation : public ScalingStrategy {
+public:
+    static std::vector<Setting> settings() {
+        using enum Setting::Type;
+        return {{"min_saving", number, 0.1, "A node is emptied only to save at least this share of its price", 0.01, 1},
+                {"restart_s", number, 60.0, "The time that moved work is taken to lose", 0, 86'400},
+                {"cordon", boolean, true, "Whether a node whose work cannot move may be kept from taking more"}};
+    }
+
+    explicit Consolidation(const Context& context)
+        : min_saving_(context.settings["min_saving"].number()),
+          restart_time_(context.settings["restart_s"].number()),
+          may_cordon_(context.settings["cordon"].boolean()),
+          cordons_(min_saving_) {}
+
+    void advise(const Round& round, Advice& advice) override {
+        now_ = round.fleet.now;
+        boot_time_ = usual_boot_time(round.fleet).value_or(assumed_boot_time);
+        follow(round);
+        cordons_.follow(round);
+        if (now_ >= next_search_) search(round, advice);
+        cordons_.advise(round, boot_time_, advice);
+    }
+
+private:
+    /// A node whose proposal came to nothing is left alone for a while, and for longer each time.
+    struct Pause {
+        Seconds until = 0;
+        Seconds length = 0;
+    };
+
+    void follow(const Round& round) {
+        for (const FleetChange& change : round.changes) {
+            using enum FleetChange::Kind;
+            if (change.kind == lost) pauses_.clear();
+            if (change.kind == removed) pauses_.erase(change.worker);
+            if (change.kind != not_replaced) continue;
+            Pause& pause = pauses_[change.worker];
+            pause.length = std::clamp(2 * pause.length, shortest_pause, longest_pause);
+            pause.until = now_ + pause.length;
+        }
+    }
+
+    /// Work that has run for a while is taken to run for as long again. The saving over that time has to pay for the
+    /// new nodes' boot and for the time that the work loses.
+    bool pays(const Round& round, std::span<const std::uint32_t> nodes, double price, double cost) const {
+        Seconds lifetime = HUGE_VAL;
+        for (const std::uint32_t index : nodes) {
+            const FleetNode& node = round.fleet.nodes[index];
+            const Seconds listed = std::ranges::max(node.work, {}, &RunningWork::age).age;
+            lifetime = std::min(lifetime, listed > 0 ? listed : node.age - boot_time_);
+        }
+        return price - cost >= min_saving_ * price &&
+               (price - cost) * lifetime >= cost * boot_time_ + price * restart_time_;
+    }
+
+    std::vector<std::uint32_t> candidates(const Round& round, const Estimate& estimate) {
+        std::vector<std::pair<double, std::uint32_t>> by_use;
+        for (std::uint32_t index = 0; index < round.fleet.nodes.size(); ++index) {
+            const FleetNode& node = round.fleet.nodes[index];
+            if (!is_running_worker(node) || node.being_replaced || !node.slice.empty() || !(node.price > 0)) continue;
+            if (node.work.empty() || now_ < pauses_[node.worker].until) continue;
+            const bool overpriced = estimate.price_of_equal(index) <= (1 - min_saving_) * *node.price;
+            by_use.emplace_back(overpriced ? 0 : estimate.utilisation(index), index);
+        }
+        std::ranges::sort(by_use);
+        std::vector<std::uint32_t> nodes;
+        for (const auto& [use, index] : std::span(by_use).first(std::min(by_use.size(), most_candidates)))
+            nodes.push_back(index);
+        return nodes;
+    }
+
+    void search(const Round& round, Advice& advice) {
+        next_search_ = now_ + search_interval;
+        const FleetView& fleet = round.fleet;
+        std::vector<bool> stays;
+        for (const FleetNode& node : fleet.nodes) {
+            stays.push_back(node.state == FleetNode::State::running && !node.being_replaced &&
+                            (!node.work.empty() || node.worker == 0));
+        }
+        Estimate estimate(fleet, stays);
+        std::vector<std::uint32_t> unmoved;
+        for (const std::uint32_t index : candidates(round, estimate)) {
+            const FleetNode& node = fleet.nodes[index];
+            const auto fits = [&](const WaitingWork& work) { return room_for(work, node) > 0; };
+            if (!is_movable(node)) {
+                if (may_cordon_ && cordons_.consider(fleet, index, estimate) &&
+                    advice.replace.size() < most_proposals) {
+                    advice.replace.push_back(
+                        {.nodes = {index}, .least_saving = min_saving_ * *node.price, .quote = true});
+                }
+            } else if (std::ranges::any_of(round.waiting, fits)) {
+                continue;
+            } else if (propose(round, {index}, estimate, advice)) {
+                estimate.empty(index);
+            } else if (unmoved.size() < most_paired) {
+                unmoved.push_back(index);
+            }
+        }
+        for (std::size_t first = 0; first < unmoved.size() && advice.replace.empty(); ++first) {
+            for (std::size_t second = first + 1; second < unmoved.size() && advice.replace.empty(); ++second) {
+                propose(round, {unmoved[first], unmoved[second]}, estimate, advice);
+            }
+        }
+    }
+
+    bool propose(const Round& round, std::vector<std::uint32_t> nodes, const Estimate& estimate, Advice& advice) const {
+        if (advice.replace.size() >= most_proposals) return false;
+        double price = 0;
+        for (const std::uint32_t index : nodes) price += *round.fleet.nodes[index].price;
+        const double cost = estimate.cost_without(nodes);
+        if (!pays(round, nodes, price, cost)) return false;
+        // The planner's packing may be somewhat dearer than the estimate, and still be worth it.
+        advice.replace.push_back(
+            {std::move(nodes), std::max(min_saving_ * price, (price - cost) / 2), 3 * boot_time_ + 300,
+             cost == 0 ? "the other nodes have room for its work" : "cheaper nodes can hold its work"});
+        return true;
+    }
+
+    double min_saving_;
+    Seconds restart_time_;
+    bool may_cordon_;
+    Seconds now_ = 0;
+    Seconds boot_time_ = 0;
+    Seconds next_search_ = 0;
+    Cordons cordons_;
+    std::map<std::int64_t, Pause> pauses_;  ///< by worker
+};
+
+}  // namespace
+}  // namespace trimtab::strategies
+
+TRIMTAB_STRATEGY(trimtab::strategies::Consolidation, "consolidation",
+                 "Empties nodes whose work would cost less elsewhere, or back on spot");
