@@ -33,7 +33,7 @@ struct Finished {
 };
 
 /// Runs the built program, which sees none of the user's own plugins. `environment` adds NAME=VALUE entries.
-/// The suite needs `add_dependencies(NAME_tests trimtab)`.
+/// The suite needs `add_dependencies(NAME_tests simulator)`.
 Finished run_trimtab(const std::vector<std::string>& arguments, const std::vector<std::string>& environment = {});
 
 /// A plugin that ships with Trimtab, with its defaults filled in. The suite needs a dependency on its target.

@@ -1,5 +1,5 @@
 trimtab_test_suite(host host_config planner_formats test_support)
-add_dependencies(host_tests trimtab hybrid accelerators availability priority cost utilization)
+add_dependencies(host_tests simulator)
 
 # Builds fixtures/NAME.so from a source, with the other arguments as definitions.
 function(add_fixture name source)

@@ -1,2 +1,2 @@
 trimtab_test_suite(placement planner_placement planner_formats test_support)
-add_dependencies(placement_tests hybrid spread binpack fragmentation trimtab sim_cluster sim_provider accelerators availability priority cost utilization)
+add_dependencies(placement_tests spread binpack fragmentation simulator)

@@ -1,2 +1,2 @@
 trimtab_test_suite(planning planner planner_formats host_config host_reconciling test_support)
-add_dependencies(planning_tests trimtab hybrid accelerators availability priority cost utilization balance)
+add_dependencies(planning_tests simulator)

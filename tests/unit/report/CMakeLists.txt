@@ -1,5 +1,5 @@
 trimtab_test_suite(report tools_simulator_report test_support)
-add_dependencies(report_tests trimtab hybrid binpack spread sim_cluster sim_provider accelerators availability priority cost
+add_dependencies(report_tests simulator binpack spread
                  utilization)
 
 foreach(name alone dearest)

@@ -1,2 +1,2 @@
 trimtab_test_suite(simulation tools_simulator test_support)
-add_dependencies(simulation_tests trimtab hybrid binpack spread sim_cluster sim_provider accelerators availability priority cost utilization)
+add_dependencies(simulation_tests simulator binpack spread)

@@ -116,24 +116,26 @@ protected:
 
     Member member(const std::string& id) {
         const std::vector<Member> members = cluster.observe(0).members;
-        return members.at(std::ranges::find(members, id, &Member::id) - members.begin());
+        return members.at(std::ranges::find(members, id, &Member::machine_id) - members.begin());
     }
 
     bool drains(const std::string& id, Drain::Reason reason) {
-        cluster.drain({.node_id = id, .reason = reason});
+        cluster.drain({.node_id = member(id).id, .reason = reason});
         return cluster.observe(0).drain_replies.at(0).accepted;
     }
 
     const std::shared_ptr<const Work> one_cpu = std::make_shared<Work>(Work{.request = {{{"CPU", one}}}});
     const std::shared_ptr<const Work> two_cpus = std::make_shared<Work>(Work{.request = {{{"CPU", 2 * one}}}});
     EventQueue event_queue;
-    Recorder recorder{event_queue, {.node_types = {small}}};
-    SimulatedCluster cluster{{}, Placer(test::default_plugin("policy", "hybrid"), {}), event_queue, recorder, [] {}};
+    Recorder recorder{event_queue, {.node_types = {small}}, nullptr};
+    const Scenario scenario{.workloads = {{}, {.treatment = {.restartable = true, .restart_time = 3}}}};
+    const PluginSpec policy = test::default_plugin("policy", "hybrid");
+    SimulatedCluster cluster{scenario, Placer(policy, {}), PolicyCaller(policy, {}), 1, event_queue, recorder, [] {}};
     Scheduler& scheduler = cluster.scheduler();
 };
 
 TEST_F(SimCluster, ShowsWaitingWorkAsCountedDemandAndIdleTimeFromTheLastTask) {
-    for (int task = 0; task < 5; ++task) scheduler.submit(one_cpu, 10);
+    for (int task = 0; task < 5; ++task) scheduler.submit({0, one_cpu, 10}, 0);
     EXPECT_THAT(cluster.observe(0).demand, ElementsAre(Demand{one_cpu->request, 3}));
     pass(25);
     EXPECT_THAT(cluster.observe(0).demand, IsEmpty());
@@ -146,7 +148,7 @@ TEST_F(SimCluster, ShowsWaitingWorkAsCountedDemandAndIdleTimeFromTheLastTask) {
 
 TEST_F(SimCluster, TheShapeThatHasWaitedLongestGoesFirst) {
     for (const auto& work : {two_cpus, two_cpus, one_cpu}) {
-        scheduler.submit(work, 10);
+        scheduler.submit({0, work, 10}, 0);
         pass(1);
     }
     pass(10);
@@ -154,7 +156,7 @@ TEST_F(SimCluster, TheShapeThatHasWaitedLongestGoesFirst) {
 }
 
 TEST_F(SimCluster, OnlyAnIdleNodeAcceptsAnIdleDrain) {
-    scheduler.submit(one_cpu, 10);
+    scheduler.submit({0, one_cpu, 10}, 0);
     EXPECT_FALSE(drains("a", Drain::Reason::if_idle));
     EXPECT_EQ(member("a").state, Member::State::running);
     pass(10);
@@ -163,9 +165,9 @@ TEST_F(SimCluster, OnlyAnIdleNodeAcceptsAnIdleDrain) {
 }
 
 TEST_F(SimCluster, ADrainingNodeFinishesItsWorkAndTakesNoMore) {
-    scheduler.submit(one_cpu, 10);
+    scheduler.submit({0, one_cpu, 10}, 0);
     EXPECT_TRUE(drains("a", Drain::Reason::when_done));
-    scheduler.submit(one_cpu, 10);
+    scheduler.submit({0, one_cpu, 10}, 0);
     EXPECT_EQ(member("a").state, Member::State::draining);
     pass(10);
     EXPECT_EQ(member("a").state, Member::State::dead);
@@ -174,7 +176,7 @@ TEST_F(SimCluster, ADrainingNodeFinishesItsWorkAndTakesNoMore) {
 }
 
 TEST_F(SimCluster, WorkOnALostMachineStartsAgainElsewhere) {
-    scheduler.submit(two_cpus, 10);
+    scheduler.submit({0, two_cpus, 10}, 0);
     join("b");
     pass(6);
     cluster.halt("a");
@@ -184,6 +186,33 @@ TEST_F(SimCluster, WorkOnALostMachineStartsAgainElsewhere) {
     EXPECT_EQ(scheduler.tally().completed, 1);
     EXPECT_EQ(scheduler.tally().restarted, 1);
     EXPECT_THAT(scheduler.waits(), ElementsAre(0));
+}
+
+TEST_F(SimCluster, ACordonedNodeTakesNoWorkUntilItIsUncordoned) {
+    cluster.drain({member("a").id, Drain::Reason::cordon});
+    scheduler.submit({0, one_cpu, 10}, 0);
+    pass(5);
+    EXPECT_TRUE(member("a").cordoned);
+    EXPECT_THAT(cluster.observe(0).tasks, ElementsAre(1));
+    cluster.drain({member("a").id, Drain::Reason::uncordon});
+    pass(0);
+    EXPECT_EQ(scheduler.tally().running, 1);
+}
+
+TEST_F(SimCluster, AMoveCutsOffOnlyRestartableActorsWhichKeepTheirProgress) {
+    const auto actor = std::make_shared<const Work>(Work{.kind = Work::Kind::actor, .request = one_cpu->request});
+    scheduler.submit({0, actor, 100}, 0);
+    scheduler.submit({0, actor, 10}, 1);
+    join("b");
+    pass(6);
+    EXPECT_THAT(member("a").work, ElementsAre(testing::Field(&RunningWork::restartable, false),
+                                              testing::Field(&RunningWork::restartable, true)));
+    EXPECT_TRUE(drains("a", Drain::Reason::move));
+    pass(6.5);
+    EXPECT_THAT(member("a").work, SizeIs(1));
+    EXPECT_THAT(member("b").work, SizeIs(1));
+    pass(1);
+    EXPECT_EQ(scheduler.tally().completed, 1) << "4 s were left, and the restart took 3";
 }
 
 TEST_F(SimCluster, OnlyALeaderHasTheLeadersResourcesAndAHaltedMachineNeverJoins) {

@@ -1,2 +1,2 @@
 trimtab_test_suite(traces tools_simulator test_support)
-add_dependencies(traces_tests trimtab hybrid sim_cluster sim_provider accelerators availability priority cost utilization)
+add_dependencies(traces_tests simulator)

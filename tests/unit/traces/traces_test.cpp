@@ -32,7 +32,7 @@ protected:
 
     static std::vector<std::string> describe_jobs(const std::vector<Arrival>& arrivals) {
         std::vector<std::string> lines;
-        for (const auto& [time, work, duration] : arrivals) {
+        for (const auto& [time, work, duration, number] : arrivals) {
             std::string what = work->kind == Work::Kind::actor ? " actor" : "";
             if (work->kind != Work::Kind::gang) what += " " + describe(work->request.resources);
             for (const Selector& selector : work->request.selectors) what += " " + describe(selector);
@@ -272,7 +272,7 @@ struct Load {
 
     explicit Load(const std::vector<Arrival>& arrivals) {
         std::map<Seconds, double> steps;
-        for (const auto& [time, work, duration] : arrivals) {
+        for (const auto& [time, work, duration, number] : arrivals) {
             const double size = to_units(amount_of(work->request.resources, "CPU"));
             cpu_seconds += size * duration;
             steps[time] += size;
