@@ -48,6 +48,7 @@ private:
 std::string purpose_of(const Snapshot& snapshot, const Plan& plan, std::uint32_t type) {
     std::string purpose = "for min_workers";
     std::int64_t tasks = 0;
+    bool only_tasks = true;
     std::set<std::uint32_t> gangs;
     for (const Launch& launch : plan.launch) {
         if (launch.type != type) continue;
@@ -60,11 +61,13 @@ std::string purpose_of(const Snapshot& snapshot, const Plan& plan, std::uint32_t
                 purpose = "for work that has to move";
             } else {
                 tasks = static_cast<std::int64_t>(std::min<Sum>(tasks + Sum{count} * launch.count, unlimited));
+                only_tasks &= snapshot.demand[work.index].tasks >= snapshot.demand[work.index].count;
             }
         }
     }
-    if (gangs.empty()) return tasks > 0 ? "for " + counted(tasks, "waiting task") : purpose;
-    return "for " + counted(std::ssize(gangs), "waiting gang") + (tasks > 0 ? " and " + counted(tasks, "task") : "");
+    const std::string noun = only_tasks ? "task" : "request";
+    if (gangs.empty()) return tasks > 0 ? "for " + counted(tasks, "waiting " + noun) : purpose;
+    return "for " + counted(std::ssize(gangs), "waiting gang") + (tasks > 0 ? " and " + counted(tasks, noun) : "");
 }
 
 ScalingDecision decision_to_launch(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {

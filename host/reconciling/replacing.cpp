@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "host/model/describe.hpp"
 #include "host/model/fleet_view.hpp"
 #include "host/model/money.hpp"
 #include "host/reconciling/checks.hpp"
@@ -29,6 +32,15 @@ void divide(Demand& usage) {
 std::int64_t most_disturbed(const Rules& rules, const Snapshot& snapshot) {
     const auto workers = std::ssize(snapshot.nodes) - std::ranges::count(snapshot.nodes, 0, &Node::worker);
     return rules.limits.disturbed_nodes.value_or(std::max<std::int64_t>(2, workers / 10));
+}
+
+/// All that the node has of its type's resources, as work that no running node can take.
+WaitingDemand request_for_equal(const Node& node, const Rules& rules) {
+    WaitingDemand row{{{declared_usage(rules.find_type(node.type), node.total, {})}}, HUGE_VAL};
+    // Machines of one size differ a little in the memory that they show.
+    for (auto& [name, amount] : row.request.resources) amount -= is_memory(name) ? amount / 20 : 0;
+    row.displaced_from = node.worker;
+    return row;
 }
 
 Sum unmet_count(const Plan& plan) {
@@ -116,8 +128,11 @@ ReplacementTrial try_replacement(const Advice::Replace& proposal, const Rules& r
         Node& node = trial.snapshot.nodes[index];
         node.state = Node::State::draining;
         node.replacement = Node::Replacement::awaited;
-        add_displaced_work(rules, node, proposal.quote ? Displaced::all : Displaced::restartable,
-                           trial.snapshot.demand);
+        if (proposal.quote) {
+            trial.snapshot.demand.push_back(request_for_equal(node, rules));
+        } else {
+            add_displaced_work(rules, node, Displaced::restartable, trial.snapshot.demand);
+        }
         trial.saving += price_of(node, rules.find_type(node.type));
     }
     trial.plan = make_plan(rules, trial.snapshot);

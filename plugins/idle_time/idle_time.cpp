@@ -26,6 +26,15 @@ double mean_price(const FleetView& fleet) {
     return workers > 0 ? fleet.cost_per_hour / static_cast<double>(workers) : 0;
 }
 
+/// A gang starts only once its last node has joined, so the earlier ones are idle but not spare.
+bool awaits_gang(const FleetNode& node, const Round& round) {
+    const auto fits = [&](const Demand& bundle) {
+        return slots(bundle.request.resources, node.total) > 0 && allows(bundle.request, node.labels);
+    };
+    return std::ranges::any_of(
+        round.waiting, [&](const WaitingWork& work) { return work.gang && std::ranges::any_of(work.requests, fits); });
+}
+
 class IdleTime : public ScalingStrategy {
 public:
     static std::vector<Setting> settings() {
@@ -52,7 +61,7 @@ public:
             const FleetNode& node = round.fleet.nodes[index];
             // Only the default is adapted: not what the user wrote, nor what an earlier strategy chose.
             const bool is_default = !node.written_timeout && advice.idle_timeout[index] == node.idle_timeout;
-            if (is_running_worker(node) && node.idle > 0 && is_default)
+            if (is_running_worker(node) && node.idle > 0 && is_default && !awaits_gang(node, round))
                 set_timeout(round.fleet, index, usual_price, advice);
         }
         if (learned_ && round.fleet.now >= saved_at_ + save_interval) save(round.fleet.now, advice);

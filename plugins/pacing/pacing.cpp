@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "queue_watch.hpp"
 #include "trimtab/strategy.hpp"
@@ -24,14 +25,16 @@ struct Offer {
     double price_per_slot = 0;
 };
 
-Offer best_offer(const Request& request, const FleetView& fleet) {
+/// Nothing if no type can hold it, or the limits allow none that can.
+std::optional<Offer> best_offer(const Request& request, const FleetView& fleet) {
     std::vector<Offer> offers;
     for (const FleetType& type : fleet.types) {
         const NodeType& node = type.node_type;
         const auto count = static_cast<double>(slots(request.resources, node.resources));
-        if (count > 0 && allows(request, node.labels)) offers.push_back({count, node.price.value_or(0) / count});
+        if (count > 0 && type.room > 0 && allows(request, node.labels))
+            offers.push_back({count, node.price.value_or(0) / count});
     }
-    if (offers.empty()) return {};
+    if (offers.empty()) return std::nullopt;
     const double cheapest = std::ranges::min(offers, {}, &Offer::price_per_slot).price_per_slot;
     std::erase_if(offers, [&](const Offer& offer) { return offer.price_per_slot > 1.05 * cheapest; });
     return std::ranges::max(offers, {}, &Offer::slots);
@@ -62,6 +65,7 @@ private:
     struct Queue {
         QueueWatch watch;
         double admitted = 0;
+        bool waits = false;
     };
 
     /// How long new nodes get to work off a queue.
@@ -74,17 +78,17 @@ private:
         for (const WaitingWork& work : round.waiting) {
             if (work.tasks == 0 || work.requests.front().request.resources.empty()) continue;
             waiting[work.id] = work.tasks;
-            // A single task is never held back at first, and so many shapes would cost more to watch than it saves.
+            // Each shape takes a pass over the nodes in every round. Those beyond the limit are not paced.
             if (queues_.size() < most_watched)
                 queues_.try_emplace(work.id, Queue{{work.requests.front().request, now}});
         }
         const bool full = queues_.size() == most_watched;
         for (auto entry = queues_.begin(); entry != queues_.end();) {
             auto& [id, queue] = *entry;
-            const bool was_waiting = queue.admitted >= 0;
+            const bool was_waiting = std::exchange(queue.waits, waiting[id] > 0);
             queue.watch.see(round.fleet, waiting[id]);
-            if (waiting[id] == 0) queue.admitted = -1;
-            if (waiting[id] == 0 && was_waiting) remember(id, queue.watch.duration(), advice);
+            if (!queue.waits) queue.admitted = 0;
+            if (!queue.waits && was_waiting) remember(id, queue.watch.duration(), advice);
             const bool stale = now - queue.watch.last_waited() > (full ? 0 : watched_for);
             entry = stale ? queues_.erase(entry) : std::next(entry);
         }
@@ -92,7 +96,10 @@ private:
 
     void pace(const Round& round, std::size_t index, Queue& queue, Advice& advice) const {
         const WaitingWork& work = round.waiting[index];
-        const Offer offer = best_offer(work.requests.front().request, round.fleet);
+        const std::optional<Offer> best = best_offer(work.requests.front().request, round.fleet);
+        // The planner then tells the user what really keeps the work waiting.
+        if (!best) return;
+        const Offer& offer = *best;
         const auto tasks = static_cast<double>(work.tasks);
         auto [wanted, reason] =
             queue.watch.serving() > 0 ? more_slots(queue.watch, tasks) : first_slots(work, queue.watch);

@@ -1,4 +1,4 @@
-"""Times a simulated day on up to 1,000 nodes, with a hundred thousand tasks and with a million."""
+"""Times a simulated day on up to 1,000 nodes, with `paced` ticks, with a hundred thousand tasks and with a million."""
 
 import json
 import resource
@@ -17,7 +17,7 @@ def scenario(tasks: int) -> str:
     duration = 5_600 * DAY / tasks
     return f"""
 max_workers = 1000
-simulation.duration_s = {DAY}
+simulation = {{ duration_s = {DAY}, paced = true }}
 providers.cloud = {{ plugin = "sim", boot_jitter_s = 30 }}
 node_types.box = {{ resources = {{ CPU = 8, memory = "32GiB" }}, price = 0.4 }}
 [workloads.day]

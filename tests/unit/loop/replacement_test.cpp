@@ -118,10 +118,14 @@ TEST_F(Replacing, ANodeWithAnActorThatIsNotRestartableIsNeverTouched) {
     EXPECT_THAT(cluster.drains, IsEmpty());
 }
 
-TEST_F(Replacing, AQuoteChangesNothing) {
-    for (Member* node : old_nodes()) node->work.clear();
+TEST_F(Replacing, AQuoteIsForAnEqualNodeAndChangesNothing) {
     loop->set_rules(rules);
-    proposal = {.nodes = {1, 2}, .least_saving = 1.5, .quote = true};
+    proposal = {.nodes = {1}, .least_saving = 0.5, .quote = true};
+    expect_old_nodes_stay("would cost no less");
+    outcomes.clear();
+    rules.node_types.push_back(type_with("spot", cpus(4), 0.4));
+    loop->set_rules(rules);
+    proposal = {.nodes = {1}, .least_saving = 0.5, .quote = true};
     expect_old_nodes_stay("quoted");
     EXPECT_EQ(cloud.created, 2);
 }

@@ -234,6 +234,7 @@ min_workers = 1
 [providers.cloud]
 plugin = "sim"
 [workloads.batch]
+placement = "trimtab"
 resources = { CPU = 1 }
 count = 4
 start_s = 200

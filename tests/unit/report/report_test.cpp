@@ -47,7 +47,7 @@ protected:
 INSTANTIATE_TEST_SUITE_P(Seeds, Lesson, testing::Values(1, 2));
 
 TEST_P(Lesson, WithoutAvailabilitySoldOutTypesAreTriedAgainWhileWorkWaits) {
-    const Value with = run("spot-outage.toml");
+    const Value with = run("sold-out.toml");
     EXPECT_EQ(with["failed_launches"].integer(), 3);
     EXPECT_GE(variant(with)["failed_launches"].integer(), 9);
     EXPECT_GT(variant(with)["wait_median_s"].number(), 1.5 * with["wait_median_s"].number());
@@ -91,6 +91,7 @@ price = 3.6
 resources = { CPU = 4 }
 price = 7.2
 [workloads.batch]
+placement = "trimtab"
 resources = { CPU = 1 }
 count = 8
 duration_s = 60

@@ -71,7 +71,7 @@ TEST(ClusterModel, HybridStartsFewerNodesColdThanSpreadAndOverloadsFewerThanBinp
         const Value outcome = outcome_of("policy.plugin = '" + policy + R"('
 node_types.box = { resources = { CPU = 8 }, min_workers = 8, max_workers = 8 }
 simulation = { cold_start_s = 30, overload_slowdown = 3 }
-workloads.w = { resources = { CPU = 1 }, count = 8, start_s = 100, over_s = 80, duration_s = 60 }
+workloads.w = { resources = { CPU = 1 }, count = 8, start_s = 100, over_s = 80, duration_s = 60, placement = "trimtab" }
 )" + cloud);
         const auto& timeline = outcome["timeline"].items();
         const auto finish =

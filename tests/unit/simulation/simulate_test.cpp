@@ -11,7 +11,7 @@ using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string spot_outage = test::source_path("examples/scenarios/spot-outage.toml");
+const std::string sold_out = test::source_path("examples/scenarios/sold-out.toml");
 
 Value outcome_of(const test::Finished& finished) {
     EXPECT_EQ(finished.status, 0) << finished.err;
@@ -45,8 +45,8 @@ duration_s = 60
     return test::run_trimtab({"simulate", folder.write("s.toml", scenario), "--format", "json"});
 }
 
-TEST(SpotOutage, ThreeTypesFailInTurnAndTheFourthServesTheWork) {
-    const Value outcome = outcome_of(test::run_trimtab({"simulate", spot_outage, "--format", "json"}));
+TEST(SoldOut, ThreeTypesFailInTurnAndTheFourthServesTheWork) {
+    const Value outcome = outcome_of(test::run_trimtab({"simulate", sold_out, "--format", "json"}));
     EXPECT_THAT(
         story_of(outcome),
         ElementsAre("arrive 48 render", "launch 12 spot-a", "fail 12 spot-a", "skip 1 spot-a", "launch 12 spot-b",
@@ -59,8 +59,8 @@ TEST(SpotOutage, ThreeTypesFailInTurnAndTheFourthServesTheWork) {
     EXPECT_LT(outcome["wait_max_s"].number(), 80);  // a boot, and three refusals of eight seconds each
 }
 
-TEST(SpotOutage, TellsItsStoryInPlainText) {
-    const test::Finished finished = test::run_trimtab({"simulate", spot_outage});
+TEST(SoldOut, TellsItsStoryInPlainText) {
+    const test::Finished finished = test::run_trimtab({"simulate", sold_out});
     EXPECT_THAT(finished.out, ContainsRegex("fail +12 x spot-c +capacity: no spot machines left"));
     EXPECT_THAT(finished.out, ContainsRegex("skip +spot-c +vetoed by availability"));
     EXPECT_THAT(finished.out, ContainsRegex("terminate +12 x spot-d +idle for 120 s"));
@@ -69,9 +69,17 @@ TEST(SpotOutage, TellsItsStoryInPlainText) {
     EXPECT_EQ(finished.err, "");
 }
 
+TEST(SpotOutage, TheDayCostsFarLessWithTheStrategiesThanWithout) {
+    const std::string day = test::source_path("examples/scenarios/spot-outage.toml");
+    const Value with = outcome_of(test::run_trimtab({"simulate", day, "--format", "json"}));
+    const Value& without = with["variants"].items().at(0);
+    EXPECT_EQ(with["completed"], with["submitted"]);
+    EXPECT_LT(with["cost"].number(), 0.6 * without["cost"].number());
+}
+
 TEST(Simulate, EqualSeedsGiveEqualBytes) {
     const auto with_seed = [](const std::string& seed) {
-        return test::run_trimtab({"simulate", spot_outage, "--seed", seed, "--format", "json"});
+        return test::run_trimtab({"simulate", sold_out, "--seed", seed, "--format", "json"});
     };
     EXPECT_EQ(with_seed("7").out, with_seed("7").out);
     EXPECT_NE(outcome_of(with_seed("7"))["cost"], outcome_of(with_seed("8"))["cost"]);
@@ -113,7 +121,7 @@ TEST(Simulate, EndsWhenWorkCanNeverRunOrTimeIsUp) {
     const Value cut = outcome_of(run("simulation.duration_s = 50"));
     EXPECT_EQ(cut["ending"].text(), "time_up");
     EXPECT_EQ(cut["duration_s"].number(), 50);
-    EXPECT_NEAR(cut["cost"].number(), 0.1, 0.005);
+    EXPECT_NEAR(cut["cost"].number(), 0.12, 1e-6) << "each is billed for a minute at least";
 }
 
 TEST(Simulate, AQuietDayTakesFewTicks) {

@@ -68,7 +68,7 @@ typedef struct trimtab_reserve {
 } trimtab_reserve;
 #define TRIMTAB_RESERVE_SIZE TRIMTAB_SIZE_THROUGH(trimtab_reserve, reason)
 
-/* Only asks whether it would save enough if all of the work, restartable or not, ran elsewhere. Nothing is done. */
+/* Only asks whether new nodes of the same size, as the scorers would choose them, would save enough. */
 enum { TRIMTAB_REPLACE_QUOTE = 1 };
 
 /* Running workers to do without. The host buys what their restartable work needs, waits until that has joined, checks
