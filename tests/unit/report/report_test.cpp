@@ -193,20 +193,20 @@ TEST_F(Compare, ADroppedInScorerAndPolicyDecide) {
 
 TEST_F(Compare, MistakesNameTheirFileAndLine) {
     const std::vector<std::pair<std::string, std::string>> cases{
-        {"[variants.v]\nmax_wrokers = 1", "s.toml:16: .*max_workers.*variant \"v\""},
-        {"[variants.v]\nnode_types.box.price = 'low'", "s.toml:16: node_types.box.price"},
-        {"[variants.v]\npolicy.plugin = 'hybird'", "s.toml:16: .*hybrid"},
-        {"[variants.v]\nproviders.cloud.boot_s = -1", "s.toml:16: .*boot_s"},
-        {"[variants.v]\nproviders.cloud.plugin = 'other'", "s.toml:16: .*must be \"sim\""},
-        {"[variants.v]\nworkloads.batch.count = 1", "s.toml:16: .*same for every variant"},
-        {"[variants.base]", "s.toml:15: .*name of its own"},
-        {"[variants]\nv = 1", "s.toml:16: .*table"},
-        {"[[changes]]\nmax_workers = 1", "s.toml:15: .*at_s"},
-        {"[[changes]]\nat_s = 5\nmax_workers = -1", "s.toml:17: max_workers"},
-        {"[[changes]]\nat_s = 5\npolicy.plugin = 'spread'", "s.toml:17: .*policy"},
-        {"[[changes]]\nat_s = 5\nnode_types.box.launch.boot_s = -1", "s.toml:17: .*at least 0"},
-        {"[[changes]]\nat_s = 5\nnode_types.box.price = 1", "s.toml:17: .*cannot change"},
-        {"[[changes]]\nat_s = 5\n[[changes]]\nat_s = 4", "s.toml:18: .*earlier"},
+        {"[variants.v]\nmax_wrokers = 1", "s.toml:17: .*max_workers.*variant \"v\""},
+        {"[variants.v]\nnode_types.box.price = 'low'", "s.toml:17: node_types.box.price"},
+        {"[variants.v]\npolicy.plugin = 'hybird'", "s.toml:17: .*hybrid"},
+        {"[variants.v]\nproviders.cloud.boot_s = -1", "s.toml:17: .*boot_s"},
+        {"[variants.v]\nproviders.cloud.plugin = 'other'", "s.toml:17: .*must be \"sim\""},
+        {"[variants.v]\nworkloads.batch.count = 1", "s.toml:17: .*same for every variant"},
+        {"[variants.base]", "s.toml:16: .*name of its own"},
+        {"[variants]\nv = 1", "s.toml:17: .*table"},
+        {"[[changes]]\nmax_workers = 1", "s.toml:16: .*at_s"},
+        {"[[changes]]\nat_s = 5\nmax_workers = -1", "s.toml:18: max_workers"},
+        {"[[changes]]\nat_s = 5\npolicy.plugin = 'spread'", "s.toml:18: .*policy"},
+        {"[[changes]]\nat_s = 5\nnode_types.box.launch.boot_s = -1", "s.toml:18: .*at least 0"},
+        {"[[changes]]\nat_s = 5\nnode_types.box.price = 1", "s.toml:18: .*cannot change"},
+        {"[[changes]]\nat_s = 5\n[[changes]]\nat_s = 4", "s.toml:19: .*earlier"},
     };
     for (const auto& [rest, message] : cases) {
         const test::Finished finished = run(rest);
