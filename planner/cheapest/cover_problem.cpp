@@ -90,6 +90,18 @@ std::vector<std::int64_t> CoverProblem::counts() const {
     return counts;
 }
 
+double CoverProblem::held_value() const {
+    double value = 0;
+    for (const Kind& kind : kinds_) {
+        for (const std::uint32_t pending : kind.pending_items) {
+            const WorkRef work = context_.problem.items[context_.pending_items[pending].item].work;
+            if (work.kind == WorkRef::Kind::demand)
+                value += kind.value * static_cast<double>(context_.problem.snapshot.demand[work.index].held);
+        }
+    }
+    return value;
+}
+
 bool CoverProblem::holds(std::uint32_t type, const Packing& packing) const {
     const auto barred = [&](const Portion& portion) { return !may_hold(type, portion.pending); };
     const auto justifying = [&](const Portion& portion) { return justifies(type, portion.pending); };

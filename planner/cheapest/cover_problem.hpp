@@ -44,6 +44,8 @@ public:
     std::size_t type_count() const { return costs_.size(); }
     /// By kind.
     std::vector<std::int64_t> counts() const;
+    /// What the requests of these kinds that strategies hold back would cost.
+    double held_value() const;
     const Bin& host(std::uint32_t type) const { return context_.problem.offers[type].first_host; }
     /// What a host of the type usually costs; `apply_scorers` gives a pattern's own cost.
     double cost(std::uint32_t type) const { return costs_[type]; }

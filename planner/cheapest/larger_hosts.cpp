@@ -66,7 +66,8 @@ std::optional<Batch> trade_up(const CoverProblem& cover, Budget& budget, Batch& 
 }  // namespace
 
 void prefer_larger_hosts(const CoverProblem& cover, Budget budget, std::vector<Batch>& batches) {
-    double total = 0;
+    // A paced queue is bought for in steps, each of which would look small.
+    double total = cover.held_value();
     for (const Batch& batch : batches) {
         budget.spend(batch.pattern.type, batch.count);
         total += batch.pattern.cost * static_cast<double>(batch.count);

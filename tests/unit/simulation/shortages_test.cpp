@@ -54,6 +54,16 @@ TEST(IdleNodes, GiveWayUnderEveryKindOfLimitBeforeAWrittenTimeout) {
     }
 }
 
+TEST(EqualPrice, APacedQueueGetsLargeHostsFromItsFirstStep) {
+    const Value outcome = outcome_of(R"(
+        node_types.tiny = { resources = { CPU = 1 }, price = 0.05 }
+        node_types.huge = { resources = { CPU = 40 }, price = 2.0 }
+        workloads.w = { resources = { CPU = 1 }, count = 2400, duration_s = 900 }
+    )" + cloud);
+    EXPECT_EQ(outcome["completed"].integer(), 2400);
+    EXPECT_LT(outcome["peak_workers"].integer(), 120);
+}
+
 TEST(Spot, ANoticeBuysSmallerHostsIfNoLargeOneIsLeft) {
     const Value outcome = outcome_of(R"(
         node_types.spot = { resources = { CPU = 48 }, price = 0.9 }
