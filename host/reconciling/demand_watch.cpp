@@ -15,7 +15,7 @@ constexpr double periods_to_confirm = 1.25;
 /// A row that drops out of the reports for less than this is still the same row.
 constexpr Seconds memory = 5;
 /// Between two tries at a gang, once a try has paid for hosts in vain.
-constexpr Seconds first_gang_pause = 240;
+constexpr Seconds first_gang_pause = 60;
 constexpr Seconds longest_gang_pause = 3600;
 
 bool could_hold(const Node& node, const Request& request) {
