@@ -105,6 +105,12 @@ std::string obstacle_to(const Advice::Replace& proposal, const Rules& rules, con
 
 std::string what_pins(const Node& node, const Rules& rules) {
     if (node.holds_bundle) return fmt::format("{} holds a gang's bundle", node.id);
+    // Such as a driver: nothing ends it, and a drain does not wait for it.
+    const auto would_be_lost = [](const RunningWork& work) {
+        return work.kind == RunningWork::Kind::other && !work.restartable && work.demand.request.resources.empty();
+    };
+    if (const auto lost = std::ranges::find_if(node.work, would_be_lost); lost != node.work.end())
+        return fmt::format("{} holds {}", node.id, lost->name.empty() ? "something that would be lost" : lost->name);
     return holds_fixed_actor(node, rules.find_type(node.type))
                ? fmt::format("{} holds an actor that is not restartable", node.id)
                : "";

@@ -118,6 +118,13 @@ TEST_F(Replacing, ANodeWithAnActorThatIsNotRestartableIsNeverTouched) {
     EXPECT_THAT(cluster.drains, IsEmpty());
 }
 
+TEST_F(Replacing, ItLapsesIfADriverStartsOnTheNodeMeanwhile) {
+    boot_time = 30;
+    propose();
+    first_node().work.push_back({.name = "a driver"});
+    expect_old_nodes_stay("holds a driver");
+}
+
 TEST_F(Replacing, AQuoteIsForAnEqualNodeAndChangesNothing) {
     loop->set_rules(rules);
     proposal = {.nodes = {1}, .least_saving = 0.5, .quote = true};
