@@ -12,8 +12,9 @@ set_source_files_properties(gcs.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 # A library of its own, so that the tests can link it.
 add_library(ray_connector STATIC
-  access.cpp actors.cpp cluster.cpp data_history.cpp gang_choice.cpp gcs.cpp infeasible.cpp json.cpp known_raylets.cpp
-  load_age.cpp probe.cpp publisher.cpp ray_data.cpp reading.cpp rivals.cpp writing.cpp gcs.pb.cc)
+  access.cpp actors.cpp cluster.cpp cordons.cpp data_history.cpp gang_choice.cpp gcs.cpp infeasible.cpp json.cpp
+  known_raylets.cpp load_age.cpp mover.cpp probe.cpp publisher.cpp ray_data.cpp raylet_watch.cpp reading.cpp
+  restart_permission.cpp rivals.cpp task_count.cpp work_list.cpp writing.cpp gcs.pb.cc)
 target_include_directories(ray_connector PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(ray_connector SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(ray_connector PUBLIC Trimtab::sdk PkgConfig::GRPC PRIVATE nlohmann_json::nlohmann_json)

@@ -17,14 +17,9 @@ constexpr Seconds reconnect_pause = 0.5;
 constexpr Seconds rival_check_period = 0.5;
 /// Below the host's period of one second, so that jitter never skips a heartbeat.
 constexpr Seconds heartbeat_period = 0.7;
+constexpr Seconds stop_timeout = 3;
 constexpr std::size_t node_id_digits = 56;
 constexpr Key v1_status_key{"", "__autoscaling_status"};
-
-/// `members` are in order of id. Null if none has it.
-const Member* member_with(const std::string& id, const std::vector<Member>& members) {
-    const auto found = std::ranges::lower_bound(members, id, {}, &Member::id);
-    return found != members.end() && found->id == id ? &*found : nullptr;
-}
 
 }  // namespace
 
@@ -40,6 +35,10 @@ std::vector<Setting> RayCluster::settings() {
         {"tls_ca_file", path, {}, "Authority to trust; default: RAY_TLS_CA_CERT"},
         {"report_period_s", number, {}, "How old Ray's load reports may be; default: from Ray's settings", 0, 3600},
         {"rival_silence_s", number, 15.0, "Silence after which Ray's own autoscaler counts as stopped", 1, 3600},
+        {"restartable_classes", texts, Value::list(),
+         "Classes of actor that may be restarted on another node; * is a wildcard"},
+        {"restartable_labels", table, Value::table(),
+         "Actors on a node with any of these labels may be restarted on another"},
     };
 }
 
@@ -47,15 +46,33 @@ RayCluster::RayCluster(const Context& context)
     : host_(context.host),
       settings_(context.settings),
       gcs_(Access(context.settings)),
+      permission_(context.settings),
       raylets_(context.host, context.state_dir) {}
+
+RayCluster::~RayCluster() {
+    try {
+        if (session_) session_->cordons.lift_own(deadline_in(stop_timeout));
+    } catch (const std::exception& error) {
+        host_.log(Level::warning, std::string("cannot lift the cordons: ") + error.what());
+    }
+}
+
+RayCluster::Session::Session(std::string id, RayCluster& connector)
+    : cluster_id(std::move(id)),
+      rivals(connector.settings_["rival_silence_s"].number()),
+      data(connector.host_),
+      actors(connector.host_, connector.gcs_),
+      tasks(connector.host_, actors),
+      raylets(connector.host_, connector.gcs_),
+      work(connector.host_, actors, raylets, connector.permission_, connector.types_),
+      cordons(connector.host_, connector.gcs_, raylets),
+      mover(connector.host_, connector.gcs_, actors, raylets, work) {}
 
 void RayCluster::connect(Deadline deadline) {
     if (host_.now() < next_connect_) std::rethrow_exception(connect_error_);
     try {
         const std::string& cluster_id = gcs_.connect(deadline);
-        if (!session_ || session_->cluster_id != cluster_id) {
-            session_.emplace(Session{cluster_id, RivalWatch(settings_["rival_silence_s"].number()), RayData(host_)});
-        }
+        if (!session_ || session_->cluster_id != cluster_id) session_.emplace(cluster_id, *this);
         sent_ = {};
         const Value& period = settings_["report_period_s"];
         session_->report_period =
@@ -70,7 +87,7 @@ void RayCluster::connect(Deadline deadline) {
 wire::Report RayCluster::read_stored_report(Deadline deadline) {
     wire::StatusReply status = gcs_.status(deadline);
     session_->rivals.note_report(status.report(), host_.now());
-    session_->state = std::move(*status.mutable_state());
+    session_->state = session_->cordons.without_cordons(std::move(*status.mutable_state()));
     return std::move(*status.mutable_report());
 }
 
@@ -78,7 +95,7 @@ void RayCluster::refresh(Deadline deadline) {
     if (!gcs_.connected()) connect(deadline);
     Session& session = *session_;
     if (session.rivals_checked_at && host_.now() < *session.rivals_checked_at + rival_check_period) {
-        session.state = gcs_.state(deadline);
+        session.state = session.cordons.without_cordons(gcs_.state(deadline));
         return;
     }
 
@@ -94,8 +111,8 @@ void RayCluster::refresh(Deadline deadline) {
 
 Observation RayCluster::read(Deadline deadline) {
     Session& session = *session_;
-    const bool data_is_asking = session.data.is_asking(session.state, gcs_, deadline);
-    ParsedState parsed = read_state(session.state, data_is_asking);
+    session.data_is_asking = session.data.is_asking(session.state, gcs_, deadline);
+    ParsedState parsed = read_state(session.state, session.data_is_asking);
     Observation& observation = parsed.observation;
     // Until then the address that workers are to join is unknown, and so is what the head can hold.
     if (observation.members.empty()) throw Unavailable("Ray's head node has not registered with the GCS yet");
@@ -125,13 +142,19 @@ Observation RayCluster::observe(Seconds timeout) {
     observed_ = true;
 
     note_drains(observation);
-    session.actors.mark(observation.members, gcs_, host_, deadline);
+    gcs_.finish_raylet_calls(deadline_in(0));
+    session.cordons.mark(observation.members);
     session.members = observation.members;
+    add_work(observation, deadline);
     const auto head = std::ranges::find_if(session.members, &Member::head);
     if (head != session.members.end()) session.head_address = head->address;
 
     observation.rival = session.rivals.status();
-    if (observation.rival == Rival::present) sent_ = {};
+    if (observation.rival == Rival::present) {
+        sent_ = {};
+        // No more reports come, and the rival would take a cordoned node for a small one.
+        session.cordons.lift_own(deadline_in(0));
+    }
     // Demand that may be stale waits half a period more, until the GCS next polls the nodes.
     observation.report_period = session.report_period * (may_have_stale_demand(observation) ? 1.5 : 1);
     observation.join = gcs_.access().join(session.head_address, gcs_.token());
@@ -140,6 +163,19 @@ Observation RayCluster::observe(Seconds timeout) {
         if (std::string value = environment(variable); !value.empty()) observation.join.environment[variable] = value;
     }
     return observation;
+}
+
+void RayCluster::add_work(Observation& observation, Deadline deadline) {
+    Session& session = *session_;
+    if (!observation.demand.empty() || std::ranges::any_of(observation.members, is_busy_worker)) {
+        session.actors.refresh_when_due(deadline);
+    } else {
+        session.actors.forget();
+    }
+    session.tasks.count(observation, session.report_period, deadline);
+    session.raylets.poll(observation.members, deadline);
+    for (Member& member : observation.members) session.work.add_to(member, session.members, session.mover.moves());
+    session.mover.add_demand(observation);
 }
 
 void RayCluster::note_drains(Observation& observation) {
@@ -169,20 +205,30 @@ std::optional<std::string> RayCluster::drain_refusal(const Drain& drain) const {
 }
 
 void RayCluster::drain(const Drain& drain) {
-    if (auto objection = drain_refusal(drain)) {
+    std::optional<std::string> objection = drain_refusal(drain);
+    if (drain.reason == Drain::Reason::cordon || drain.reason == Drain::Reason::uncordon) {
+        if (!objection) session_->cordons.set(drain.node_id, drain.reason == Drain::Reason::cordon, session_->members);
+    } else if (objection) {
         refusals_.push_back({drain.node_id, false, std::move(*objection)});
-        return;
+    } else if (drain.reason == Drain::Reason::move) {
+        session_->mover.order(drain);
+    } else {
+        send_drain(drain);
     }
+}
+
+void RayCluster::send_drain(const Drain& drain) {
+    const bool if_idle = drain.reason != Drain::Reason::when_done && drain.reason != Drain::Reason::move;
     wire::DrainCall call;
     call.set_node_id(absl::HexStringToBytes(drain.node_id));
-    call.set_reason(drain.reason == Drain::Reason::when_done ? wire::DrainCall::PREEMPTION : wire::DrainCall::IDLE);
+    call.set_reason(if_idle ? wire::DrainCall::IDLE : wire::DrainCall::PREEMPTION);
     call.set_message(valid_utf8(drain.message));
     // Ray takes 0 as no deadline, and fails the call over a negative one.
     constexpr Seconds far_future = 1e12;
     if (drain.deadline > 0 && drain.deadline < far_future) call.set_deadline_ms(std::llround(drain.deadline * 1000));
     const Member* member = member_with(drain.node_id, session_->members);
     const bool draining = member != nullptr && member->state == Member::State::draining;
-    if (drain.reason == Drain::Reason::if_idle || draining) return gcs_.start_drain(drain.node_id, call);
+    if (if_idle || draining) return gcs_.start_drain(drain.node_id, call);
 
     // A node that is stopped past its deadline costs its tasks no retry. The GCS goes by the last deadline that it
     // was sent, but a raylet by the first. So the first is one that has passed, which Ray does not enforce.
@@ -229,6 +275,10 @@ void RayCluster::report(const Report& report, Seconds timeout) {
     send_report(report, deadline);
     if (session.rivals.status() != Rival::present) {
         sent_.store.publish(gcs_, report, session.members, session.head_address, deadline);
+        session.cordons.maintain(session.members);
+        Mover::Step step = session.mover.step(session.members, session.data_is_asking, deadline);
+        for (const Drain& drain : step.drains) send_drain(drain);
+        std::ranges::move(step.refusals, std::back_inserter(refusals_));
     }
     // Last, since its optional call may use up the time that is left.
     raylets_.record(session.cluster_id, session.members, report, gcs_, deadline);

@@ -5,6 +5,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <functional>
 #include <list>
 
 namespace trimtab::ray {
@@ -13,10 +14,10 @@ namespace {
 constexpr int message_limit = 512 << 20;
 constexpr int not_found_code = 17;
 constexpr int log_channel = 8;
-constexpr int live_actor_state = 2;
 constexpr int live_node_state = 0;
 constexpr Seconds drain_timeout = 30;
 constexpr Seconds optional_timeout = 3;
+constexpr Seconds raylet_timeout = 10;
 
 std::string autoscaler_method(const char* name) {
     return std::string("/ray.rpc.autoscaler.AutoscalerStateService/") + name;
@@ -26,20 +27,23 @@ std::string store_method(const char* name) {
     return std::string("/ray.rpc.InternalKVGcsService/") + name;
 }
 
-std::shared_ptr<grpc::Channel> open_channel(const Access& access) {
+std::shared_ptr<grpc::ChannelCredentials> read_credentials(const Access& access) {
+    const auto& tls = access.tls();
+    return tls ? grpc::SslCredentials({.pem_root_certs = read_credential(tls->authority),
+                                       .pem_private_key = read_credential(tls->key),
+                                       .pem_cert_chain = read_credential(tls->certificate)})
+               : grpc::InsecureChannelCredentials();
+}
+
+std::shared_ptr<grpc::Channel> open_channel(const Endpoint& endpoint,
+                                            const std::shared_ptr<grpc::ChannelCredentials>& credentials) {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(message_limit);
     arguments.SetMaxSendMessageSize(message_limit);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     // A shared connection would bring along gRPC's reconnection back-off, which grows to two minutes.
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-
-    const auto& tls = access.tls();
-    const auto credentials = tls ? grpc::SslCredentials({.pem_root_certs = read_credential(tls->authority),
-                                                         .pem_private_key = read_credential(tls->key),
-                                                         .pem_cert_chain = read_credential(tls->certificate)})
-                                 : grpc::InsecureChannelCredentials();
-    return grpc::CreateCustomChannel("dns:///" + access.endpoint().text(), credentials, arguments);
+    return grpc::CreateCustomChannel("dns:///" + endpoint.text(), credentials, arguments);
 }
 
 std::string explain(const grpc::Status& status) {
@@ -86,6 +90,8 @@ struct Gcs::Call {
         return status.ok();
     }
 
+    /// Null for the GCS's.
+    std::shared_ptr<grpc::Channel> channel;
     grpc::ClientContext context;
     std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
     grpc::ByteBuffer reply;
@@ -93,6 +99,7 @@ struct Gcs::Call {
     std::string node_id;
     std::optional<wire::DrainCall> next;
     bool already_accepted = false;
+    std::function<void()> on_end;
 };
 
 struct Gcs::Transport {
@@ -100,17 +107,25 @@ struct Gcs::Transport {
     Transport(const Transport&) = delete;
     Transport& operator=(const Transport&) = delete;
     ~Transport() {
-        for (Call& drain : drains) drain.context.TryCancel();
-        drain_queue.Shutdown();
+        cancel(drains, drain_queue);
+        cancel(raylet_calls, raylet_queue);
+    }
+
+    static void cancel(std::list<Call>& calls, grpc::CompletionQueue& their_queue) {
+        for (Call& call : calls) call.context.TryCancel();
+        their_queue.Shutdown();
         void* tag = nullptr;
-        for (bool ok = false; drain_queue.Next(&tag, &ok);) {
+        for (bool ok = false; their_queue.Next(&tag, &ok);) {
         }
     }
 
+    std::shared_ptr<grpc::ChannelCredentials> credentials;
     std::shared_ptr<grpc::Channel> channel;
     grpc::CompletionQueue queue;
     grpc::CompletionQueue drain_queue;
     std::list<Call> drains;
+    grpc::CompletionQueue raylet_queue;
+    std::list<Call> raylet_calls;
 };
 
 void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::protobuf::MessageLite& request,
@@ -119,7 +134,7 @@ void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::p
     if (!gcs.token_.empty()) context.AddMetadata("authorization", "Bearer " + gcs.token_);
     if (!gcs.cluster_id_.empty()) context.AddMetadata("ray_cluster_id", gcs.cluster_id_);
     const grpc::Slice bytes(request.SerializeAsString());
-    grpc::GenericStub stub(gcs.transport_->channel);
+    grpc::GenericStub stub(channel ? channel : gcs.transport_->channel);
     reader = stub.PrepareUnaryCall(&context, method, grpc::ByteBuffer(&bytes, 1), &queue);
     reader->StartCall();
     reader->Finish(&reply, &status, this);
@@ -180,7 +195,8 @@ void Gcs::require(const wire::Outcome& outcome, const std::string& action) const
 const std::string& Gcs::connect(Deadline deadline) {
     if (!transport_) transport_ = std::make_unique<Transport>();
     token_ = access_.read_token();
-    transport_->channel = open_channel(access_);
+    transport_->credentials = read_credentials(access_);
+    transport_->channel = open_channel(access_.endpoint(), transport_->credentials);
     cluster_id_.clear();
     unimplemented_.clear();
     const auto reply = invoke<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
@@ -232,19 +248,33 @@ std::optional<std::string> Gcs::system_config(Deadline deadline) {
     return reply ? std::optional(reply->value()) : std::nullopt;
 }
 
-std::optional<std::vector<Work>> Gcs::actors(Deadline deadline) {
+std::optional<std::vector<wire::Actor>> Gcs::actors(wire::Actor::Phase phase, Deadline deadline) {
     wire::ActorsCall call;
-    call.set_of_ended_jobs_too(true);
-    call.mutable_filter()->set_state(live_actor_state);
-    const auto reply = try_invoke<wire::ActorsReply>("/ray.rpc.ActorInfoGcsService/GetAllActorInfo", call, deadline);
+    call.mutable_filter()->set_phase(phase);
+    auto reply = try_invoke<wire::ActorsReply>("/ray.rpc.ActorInfoGcsService/GetAllActorInfo", call, deadline);
     if (!reply || reply->outcome().code() != 0) return std::nullopt;
-    std::vector<Work> actors;
-    for (const wire::Actor& actor : reply->actors()) {
+    std::vector<wire::Actor> actors;
+    for (wire::Actor& actor : *reply->mutable_actors()) {
         // Older releases ignore the filter.
-        if (actor.state() != live_actor_state) continue;
-        actors.push_back(work_at(actor.place(), actor.class_name(), actor.resources()));
+        if (actor.phase() == phase) actors.push_back(std::move(actor));
     }
     return actors;
+}
+
+bool Gcs::kill_actor(const std::string& actor_id, Deadline deadline) {
+    wire::KillCall call;
+    call.set_actor_id(absl::HexStringToBytes(actor_id));
+    const auto reply = try_invoke<wire::OutcomeReply>("/ray.rpc.ActorInfoGcsService/KillActorViaGcs", call, deadline);
+    return reply && reply->outcome().code() == 0;
+}
+
+std::optional<std::vector<Work>> Gcs::actors(Deadline deadline) {
+    const auto alive = actors(wire::Actor::ALIVE, deadline);
+    if (!alive) return std::nullopt;
+    std::vector<Work> work;
+    for (const wire::Actor& actor : *alive)
+        work.push_back(work_at(actor.place(), actor.class_name(), actor.resources()));
+    return work;
 }
 
 std::optional<std::vector<Work>> Gcs::tasks(Deadline deadline) {
@@ -328,6 +358,40 @@ std::vector<DrainReply> Gcs::finished_drains() {
         transport_->drains.remove_if([&](const Call& each) { return &each == tag; });
     }
     return replies;
+}
+
+template <class Reply>
+std::shared_ptr<const Answer<Reply>> Gcs::ask_raylet(const Endpoint& raylet, const char* method,
+                                                     const google::protobuf::MessageLite& request) {
+    const auto answer = std::make_shared<Answer<Reply>>();
+    Call& call = transport_->raylet_calls.emplace_back();
+    // One for each call, so that a large cluster does not take a descriptor for each node.
+    call.channel = open_channel(raylet, transport_->credentials);
+    call.on_end = [answer, &call] {
+        answer->ended = true;
+        if (!call.read(answer->reply.emplace())) answer->reply.reset();
+    };
+    call.start(*this, std::string("/ray.rpc.NodeManagerService/") + method, request, deadline_in(raylet_timeout),
+               transport_->raylet_queue);
+    return answer;
+}
+
+std::shared_ptr<const Answer<wire::ProcessesReply>> Gcs::list_processes(const Endpoint& raylet) {
+    return ask_raylet<wire::ProcessesReply>(raylet, "GetNodeStats", wire::Empty());
+}
+
+std::shared_ptr<const Answer<wire::Empty>> Gcs::resize(const Endpoint& raylet, const wire::ResizeCall& call) {
+    return ask_raylet<wire::Empty>(raylet, "ResizeLocalResourceInstances", call);
+}
+
+void Gcs::finish_raylet_calls(Deadline deadline) {
+    void* tag = nullptr;
+    bool ok = false;
+    while (transport_ && !transport_->raylet_calls.empty() &&
+           transport_->raylet_queue.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::GOT_EVENT) {
+        static_cast<Call*>(tag)->on_end();
+        transport_->raylet_calls.remove_if([&](const Call& each) { return &each == tag; });
+    }
 }
 
 }  // namespace trimtab::ray

@@ -41,6 +41,14 @@ struct Work {
     bool holds_gpu = false;
 };
 
+/// The outcome of a call to a raylet, filled in by `Gcs::finish_raylet_calls`.
+template <class Reply>
+struct Answer {
+    bool ended = false;
+    /// Empty if the call failed.
+    std::optional<Reply> reply;
+};
+
 class Gcs {
 public:
     /// Contacts nothing.
@@ -67,6 +75,9 @@ public:
 
     /// JSON: what the head was given as its system configuration, which leaves out environment variables.
     std::optional<std::string> system_config(Deadline deadline);
+    std::optional<std::vector<wire::Actor>> actors(wire::Actor::Phase phase, Deadline deadline);
+    /// Ends the actor's process once its calls have, or after a few seconds. Ray restarts it if it may.
+    bool kill_actor(const std::string& actor_id, Deadline deadline);
     std::optional<std::vector<Work>> actors(Deadline deadline);
     std::optional<std::vector<Work>> tasks(Deadline deadline);
     std::optional<bool> has_actor(Key name, Deadline deadline);
@@ -81,6 +92,13 @@ public:
                      std::optional<wire::DrainCall> next = std::nullopt);
     std::vector<DrainReply> finished_drains();
 
+    // Raylets take the GCS's credentials. These calls return at once.
+
+    std::shared_ptr<const Answer<wire::ProcessesReply>> list_processes(const Endpoint& raylet);
+    std::shared_ptr<const Answer<wire::Empty>> resize(const Endpoint& raylet, const wire::ResizeCall& call);
+    /// Waits until none is in flight, or until `deadline`.
+    void finish_raylet_calls(Deadline deadline);
+
 private:
     struct Call;
     struct Transport;
@@ -92,6 +110,9 @@ private:
     template <class Reply>
     std::optional<Reply> try_invoke(const std::string& method, const google::protobuf::MessageLite& request,
                                     Deadline deadline);
+    template <class Reply>
+    std::shared_ptr<const Answer<Reply>> ask_raylet(const Endpoint& raylet, const char* method,
+                                                    const google::protobuf::MessageLite& request);
     void require(const wire::Outcome& outcome, const std::string& action) const;
     std::string title() const;
 

@@ -4,6 +4,7 @@
 
 #include "plugins/ray/access.hpp"
 #include "plugins/ray/json.hpp"
+#include "plugins/ray/reading.hpp"
 
 namespace trimtab::ray {
 
@@ -21,11 +22,6 @@ Seconds load_period(const std::string& system_config) {
 }
 
 bool may_have_stale_demand(const Observation& observation) {
-    const auto has_room = [](const Member& node, const Request& request) {
-        const auto is_free = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
-        return node.state == Member::State::running && std::ranges::all_of(request.resources, is_free) &&
-               (request.selectors.empty() || selects(request.selectors[0], node.labels));
-    };
     Resources most_free;
     for (const Demand& row : observation.demand) {
         for (const auto& [name, amount] : row.request.resources) most_free[name] = 0;

@@ -15,6 +15,10 @@ template <class Item>
 using Repeated = google::protobuf::RepeatedPtrField<Item>;
 
 constexpr std::string_view gang_label_prefix = "_PG_";
+constexpr std::string_view bundle_infix = "_group_";
+constexpr std::size_t gang_id_digits = 36;
+/// A placement group's id ends with its job's.
+constexpr std::size_t job_id_digits = 8;
 /// Above any amount or count that Ray accepts, and low enough that two of them can be added.
 constexpr std::int64_t max_value = (std::int64_t{1} << 62) - 1;
 
@@ -31,14 +35,6 @@ Amount to_amount(const wire::Quantity& quantity) {
     const double nearest = std::round(scaled);
     const bool exact = std::abs(scaled - nearest) <= 2 * std::numeric_limits<double>::epsilon() * scaled;
     return static_cast<Amount>(exact ? nearest : scaled);
-}
-
-/// Such as `CPU_group_<id>` or `CPU_group_0_<id>`: a share of a placed bundle. A user's own `my_group_a` is not one.
-bool is_bundle_resource(std::string_view resource) {
-    constexpr std::size_t id_digits = 36;
-    const std::string_view last_word = resource.substr(resource.rfind('_') + 1);
-    return last_word.size() == id_digits && resource.find("_group_") != std::string_view::npos &&
-           std::ranges::all_of(last_word, absl::ascii_isxdigit);
 }
 
 Resources read_asked(const wire::Request& request) {
@@ -108,6 +104,29 @@ void read_capacity(const wire::Node& node, Member& member) {
     }
 }
 
+/// Each placed bundle gives its node resources of the form `NAME_group_INDEX_ID`.
+std::vector<RunningWork> read_bundles(const wire::Node& node) {
+    std::map<std::string, Resources> by_id;
+    for (const wire::Quantity& quantity : node.total()) {
+        const std::string& name = quantity.name();
+        if (!(quantity.amount() > 0) || !is_bundle_resource(name)) continue;
+        const std::size_t infix = name.rfind(bundle_infix);
+        const std::string id = name.substr(infix + bundle_infix.size());
+        if (id.size() > gang_id_digits && name.substr(0, infix) != "bundle")
+            by_id[id][name.substr(0, infix)] = to_amount(quantity);
+    }
+    std::vector<RunningWork> bundles;
+    bundles.reserve(by_id.size());
+    for (auto& [id, resources] : by_id) {
+        bundles.push_back({.kind = RunningWork::Kind::bundle,
+                           .id = id,
+                           .name = "bundle",
+                           .job = id.substr(id.size() - job_id_digits),
+                           .demand = {{std::move(resources)}}});
+    }
+    return bundles;
+}
+
 /// A node is never left out for its numbers, since its machine would then seem not to have joined.
 Member read_member(const wire::Node& node) {
     if (node.id().empty()) throw Malformed("it has no id");
@@ -125,6 +144,9 @@ Member read_member(const wire::Node& node) {
     const auto is_gang_label = [](const wire::Pair& mark) { return mark.key().starts_with(gang_label_prefix); };
     member.holds_bundle =
         member.state != Member::State::dead && std::ranges::any_of(node.dynamic_labels(), is_gang_label);
+    if (member.holds_bundle) member.work = read_bundles(node);
+    if (member.holds_bundle && member.work.empty())
+        member.work = {{.kind = RunningWork::Kind::bundle, .name = "bundle"}};
     if (node.phase() == wire::Node::IDLE && !member.holds_bundle) {
         member.idle = std::max(static_cast<Seconds>(node.idle_ms()) / 1000, 0.0);
     }
@@ -273,8 +295,33 @@ std::optional<Resources> resources_of(const wire::Request& request) {
     }
 }
 
+std::optional<Request> request_of(const wire::Request& request) {
+    try {
+        return read_request(request);
+    } catch (const Malformed&) {
+        return std::nullopt;
+    }
+}
+
 std::string id_of(const wire::Gang& gang) {
     return gang.summary().substr(0, gang.summary().find(':'));
+}
+
+bool is_bundle_resource(std::string_view resource) {
+    const std::string_view last_word = resource.substr(resource.rfind('_') + 1);
+    return last_word.size() == gang_id_digits && resource.find(bundle_infix) != std::string_view::npos &&
+           std::ranges::all_of(last_word, absl::ascii_isxdigit);
+}
+
+const Member* member_with(const std::string& id, const std::vector<Member>& members) {
+    const auto found = std::ranges::lower_bound(members, id, {}, &Member::id);
+    return found != members.end() && found->id == id ? &*found : nullptr;
+}
+
+bool has_room(const Member& node, const Request& request) {
+    const auto is_free = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
+    return node.state == Member::State::running && std::ranges::all_of(request.resources, is_free) &&
+           (request.selectors.empty() || selects(request.selectors[0], node.labels));
 }
 
 bool names_a_node(std::string_view resource) {

@@ -30,8 +30,21 @@ bool is_node_copy(const wire::Request& request);
 
 /// Empty if the record is malformed.
 std::optional<Resources> resources_of(const wire::Request& request);
+std::optional<Request> request_of(const wire::Request& request);
 
 std::string id_of(const wire::Gang& gang);
+
+/// Such as `CPU_group_<id>` or `CPU_group_0_<id>`: a share of a placed bundle. A user's own `my_group_a` is not one.
+bool is_bundle_resource(std::string_view resource);
+
+/// `members` are in order of id. Null if none has it.
+const Member* member_with(const std::string& id, const std::vector<Member>& members);
+
+bool has_room(const Member& node, const Request& request);
+
+inline bool is_busy_worker(const Member& member) {
+    return !member.head && member.state != Member::State::dead && member.idle == 0;
+}
 
 /// Such as `node:10.0.0.1`, which belongs to one machine.
 bool names_a_node(std::string_view resource);

@@ -37,6 +37,21 @@ std::string answer_store(GcsContents& gcs, const std::string& method, const std:
     return reply.SerializeAsString();
 }
 
+/// As Ray does it: no total shrinks below what is in use, and the idle clock starts again.
+void resize(wire::Node* node, const wire::ResizeCall& call) {
+    for (const wire::Quantity& asked : call.totals()) {
+        ASSERT_NE(node, nullptr);
+        Amounts total = amounts_of(node->total());
+        Amounts available = amounts_of(node->available());
+        const double change = std::max(asked.amount() - total[asked.name()], -available[asked.name()]);
+        total[asked.name()] += change;
+        available[asked.name()] += change;
+        fill(*node->mutable_total(), total);
+        fill(*node->mutable_available(), available);
+        if (change != 0) node->set_idle_ms(1);
+    }
+}
+
 std::string answer(GcsContents& gcs, const std::string& method, const std::string& request) {
     if (method.starts_with("InternalKV")) return answer_store(gcs, method, request);
     if (method == "GetClusterId" || method == "GetInternalConfig") {
@@ -59,6 +74,7 @@ std::string answer(GcsContents& gcs, const std::string& method, const std::strin
         return reply.SerializeAsString();
     }
     if (method == "GetAllActorInfo") return gcs.actors.SerializeAsString();
+    if (method == "GetNodeStats") return gcs.processes.SerializeAsString();
     if (method == "GetTaskEvents") return gcs.tasks.SerializeAsString();
     if (method == "GetAllNodeInfo") return gcs.raylets.SerializeAsString();
     if (method == "GetNamedActorInfo") {
@@ -76,6 +92,10 @@ std::string answer(GcsContents& gcs, const std::string& method, const std::strin
     } else if (method == "ReportClusterConfig") {
         gcs.store["__autoscaler/__autoscaler_cluster_config"] =
             parsed<wire::ClusterConfigCall>(request).config().SerializeAsString();
+    } else if (method == "KillActorViaGcs") {
+        gcs.killed.push_back(parsed<wire::KillCall>(request).actor_id());
+    } else if (method == "ResizeLocalResourceInstances") {
+        resize(gcs.resized_node, parsed<wire::ResizeCall>(request));
     } else if (method == "GcsPublish") {
         const auto log = parsed<wire::PublishCall>(request).publications(0).log();
         gcs.driver_lines.insert(gcs.driver_lines.end(), log.lines().begin(), log.lines().end());
@@ -83,14 +103,6 @@ std::string answer(GcsContents& gcs, const std::string& method, const std::strin
         ADD_FAILURE() << "unknown method " << method;
     }
     return "";
-}
-
-void fill(google::protobuf::RepeatedPtrField<wire::Quantity>& quantities, const Amounts& amounts) {
-    for (const auto& [name, amount] : amounts) {
-        wire::Quantity& quantity = *quantities.Add();
-        quantity.set_name(name);
-        quantity.set_amount(amount);
-    }
 }
 
 }  // namespace
@@ -179,6 +191,23 @@ void FakeGcs::stop() {
 
 void FakeGcs::start() {
     server_ = std::make_unique<Server>(*this, port_);
+}
+
+void fill(google::protobuf::RepeatedPtrField<wire::Quantity>& quantities, const Amounts& amounts) {
+    quantities.Clear();
+    for (const auto& [name, amount] : amounts) {
+        wire::Quantity& quantity = *quantities.Add();
+        quantity.set_name(name);
+        quantity.set_amount(amount);
+    }
+}
+
+Amounts amounts_of(const google::protobuf::RepeatedPtrField<wire::Quantity>& quantities) {
+    Amounts amounts;
+    for (const wire::Quantity& quantity : quantities) {
+        if (quantity.amount() != 0) amounts[quantity.name()] = quantity.amount();
+    }
+    return amounts;
 }
 
 wire::Request request_for(const Amounts& amounts) {

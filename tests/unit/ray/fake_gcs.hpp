@@ -22,6 +22,11 @@ struct GcsContents {
     std::vector<std::string> driver_lines;
     std::vector<wire::DrainCall> drains;
     wire::DrainReply drain_reply;
+    std::vector<std::string> killed;
+
+    // When it stands in for a raylet.
+    wire::ProcessesReply processes;
+    wire::Node* resized_node = nullptr;
 
     /// Methods by their last name, such as "DrainNode".
     std::vector<std::string> calls;
@@ -42,6 +47,7 @@ public:
     ~FakeGcs();
 
     std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+    int port() const { return port_; }
     void stop();
     void start();
 
@@ -54,6 +60,9 @@ private:
 
 using Amounts = std::map<std::string, double>;
 
+void fill(google::protobuf::RepeatedPtrField<wire::Quantity>& quantities, const Amounts& amounts);
+/// Leaves out zeros.
+Amounts amounts_of(const google::protobuf::RepeatedPtrField<wire::Quantity>& quantities);
 wire::Request request_for(const Amounts& amounts);
 wire::Request selecting(wire::Request request, const std::string& key, const std::vector<std::string>& values,
                         wire::Term::Test test = wire::Term::IN);

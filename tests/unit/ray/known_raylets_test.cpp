@@ -162,7 +162,8 @@ TEST_F(ChangedCluster, ASlowLookupOfPortsIsRareAndComesAfterTheReport) {
     newcomer.set_machine_id("i-2");
     newcomer.set_node_type("small");
     for (int tick = 0; tick < 50; ++tick, ++now) send(report);
-    EXPECT_EQ(std::ranges::count(gcs.calls, "GetAllNodeInfo"), 1);
+    // The other is for asking busy nodes about their work.
+    EXPECT_EQ(std::ranges::count(gcs.calls, "GetAllNodeInfo"), 2);
     EXPECT_FALSE(std::filesystem::exists(state_dir));
 
     gcs.failing.clear();

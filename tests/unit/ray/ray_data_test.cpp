@@ -29,7 +29,8 @@ protected:
 
     void add_gpu_actor(char node, const std::string& name) {
         wire::Actor& actor = *gcs.actors.add_actors();
-        actor.set_state(2);
+        actor.set_id(std::to_string(gcs.actors.actors_size()));
+        actor.set_phase(wire::Actor::ALIVE);
         actor.set_class_name(name);
         actor.mutable_place()->set_node_id(absl::HexStringToBytes(node_id(node)));
         *actor.mutable_resources() = request_for({{"GPU", 1}}).resources();

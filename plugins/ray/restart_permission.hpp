@@ -1,0 +1,23 @@
+// Which actors the user lets be restarted. They lose their state by it, so by default none.
+#pragma once
+
+#include "trimtab/cluster_model.hpp"
+#include "trimtab/plugin.hpp"
+
+namespace trimtab::ray {
+
+class RestartPermission {
+public:
+    /// Throws Invalid.
+    explicit RestartPermission(const Value& settings);
+
+    bool covers_class(const std::string& class_name) const;
+    /// `type` may be null.
+    bool covers_node(const Member& node, const NodeType* type) const;
+
+private:
+    std::vector<std::string> patterns_;
+    std::vector<Term> labels_;
+};
+
+}  // namespace trimtab::ray
