@@ -112,6 +112,10 @@ void LivePlacer::refresh() {
         state.stale |= state.reservations.expire(now);
         if (!std::exchange(state.stale, false)) continue;
         Node node = state.reservations.subtract_from(state.report->node);
+        if (node.cordoned) {
+            node.available.clear();
+            node.gpus_free.clear();
+        }
         if (placer_->find(id) == no_index) {
             placer_->add(std::move(node));
         } else {

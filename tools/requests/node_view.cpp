@@ -7,7 +7,7 @@ namespace {
 
 bool same_but_for_idleness(const Member& a, const Member& b) {
     return a.state == b.state && a.available == b.available && a.gpus_free == b.gpus_free && a.total == b.total &&
-           a.labels == b.labels;
+           a.labels == b.labels && a.cordoned == b.cordoned;
 }
 
 Amount used_of(const Node& node, std::string_view resource) {
@@ -64,6 +64,7 @@ void NodeViewSource::update(const std::vector<Member>& members) {
 
 void NodeViewSource::renew(Entry& entry, const Member& member) {
     NodeReport report{std::move(snapshot_of({.members = {member}}, rules_).nodes.at(0))};
+    report.node.cordoned = member.cordoned;
     const NodeReport* before = entry.report.get();
     if (before != nullptr) report.taken = taken_up_to(report.node, *before);
     if (before == nullptr || before->node.state != report.node.state || before->node.total != report.node.total) {

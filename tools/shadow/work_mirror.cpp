@@ -80,11 +80,13 @@ bool WorkMirror::update(const std::vector<Member>& workers, Observation& observa
     for (auto& [number, host] : fleet_.hosts()) host.has_run |= host.has_work;
     place_waiting(observation, now);
 
+    // None of it counts as tasks: were it held back, the shadow would save on work that the real nodes got done.
     bool all_placed = true;
     for (const auto& [id, load] : loads_) {
         for (const TaskGroup& tasks : load.groups) {
             if (tasks.host != 0) continue;
             observation.demand.push_back({tasks.request, tasks.count});
+            observation.tasks.push_back(0);
             all_placed = false;
         }
     }
@@ -191,11 +193,18 @@ void WorkMirror::place_waiting(Observation& observation, Seconds now) {
 
     std::erase_if(observation.gangs,
                   [&](const Gang& gang) { return std::ranges::any_of(gang.bundles, has_started) || place_gang(gang); });
-    for (Demand& row : observation.demand) {
+    std::vector<Demand> demand = std::exchange(observation.demand, {});
+    std::vector<std::int64_t> tasks = std::exchange(observation.tasks, {});
+    tasks.resize(demand.size());
+    for (std::size_t index = 0; index < demand.size(); ++index) {
+        Demand& row = demand[index];
+        const std::int64_t actors = row.count - tasks[index];
         row.count -= std::min(row.count, just_started[row.request]);
         for (auto& [number, host] : fleet_.hosts()) row.count -= take(host, row.request, row.count);
+        if (row.count == 0) continue;
+        observation.tasks.push_back(std::max<std::int64_t>(row.count - actors, 0));
+        observation.demand.push_back(std::move(row));
     }
-    std::erase_if(observation.demand, [](const Demand& row) { return row.count == 0; });
 }
 
 /// All of it or none.

@@ -217,7 +217,8 @@ private:
             if (wait.gang) {
                 bundle_time[*wait.gang] += duration * static_cast<double>(count);
             } else if (count > 0) {
-                trace.add(arrival, duration, {.requests = {{*wait.request, 1}}}, count);
+                const Trace::Kind kind = wait.actors ? Trace::Kind::actor : Trace::Kind::task;
+                trace.add(arrival, duration, {.kind = kind, .requests = {{*wait.request, 1}}}, count);
             }
         };
         std::ranges::stable_sort(runs_, {}, &Run::start);

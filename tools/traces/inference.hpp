@@ -14,6 +14,7 @@ struct DemandHistory {
         Seconds left = 0;
         bool unserved = false;            ///< still waiting when the history ends
         std::optional<std::size_t> gang;  ///< of which these are bundles
+        bool actors = false;
     };
 
     struct Usage {

@@ -42,7 +42,12 @@ public:
         history_.end = run_began_ + line.require("time_s").number(0, longest_run);
         if (history_.end < now_) line.require("time_s").fail("must not be before that of the line above");
         now_ = history_.end;
+        for (const Field& row : line.list("actors")) {
+            const Demand actors = read_row(row);
+            new_actors_[actors.request] = actors.count - std::exchange(actors_[actors.request], actors.count);
+        }
         for (const Field& row : line.list("demand")) set_demand(read_row(row));
+        new_actors_.clear();
         for (const Field& gang : line.list("gangs")) read_gang(gang);
         for (const Field& node : line.list("nodes")) read_node(node);
         if (!line.list("minimum").empty()) trace_.remarks.insert("without its request_resources() minimum");
@@ -58,9 +63,15 @@ public:
     }
 
 private:
+    struct Arrival {
+        Seconds time = 0;
+        std::int64_t waiting = 0;
+        bool actors = false;
+    };
+
     struct Queue {
         std::int64_t length = 0;
-        std::deque<std::pair<Seconds, std::int64_t>> arrivals;
+        std::deque<Arrival> arrivals;
     };
 
     /// What an earlier run left standing and the present one has not mentioned yet.
@@ -77,6 +88,7 @@ private:
         history_.lag = std::max(history_.lag, line.number("usage_lag_s", 0, 0, 60));
         opened_ = true;
         run_began_ = now_;
+        actors_.clear();
         mark_stale();
     }
 
@@ -99,11 +111,15 @@ private:
     void set_demand(const Demand& row, bool unserved = false) {
         stale_.demand.erase(row.request);
         Queue& queue = queues_[row.request];
-        if (row.count > queue.length) queue.arrivals.emplace_back(now_, row.count - queue.length);
+        if (const std::int64_t arrived = row.count - queue.length; arrived > 0) {
+            const std::int64_t actors = std::clamp<std::int64_t>(new_actors_[row.request], 0, arrived);
+            if (actors > 0) queue.arrivals.push_back({now_, actors, true});
+            if (actors < arrived) queue.arrivals.push_back({now_, arrived - actors});
+        }
         for (std::int64_t leaving = queue.length - row.count; leaving > 0;) {
-            auto& [arrival, waiting] = queue.arrivals.front();
+            auto& [arrival, waiting, actors] = queue.arrivals.front();
             const std::int64_t count = std::min(leaving, waiting);
-            history_.waits.push_back({intern(row.request), count, arrival, now_, unserved});
+            history_.waits.push_back({intern(row.request), count, arrival, now_, unserved, std::nullopt, actors});
             leaving -= count;
             waiting -= count;
             if (waiting == 0) queue.arrivals.pop_front();
@@ -143,6 +159,8 @@ private:
     Seconds run_began_ = 0;
     Seconds now_ = 0;
     std::map<Request, Queue> queues_;
+    std::map<Request, std::int64_t> actors_;      ///< how many of each queue are
+    std::map<Request, std::int64_t> new_actors_;  ///< by how many the present line raises that
     std::map<std::string, std::size_t> gangs_;
     std::map<std::string, std::size_t> nodes_;  ///< the busy ones, each with a number of its own
     Stale stale_;

@@ -104,6 +104,18 @@ Counts counts_of(const std::vector<Demand>& rows) {
     return counts;
 }
 
+/// The part of the demand that is not tasks, if the connector tells them apart.
+Counts actors_of(const Observation& seen) {
+    if (seen.tasks.size() != seen.demand.size()) return {};
+    std::vector<Demand> rows;
+    for (std::size_t index = 0; index < seen.tasks.size(); ++index) {
+        const Demand& row = seen.demand[index];
+        const std::int64_t tasks = std::max<std::int64_t>(seen.tasks[index], 0);
+        if (row.count > tasks) rows.push_back({row.request, row.count - tasks});
+    }
+    return counts_of(rows);
+}
+
 Value demand_value(const Request& request, std::int64_t count) {
     return to_value(Demand{request, count});
 }
@@ -125,12 +137,14 @@ Resources used_on(const Member& member) {
 /// All that is kept of an observation. An absent entry and an empty one mean the same.
 struct RecordedState {
     Counts demand;
+    Counts actors;
     Counts minimum;
     std::map<std::string, Value> gangs;
     std::map<std::string, Resources> used;
 
     RecordedState() = default;
-    explicit RecordedState(const Observation& seen) : demand(counts_of(seen.demand)), minimum(counts_of(seen.minimum)) {
+    explicit RecordedState(const Observation& seen)
+        : demand(counts_of(seen.demand)), actors(actors_of(seen)), minimum(counts_of(seen.minimum)) {
         for (const Gang& gang : seen.gangs) {
             const Counts bundles = counts_of(gang.bundles);
             if (bundles.empty()) continue;
@@ -163,6 +177,7 @@ void set_changes(Value& line, const char* key, const Map& before, const Map& aft
 Value changes(const RecordedState& before, const RecordedState& after) {
     Value line = Value::table();
     set_changes(line, "demand", before.demand, after.demand, demand_value);
+    set_changes(line, "actors", before.actors, after.actors, demand_value);
     set_changes(line, "gangs", before.gangs, after.gangs, [](const std::string& id, Value gang) {
         gang.set("id", id);
         return gang;

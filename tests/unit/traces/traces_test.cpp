@@ -199,6 +199,16 @@ TEST_F(Recordings, WorkArrivesWhenItQueuesAndLastsAsLongAsItsUsage) {
                                              "110+5 {CPU: 1}", "110+5 {CPU: 1}", "115+60 {CPU: 64}"));
 }
 
+TEST_F(Recordings, AnActorThatWaitedIsReplayedAsOne) {
+    show(0, {}, {});
+    cluster.shown.tasks = {1};
+    show(10, {{cpus(4), 2}}, {});
+    cluster.shown.tasks = {};
+    show(50, {}, {node("a", 8)});
+    show(80, {}, {node("a", 0)});
+    EXPECT_THAT(replayed_jobs(), ElementsAre("10+30 actor {CPU: 4}", "10+30 {CPU: 4}"));
+}
+
 TEST_F(Recordings, AGangStaysWholeAndNothingPrivateIsKept) {
     cluster.shown.join = {"private", {{"A", "private"}}, {{"TOKEN", "private"}}};
     cluster.shown.gangs = {{.id = "g", .strategy = Strategy::strict_spread, .bundles = {{cpus(4), 2}}}};
