@@ -38,7 +38,8 @@ public:
         double spent = 0;
         std::pair<double, Seconds> best{longer * miss, 0};
         for (std::size_t bucket = 0; bucket + 1 < weights_.size(); ++bucket) {
-            longer -= weights_.at(bucket);
+            // Below zero by rounding, it would favour the longest timeout.
+            longer = std::max(0.0, longer - weights_.at(bucket));
             spent += weights_.at(bucket) * end_of(bucket) * middle;
             best = std::min(best, {spent + longer * (end_of(bucket) + miss), end_of(bucket)});
         }
