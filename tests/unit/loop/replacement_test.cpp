@@ -182,9 +182,10 @@ TEST_F(Replacing, OtherWorkIsLeftToFinishAndNothingIsBoughtForIt) {
 
 TEST_F(Replacing, UnlistedWorkIsCutOffOnlyOnARestartableTypeWithNothingElseOnIt) {
     rules.node_types[0].restartable = true;
-    old_nodes()[0]->work.clear();
-    old_nodes()[1]->work = {{.name = "the only copy of an object"}};
+    for (Member* node : old_nodes()) node->work.clear();
     propose(0.1);
+    run_until([&] { return old_nodes()[1]->state == Member::State::draining; });
+    old_nodes()[1]->work = {{.name = "the only copy of an object"}};
     run(200);
     EXPECT_EQ(launches().back().node_type.name, "tiny");
     EXPECT_EQ(old_nodes()[0]->state, Member::State::dead);
