@@ -1,4 +1,4 @@
-add_executable(fault_campaign broken.cpp faults.cpp faulty_parts.cpp judge.cpp main.cpp trial.cpp)
+add_executable(fault_campaign broken.cpp faults.cpp faulty_parts.cpp invariants.cpp main.cpp seed_run.cpp)
 target_link_libraries(fault_campaign PRIVATE test_rig Threads::Threads)
 
 if(TRIMTAB_SANITIZE)

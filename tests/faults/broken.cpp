@@ -1,6 +1,6 @@
 #include "tests/faults/broken.hpp"
 
-#include "tests/faults/judge.hpp"
+#include "tests/faults/invariants.hpp"
 
 namespace trimtab::test {
 namespace {
@@ -34,7 +34,7 @@ private:
 };
 
 /// Takes each termination for done, and looks no more at its machines.
-class Forgetful : public ProviderDecorator {
+class ForgetsTerminations : public ProviderDecorator {
 public:
     using ProviderDecorator::ProviderDecorator;
 
@@ -78,9 +78,9 @@ private:
 };
 
 template <void (*distort)(Observation&)>
-class Misreading : public Cluster {
+class DistortedCluster : public Cluster {
 public:
-    explicit Misreading(Cluster& inner) : inner_(inner) {}
+    explicit DistortedCluster(Cluster& inner) : inner_(inner) {}
 
     Observation observe(Seconds timeout) override {
         Observation observation = inner_.observe(timeout);
@@ -130,7 +130,7 @@ void wrap_providers(Parts& parts, Decorators& decorators) {
 
 template <void (*distort)(Observation&)>
 void observe_with(Parts& parts, Decorators& decorators) {
-    wrap<Misreading<distort>>(parts.cluster, decorators);
+    wrap<DistortedCluster<distort>>(parts.cluster, decorators);
 }
 
 template <void (*distort)(host::Rules&, const host::Snapshot&)>
@@ -141,7 +141,7 @@ void plan_with(Parts& parts, Decorators&) {
     };
 }
 
-void no_second_chance(host::Rules& rules, const host::Snapshot& snapshot) {
+void drop_failed_types(host::Rules& rules, const host::Snapshot& snapshot) {
     for (NodeType& type : rules.node_types) {
         if (std::ranges::count(snapshot.failures, type.name, &Failure::node_type) > 0) type.max_workers = 0;
     }
@@ -166,12 +166,12 @@ const std::vector<Flaw>& flaws() {
          [](Parts& parts, Decorators& decorators) { wrap<NoDrains>(parts.cluster, decorators); }},
         {"takes any cluster for its own", invariant::busy_nodes_stay, observe_with<one_cluster_id>},
         {"overlooks nodes with no machine id", invariant::busy_nodes_stay, observe_with<no_nameless_nodes>},
-        {"drains a bundle's node", invariant::gangs_run_on, observe_with<no_bundles>},
-        {"forgets a failed termination", invariant::no_leak, wrap_providers<Forgetful>},
+        {"drains a bundle's node", invariant::gangs_not_drained, observe_with<no_bundles>},
+        {"forgets a failed termination", invariant::no_leak, wrap_providers<ForgetsTerminations>},
         {"ignores [limits]", invariant::limits, [](Parts& parts, Decorators&) { parts.rules.limits = {}; }},
         {"ignores max_workers", invariant::max_workers,
          [](Parts& parts, Decorators&) { parts.rules.max_workers = unlimited; }},
-        {"never retries a type that failed", invariant::served, plan_with<no_second_chance>},
+        {"never retries a type that failed", invariant::served, plan_with<drop_failed_types>},
         {"removes what min_workers bought", invariant::quiet, plan_with<min_workers_only_when_buying>},
     };
     return all;

@@ -10,7 +10,7 @@ namespace {
 struct NamedFault {
     Fault fault;
     const char* name;
-    double odds;  ///< at each opportunity
+    double probability;  ///< at each opportunity
 };
 
 constexpr auto kinds = std::to_array<NamedFault>({
@@ -71,39 +71,39 @@ Tally no_faults() {
     return tally;
 }
 
-Dice::Dice(std::uint64_t seed, bool traced) : random_(seed), traced_(traced) {
+FaultInjector::FaultInjector(std::uint64_t seed, bool traced) : random_(seed), traced_(traced) {
     const double share = one_of({0.3, 0.6, 1.0});
     for (std::size_t index = 0; index < faults; ++index) {
-        if (chance(share)) odds_[index] = kinds[index].odds * one_of({0.5, 1.0, 2.0});
+        if (chance(share)) probabilities_[index] = kinds[index].probability * one_of({0.5, 1.0, 2.0});
     }
 }
 
 // The standard distributions differ between libraries, and a seed has to replay anywhere.
-bool Dice::chance(double probability) {
+bool FaultInjector::chance(double probability) {
     return static_cast<double>(random_()) < probability * 0x1p64;
 }
 
-std::int64_t Dice::between(std::int64_t least, std::int64_t most) {
+std::int64_t FaultInjector::between(std::int64_t least, std::int64_t most) {
     return least + static_cast<std::int64_t>(random_() % (most - least + 1));
 }
 
-bool Dice::strikes(Fault fault) {
+bool FaultInjector::injects(Fault fault) {
     const auto index = static_cast<std::size_t>(fault);
-    if (!chance(odds_[index])) return false;
-    ++struck_[index];
+    if (!chance(probabilities_[index])) return false;
+    ++injected_[index];
     if (traced_) fmt::print("    FAULT {}\n", kinds[index].name);
     return true;
 }
 
-void Dice::may_crash(Fault fault) {
-    if (strikes(fault)) throw Crash{};
+void FaultInjector::may_crash(Fault fault) {
+    if (injects(fault)) throw Crash{};
 }
 
-void Dice::add_to(Tally& tally) const {
-    for (std::size_t index = 0; index < faults; ++index) tally[kinds[index].name] += struck_[index];
+void FaultInjector::add_to(Tally& tally) const {
+    for (std::size_t index = 0; index < faults; ++index) tally[kinds[index].name] += injected_[index];
 }
 
-void Dice::trace(std::string_view line) const {
+void FaultInjector::trace(std::string_view line) const {
     if (traced_) fmt::print("    {}\n", line);
 }
 

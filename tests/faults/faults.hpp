@@ -1,4 +1,4 @@
-// The faults, and the dice that decide when each strikes.
+// The faults, and what decides when each is injected.
 #pragma once
 
 #include <array>
@@ -64,11 +64,11 @@ using Tally = std::map<std::string, std::int64_t, std::less<>>;
 /// Every fault at zero.
 Tally no_faults();
 
-/// All of a trial's randomness, and its record of what happened.
-class Dice {
+/// All of a run's randomness, and its record of what happened.
+class FaultInjector {
 public:
-    /// Each seed leaves out some of the faults, so that the others get further than they would in a crowd.
-    Dice(std::uint64_t seed, bool traced);
+    /// Each seed leaves out some of the faults, so that the others get further than they would among all.
+    FaultInjector(std::uint64_t seed, bool traced);
 
     bool chance(double probability);
     std::int64_t between(std::int64_t least, std::int64_t most);
@@ -78,10 +78,10 @@ public:
     }
 
     /// Call this only where the fault would take effect, since it is counted.
-    bool strikes(Fault fault);
-    /// Throws Crash if the fault strikes.
+    bool injects(Fault fault);
+    /// Throws Crash if the fault is injected.
     void may_crash(Fault fault);
-    void stop_faults() { odds_.fill(0); }
+    void stop_faults() { probabilities_.fill(0); }
     void add_to(Tally& tally) const;
 
     bool traced() const { return traced_; }
@@ -92,8 +92,8 @@ private:
 
     std::mt19937_64 random_;
     bool traced_;
-    std::array<double, faults> odds_{};
-    std::array<std::int64_t, faults> struck_{};
+    std::array<double, faults> probabilities_{};
+    std::array<std::int64_t, faults> injected_{};
 };
 
 }  // namespace trimtab::test

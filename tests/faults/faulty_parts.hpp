@@ -1,24 +1,24 @@
-// What stands between the loop and the rig: it injects faults, and tells the judge of each side effect.
+// What stands between the loop and the rig: it injects faults, and tells the checker of each side effect.
 #pragma once
 
 #include "tests/faults/faults.hpp"
-#include "tests/faults/judge.hpp"
+#include "tests/faults/invariants.hpp"
 
 namespace trimtab::test {
 
-struct Stage {
-    Stage(std::uint64_t seed, bool traced) : dice(seed, traced) {}
+struct Environment {
+    Environment(std::uint64_t seed, bool traced) : injector(seed, traced) {}
 
-    Dice dice;
+    FaultInjector injector;
     Rig rig;
-    Judge judge{rig};
+    InvariantChecker checker{rig};
     std::int64_t side_effects = 0;  ///< launches, terminations, drains and commits
     bool misdirected = false;       ///< the cluster's address leads to another
 };
 
 class FaultyProvider : public Provider {
 public:
-    FaultyProvider(Stage& stage, FakeCloud& cloud);
+    FaultyProvider(Environment& environment, FakeCloud& cloud);
 
     ProviderTraits configure(const std::vector<NodeType>&) override { return cloud_.traits; }
     void submit(const Operation& operation) override;
@@ -39,8 +39,8 @@ private:
     Result terminate(const Operation& operation);
     bool journal_knows(const std::string& machine_id);
 
-    Stage& stage_;
-    Dice& dice_;
+    Environment& environment_;
+    FaultInjector& injector_;
     FakeCloud& cloud_;
     bool only_promises_;
     bool gives_addresses_;
@@ -53,7 +53,7 @@ private:
 
 class FaultyCluster : public Cluster {
 public:
-    explicit FaultyCluster(Stage& stage) : stage_(stage) {}
+    explicit FaultyCluster(Environment& environment) : environment_(environment) {}
 
     Observation observe(Seconds timeout) override;
     void drain(const Drain& drain) override;
@@ -71,20 +71,20 @@ private:
 
     void omit_machine_id(Member& node);
 
-    Stage& stage_;
+    Environment& environment_;
     std::set<std::string> nodes_seen_;
     std::map<std::string, Omission> omissions_;  ///< by node
 };
 
 class FaultyJournal : public host::Journal {
 public:
-    explicit FaultyJournal(Stage& stage) : stage_(stage) {}
+    explicit FaultyJournal(Environment& environment) : environment_(environment) {}
 
-    host::StoredState load() override { return stage_.rig.journal.load(); }
+    host::StoredState load() override { return environment_.rig.journal.load(); }
     void commit(const host::StateChanges& changes) override;
 
 private:
-    Stage& stage_;
+    Environment& environment_;
 };
 
 }  // namespace trimtab::test

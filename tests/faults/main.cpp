@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "tests/faults/trial.hpp"
+#include "tests/faults/seed_run.hpp"
 
 namespace trimtab::test {
 namespace {
@@ -31,7 +31,7 @@ bool run_campaign(std::uint64_t seeds, std::uint64_t first) {
         Tally tally;
         for (std::uint64_t index = next++; index < seeds; index = next++) {
             if (index > 0 && index % seeds_between_progress == 0) fmt::print(stderr, "{} of {} seeds\n", index, seeds);
-            if (const std::optional<Violation> violation = run_trial(first + index, tally)) {
+            if (const std::optional<Violation> violation = run_seed(first + index, tally)) {
                 print_failure(first + index, *violation);
                 ++failures;
             }
@@ -55,7 +55,7 @@ bool run_campaign(std::uint64_t seeds, std::uint64_t first) {
 
 bool replay(std::uint64_t seed) {
     Tally tally;
-    const std::optional<Violation> violation = run_trial(seed, tally, {.traced = true});
+    const std::optional<Violation> violation = run_seed(seed, tally, {.traced = true});
     if (violation) print_failure(seed, *violation);
     return !violation;
 }
@@ -63,8 +63,8 @@ bool replay(std::uint64_t seed) {
 bool is_caught(const Flaw& flaw) {
     Tally tally;
     for (std::uint64_t seed = 0; seed < seeds_to_catch_a_flaw; ++seed) {
-        const std::optional<Violation> violation = run_trial(seed, tally, {.flaw = &flaw});
-        if (!violation || violation->invariant != flaw.caught_by || run_trial(seed, tally)) continue;
+        const std::optional<Violation> violation = run_seed(seed, tally, {.flaw = &flaw});
+        if (!violation || violation->invariant != flaw.caught_by || run_seed(seed, tally)) continue;
         fmt::print("{:<34} caught at seed {:<4} by: {}\n", flaw.name, seed, violation->invariant);
         return true;
     }

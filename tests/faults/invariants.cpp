@@ -1,17 +1,17 @@
-#include "tests/faults/judge.hpp"
+#include "tests/faults/invariants.hpp"
 
 #include <fmt/core.h>
 
 namespace trimtab::test {
 
-void Judge::review(Seconds passed) {
+void InvariantChecker::review(Seconds passed) {
     now_ += passed;
     for (auto& [id, host] : hosts_) {
         const auto vm = host.cloud->vms.find(id);
         const Member* node = rig_.cluster.node_on(id);
         const bool lost = node == nullptr && (host.free_since || now_ - host.born >= rig_.settings.boot_timeout);
         const bool draining = node != nullptr && node->state == Member::State::draining;
-        if (vm == host.cloud->vms.end() || vm->second.state != Machine::State::running || lost || draining) excuse(id);
+        if (vm == host.cloud->vms.end() || vm->second.state != Machine::State::running || lost || draining) exempt(id);
         if (node == nullptr) continue;
         if (!host.free_since || busy(*node)) host.free_since = now_;
         host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout_of(nullptr);
@@ -26,7 +26,7 @@ void Judge::review(Seconds passed) {
     }
 }
 
-void Judge::reconfigured(const host::Rules& before) {
+void InvariantChecker::reconfigured(const host::Rules& before) {
     const bool lowered = rig_.rules.max_workers < before.max_workers ||
                          std::ranges::any_of(before.node_types, [&](const NodeType& type) {
                              const NodeType* after = rig_.rules.find_type(type.name);
@@ -34,25 +34,26 @@ void Judge::reconfigured(const host::Rules& before) {
                          });
     if (!lowered) return;
     // Which hosts go is the planner's choice.
-    for (const auto& [id, host] : hosts_) excuse(id);
+    for (const auto& [id, host] : hosts_) exempt(id);
     for (auto& [key, launch] : launches_) launch.predates_lowering = true;
 }
 
-void Judge::restarted() {
+void InvariantChecker::restarted() {
     for (auto& [key, launch] : launches_) launch.only_throttled = false;
 }
 
-void Judge::journal_lost() {
+void InvariantChecker::journal_lost() {
     for (auto& [id, host] : hosts_) host.forgotten = true;
 }
 
-void Judge::decided(const std::string& key, const NodeType& type) {
+void InvariantChecker::decided(const std::string& key, const NodeType& type) {
     if (launches_.contains(key)) return;
-    launches_[key] = {
-        .size = type.resources, .peak_need = peaks_[type.resources], .blind = !rig_.journal.load().cluster};
+    launches_[key] = {.size = type.resources,
+                      .peak_need = peaks_[type.resources],
+                      .before_first_lists = !rig_.journal.load().cluster};
 }
 
-void Judge::attempted(const Operation& launch, bool throttled) {
+void InvariantChecker::attempted(const Operation& launch, bool throttled) {
     decided(launch.launch_key, launch.node_type);
     Launch& known = launches_.at(launch.launch_key);
     if (std::exchange(known.attempted, true) && known.only_throttled && need(known.size) == 0) {
@@ -61,20 +62,20 @@ void Judge::attempted(const Operation& launch, bool throttled) {
     known.only_throttled &= throttled;
 }
 
-void Judge::made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines) {
+void InvariantChecker::made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines) {
     for (const Machine& machine : machines) hosts_[machine.id] = {&cloud, launch.node_type, machine.group, now_};
     const Launch& known = launches_.at(launch.launch_key);
-    if (launches_judged_) {
+    if (launches_checked_) {
         check_need(cloud, launch.node_type, known);
         check_limits(launch.node_type);
         check_max_workers(launch.node_type);
     }
     if (!known.predates_lowering) return;
-    for (const Machine& machine : machines) excuse(machine.id);
+    for (const Machine& machine : machines) exempt(machine.id);
 }
 
-void Judge::asked_to_terminate(const std::string& machine_id) {
-    excuse(machine_id);
+void InvariantChecker::asked_to_terminate(const std::string& machine_id) {
+    exempt(machine_id);
     const Member* node = rig_.cluster.node_on(machine_id);
     if (node == nullptr) return;
     if (past_force_after(machine_id)) {
@@ -86,47 +87,47 @@ void Judge::asked_to_terminate(const std::string& machine_id) {
     throw Violation{invariant::drained_first, fmt::format("{} may take work at any moment", machine_id)};
 }
 
-void Judge::marked_draining(const std::string& machine_id) {
+void InvariantChecker::marked_draining(const std::string& machine_id) {
     Host& host = hosts_.at(machine_id);
     if (!host.draining_at) host.draining_at = now_;
 }
 
-void Judge::asked_to_drain(const Member& node, const Drain& drain) {
+void InvariantChecker::asked_to_drain(const Member& node, const Drain& drain) {
     if (drain.reason == Drain::Reason::if_idle) return;
-    excuse(node.machine_id);
+    exempt(node.machine_id);
     Host& host = hosts_.at(node.machine_id);
     host.sent_deadline |= drain.deadline > 0;
     if (!node.holds_bundle || past_force_after(node.machine_id) || is_interrupted(node.machine_id)) return;
-    throw Violation{invariant::gangs_run_on, fmt::format("{} holds one", node.machine_id)};
+    throw Violation{invariant::gangs_not_drained, fmt::format("{} holds one", node.machine_id)};
 }
 
-bool Judge::past_force_after(const std::string& machine_id) const {
+bool InvariantChecker::past_force_after(const std::string& machine_id) const {
     const std::optional<Seconds>& force_after = rig_.settings.force_after;
     const Host& host = hosts_.at(machine_id);
-    return force_after && now_ - std::min(*host.excused_at, host.draining_at.value_or(now_)) >= *force_after;
+    return force_after && now_ - std::min(*host.exempt_since, host.draining_at.value_or(now_)) >= *force_after;
 }
 
-void Judge::excuse(const std::string& machine_id) {
+void InvariantChecker::exempt(const std::string& machine_id) {
     Host& host = hosts_.at(machine_id);
-    if (host.excused_at) return;
-    host.excused_at = now_;
+    if (host.exempt_since) return;
+    host.exempt_since = now_;
     if (host.slice.empty()) return;
     for (const auto& [id, other] : hosts_) {
-        if (other.cloud == host.cloud && other.slice == host.slice) excuse(id);
+        if (other.cloud == host.cloud && other.slice == host.slice) exempt(id);
     }
 }
 
 /// Only the configuration and the journal say what a machine costs and holds.
-std::vector<const Judge::Host*> Judge::existing() const {
+std::vector<const InvariantChecker::Host*> InvariantChecker::existing() const {
     std::vector<const Host*> found;
     for (const auto& [id, host] : hosts_) {
-        const bool known = rig_.rules.find_type(host.type.name) != nullptr || !(host.forgotten || host.beyond_proof);
-        if (known && !host.written_off && host.cloud->vms.contains(id)) found.push_back(&host);
+        const bool known = rig_.rules.find_type(host.type.name) != nullptr || !(host.forgotten || host.unverifiable);
+        if (known && !host.reported_terminated && host.cloud->vms.contains(id)) found.push_back(&host);
     }
     return found;
 }
 
-std::int64_t Judge::waiting(const Resources& size) const {
+std::int64_t InvariantChecker::waiting(const Resources& size) const {
     std::int64_t hosts = 0;
     const auto add = [&](const Demand& row) { hosts += row.request.resources == size ? row.count : 0; };
     std::ranges::for_each(rig_.cluster.state.demand, add);
@@ -134,7 +135,7 @@ std::int64_t Judge::waiting(const Resources& size) const {
     return hosts;
 }
 
-bool Judge::is_displaced(const Resources& size) const {
+bool InvariantChecker::is_displaced(const Resources& size) const {
     return std::ranges::any_of(hosts_, [&](const auto& named) {
         const auto& [id, host] = named;
         const Member* node = rig_.cluster.node_on(id);
@@ -142,11 +143,11 @@ bool Judge::is_displaced(const Resources& size) const {
     });
 }
 
-bool Judge::is_interrupted(const std::string& machine_id) const {
+bool InvariantChecker::is_interrupted(const std::string& machine_id) const {
     return hosts_.at(machine_id).cloud->vms.at(machine_id).state == Machine::State::interrupted;
 }
 
-std::int64_t Judge::need(const Resources& size) const {
+std::int64_t InvariantChecker::need(const Resources& size) const {
     std::int64_t hosts = waiting(size);
     for (const Member& node : rig_.cluster.state.members) {
         if (node.state != Member::State::dead && busy(node)) hosts += hosts_.at(node.machine_id).type.resources == size;
@@ -155,7 +156,7 @@ std::int64_t Judge::need(const Resources& size) const {
     return hosts;
 }
 
-void Judge::check_limits(const NodeType& launched) const {
+void InvariantChecker::check_limits(const NodeType& launched) const {
     const host::Limits& limits = rig_.rules.limits;
     double cost = 0;
     Resources held;
@@ -172,13 +173,13 @@ void Judge::check_limits(const NodeType& launched) const {
     }
 }
 
-void Judge::check_max_workers(const NodeType& launched) const {
+void InvariantChecker::check_max_workers(const NodeType& launched) const {
     const NodeType* type = rig_.rules.find_type(launched.name);
     if (type == nullptr) throw Violation{invariant::max_workers, launched.name + " is no longer a node type"};
     std::int64_t all = 0;
     std::int64_t of_type = 0;
     for (const Host* host : existing()) {
-        if (host->excused_at) continue;
+        if (host->exempt_since) continue;
         ++all;
         of_type += host->type.name == type->name;
     }
@@ -186,19 +187,19 @@ void Judge::check_max_workers(const NodeType& launched) const {
     throw Violation{invariant::max_workers, fmt::format("{} workers, {} of type {}", all, of_type, type->name)};
 }
 
-void Judge::check_need(const FakeCloud& cloud, const NodeType& launched, const Launch& launch) const {
-    std::int64_t sound = 0;
+void InvariantChecker::check_need(const FakeCloud& cloud, const NodeType& launched, const Launch& launch) const {
+    std::int64_t healthy = 0;
     std::int64_t of_type = 0;
     for (const Host* host : existing()) {
-        if (host->type.resources != launched.resources || host->excused_at || host->timed_out_idle) continue;
+        if (host->type.resources != launched.resources || host->exempt_since || host->timed_out_idle) continue;
         // Where another provider's lists keep failing, they are staler than the settling time.
-        if (host->cloud != &cloud && host->forgotten && launch.blind) continue;
-        ++sound;
+        if (host->cloud != &cloud && host->forgotten && launch.before_first_lists) continue;
+        ++healthy;
         of_type += host->type.name == launched.name;
     }
-    if (sound < launch.peak_need + launched.hosts || of_type <= launched.min_workers) return;
+    if (healthy < launch.peak_need + launched.hosts || of_type <= launched.min_workers) return;
     throw Violation{invariant::launched_once,
-                    fmt::format("{} sound hosts like {} for a need of {}", sound, launched.name, launch.peak_need)};
+                    fmt::format("{} healthy hosts like {} for a need of {}", healthy, launched.name, launch.peak_need)};
 }
 
 }  // namespace trimtab::test

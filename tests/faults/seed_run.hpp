@@ -2,11 +2,11 @@
 
 #include "tests/faults/broken.hpp"
 #include "tests/faults/faults.hpp"
-#include "tests/faults/judge.hpp"
+#include "tests/faults/invariants.hpp"
 
 namespace trimtab::test {
 
-struct TrialOptions {
+struct RunOptions {
     bool traced = false;
     const Flaw* flaw = nullptr;
 };
@@ -15,6 +15,6 @@ struct TrialOptions {
 Tally nothing_reached();
 
 /// Runs the loop in the seed's world, through faults and then until it has converged.
-std::optional<Violation> run_trial(std::uint64_t seed, Tally& tally, TrialOptions options = {});
+std::optional<Violation> run_seed(std::uint64_t seed, Tally& tally, RunOptions options = {});
 
 }  // namespace trimtab::test

@@ -1,4 +1,4 @@
-// The invariants that hold at every step, judged from what the fake cloud and cluster know. See docs/testing.md.
+// The invariants that hold at every step, checked against what the fake cloud and cluster know. See docs/testing.md.
 #pragma once
 
 #include "tests/support/rig.hpp"
@@ -13,22 +13,22 @@ inline constexpr std::string_view launched_for_work = "no refused launch outlive
 inline constexpr std::string_view busy_nodes_stay = "no busy node is terminated";
 inline constexpr std::string_view drained_first = "no live node is terminated undrained";
 inline constexpr std::string_view deadline_first = "a forced node is sent its deadline";
-inline constexpr std::string_view gangs_run_on = "no bundle's node is drained";
+inline constexpr std::string_view gangs_not_drained = "no bundle's node is drained";
 inline constexpr std::string_view served = "feasible demand is served";
 inline constexpr std::string_view no_leak = "no machine is leaked";
 inline constexpr std::string_view quiet = "the loop goes quiet";
 }  // namespace invariant
 
-/// Ends a trial. It is no std::exception, so the loop does not catch it.
+/// Ends a run. It is no std::exception, so the loop does not catch it.
 struct Violation {
     std::string_view invariant;
     std::string details;
 };
 
 /// Each request takes a whole host, of any type with exactly these resources. That makes demand a count of hosts.
-class Judge {
+class InvariantChecker {
 public:
-    explicit Judge(Rig& rig) : rig_(rig) {}
+    explicit InvariantChecker(Rig& rig) : rig_(rig) {}
 
     /// Before each tick, with the time that has passed on the loop's clock.
     void review(Seconds passed);
@@ -36,8 +36,8 @@ public:
     void restarted();
     void journal_lost();
     /// A machine may be hidden for longer than the loop is told to wait, so no count of its launches can be relied on.
-    void assumption_broken() { launches_judged_ = false; }
-    bool launches_judged() const { return launches_judged_; }
+    void assumption_broken() { launches_checked_ = false; }
+    bool launches_checked() const { return launches_checked_; }
 
     /// The launch is in the journal or at the cloud.
     void decided(const std::string& key, const NodeType& type);
@@ -49,12 +49,12 @@ public:
     void marked_draining(const std::string& machine_id);
     void asked_to_drain(const Member& node, const Drain& drain);
     /// Nothing can show the loop that the machine is not at work in some other cluster.
-    void beyond_proof(const std::string& machine_id) { hosts_.at(machine_id).beyond_proof = true; }
-    bool is_beyond_proof(const std::string& machine_id) const { return hosts_.at(machine_id).beyond_proof; }
+    void unverifiable(const std::string& machine_id) { hosts_.at(machine_id).unverifiable = true; }
+    bool is_unverifiable(const std::string& machine_id) const { return hosts_.at(machine_id).unverifiable; }
     /// The loop has cause to replace the machine, and the rest of its slice.
-    void excuse(const std::string& machine_id);
+    void exempt(const std::string& machine_id);
     /// The cloud says that it is terminated, though it is not.
-    void write_off(const std::string& machine_id) { hosts_.at(machine_id).written_off = true; }
+    void reported_terminated(const std::string& machine_id) { hosts_.at(machine_id).reported_terminated = true; }
 
 private:
     struct Host {
@@ -63,18 +63,18 @@ private:
         std::string slice;
         Seconds born = 0;
         std::optional<Seconds> free_since;  ///< nothing until it has joined
-        std::optional<Seconds> excused_at;
+        std::optional<Seconds> exempt_since;
         std::optional<Seconds> draining_at;
         bool timed_out_idle = false;
         bool forgotten = false;  ///< it is older than the journal
-        bool written_off = false;
-        bool beyond_proof = false;
+        bool reported_terminated = false;
+        bool unverifiable = false;
         bool sent_deadline = false;
     };
     struct Launch {
         Resources size;
-        std::int64_t peak_need = 0;  ///< since it was decided
-        bool blind = false;          ///< it was decided before every provider had been listed for a new journal
+        std::int64_t peak_need = 0;       ///< since it was decided
+        bool before_first_lists = false;  ///< it was decided before every provider had been listed for a new journal
         bool only_throttled = true;
         bool attempted = false;
         bool predates_lowering = false;
@@ -93,7 +93,7 @@ private:
 
     Rig& rig_;
     Seconds now_ = 0;
-    bool launches_judged_ = true;
+    bool launches_checked_ = true;
     std::map<std::string, Host> hosts_;
     std::map<std::string, Launch> launches_;
     /// The most hosts of a size that have been needed since nothing last waited for one. A host may have queued that

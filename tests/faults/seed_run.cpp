@@ -1,4 +1,4 @@
-#include "tests/faults/trial.hpp"
+#include "tests/faults/seed_run.hpp"
 
 #include <fmt/format.h>
 
@@ -18,19 +18,19 @@ constexpr Seconds self_stop_after = 200;
 
 constexpr std::string_view ticks_in = "worker: ";
 constexpr std::string_view reconfigured_in = "reconfigured while ";
-constexpr std::string_view fully_judged = "seeds with every launch judged";
+constexpr std::string_view fully_checked = "seeds with every launch checked";
 
 /// Short, so that a few dozen ticks reach every timeout.
-constexpr host::ReconcilerSettings brisk{.list_interval = 4,
-                                         .list_settle = 6,
-                                         .unlisted_timeout = 18,
-                                         .call_timeout = 8,
-                                         .launch_timeout = 36,
-                                         .boot_timeout = 30,
-                                         .drain_timeout = 6,
-                                         .terminate_timeout = 20,
-                                         .rejoin_grace = 12,
-                                         .min_age = 2};
+constexpr host::ReconcilerSettings short_timeouts{.list_interval = 4,
+                                                  .list_settle = 6,
+                                                  .unlisted_timeout = 18,
+                                                  .call_timeout = 8,
+                                                  .launch_timeout = 36,
+                                                  .boot_timeout = 30,
+                                                  .drain_timeout = 6,
+                                                  .terminate_timeout = 20,
+                                                  .rejoin_grace = 12,
+                                                  .min_age = 2};
 
 std::vector<NodeType> all_types() {
     const Resources plain{{"CPU", 4 * one}, {"disk", one}};
@@ -43,38 +43,38 @@ std::vector<NodeType> all_types() {
             {.name = "twin", .provider = "other", .resources = tpu, .leader_resources = lead, .price = 2, .hosts = 2}};
 }
 
-Stage& prepared(Stage& stage) {
-    Dice& dice = stage.dice;
-    Rig& rig = stage.rig;
-    rig.settings = brisk;
-    rig.settings.batch_size = dice.between(1, 4);
-    rig.settings.concurrency = dice.between(1, 3);
-    if (dice.chance(0.25)) rig.settings.force_after = usual_force_after;
-    rig.boot_time = dice.one_of({2.0, 6.0, 14.0, 28.0});
-    rig.cluster.times_draining_nodes = dice.chance(0.5);
-    rig.rules = {.idle_timeout = dice.one_of({6.0, 20.0})};
+Environment& prepared(Environment& environment) {
+    FaultInjector& injector = environment.injector;
+    Rig& rig = environment.rig;
+    rig.settings = short_timeouts;
+    rig.settings.batch_size = injector.between(1, 4);
+    rig.settings.concurrency = injector.between(1, 3);
+    if (injector.chance(0.25)) rig.settings.force_after = usual_force_after;
+    rig.boot_time = injector.one_of({2.0, 6.0, 14.0, 28.0});
+    rig.cluster.times_draining_nodes = injector.chance(0.5);
+    rig.rules = {.idle_timeout = injector.one_of({6.0, 20.0})};
     for (const NodeType& type : all_types()) {
-        if (type.name == "cheap" || dice.chance(0.6)) rig.rules.node_types.push_back(type);
+        if (type.name == "cheap" || injector.chance(0.6)) rig.rules.node_types.push_back(type);
     }
     // Whatever is drawn here leaves room for the largest job beside the minimum.
-    rig.rules.node_types.front().min_workers = dice.chance(0.2) ? 1 : 0;
-    if (dice.chance(0.4)) rig.rules.max_workers = dice.between(3, 6);
-    if (dice.chance(0.4)) rig.rules.limits.resources["CPU"] = host::Sum{dice.between(3, 6)} * 4 * one;
-    if (dice.chance(0.3)) rig.rules.limits.cost_per_hour = dice.between(7, 12);
-    return stage;
+    rig.rules.node_types.front().min_workers = injector.chance(0.2) ? 1 : 0;
+    if (injector.chance(0.4)) rig.rules.max_workers = injector.between(3, 6);
+    if (injector.chance(0.4)) rig.rules.limits.resources["CPU"] = host::Sum{injector.between(3, 6)} * 4 * one;
+    if (injector.chance(0.3)) rig.rules.limits.cost_per_hour = injector.between(7, 12);
+    return environment;
 }
 
-class Trial {
+class SeedRun {
 public:
-    Trial(std::uint64_t seed, Tally& tally, TrialOptions options)
-        : stage_(seed, options.traced), tally_(tally), flaw_(options.flaw) {}
+    SeedRun(std::uint64_t seed, Tally& tally, RunOptions options)
+        : environment_(seed, options.traced), tally_(tally), flaw_(options.flaw) {}
 
     std::optional<Violation> run() {
-        dice_.trace("cloud: " + cloud_.describe() + "; other: " + other_.describe());
+        injector_.trace("cloud: " + cloud_.describe() + "; other: " + other_.describe());
         trace_rules();
         try {
             for (int round = 0; round < faulty_ticks; ++round) {
-                rig_.step = static_cast<Seconds>(dice_.between(1, 4));
+                rig_.step = static_cast<Seconds>(injector_.between(1, 4));
                 change_work();
                 disturb_machines();
                 disturb_surroundings();
@@ -85,8 +85,8 @@ public:
         } catch (const Violation& violation) {
             return violation;
         }
-        dice_.add_to(tally_);
-        tally_[std::string(fully_judged)] += judge_.launches_judged() ? 1 : 0;
+        injector_.add_to(tally_);
+        tally_[std::string(fully_checked)] += checker_.launches_checked() ? 1 : 0;
         return std::nullopt;
     }
 
@@ -94,8 +94,8 @@ private:
     void tick() {
         rig_.advance();
         const Seconds clock = rig_.now + clock_error_;
-        judge_.review(std::max(rig_.step, clock - std::exchange(last_clock_, clock)));
-        if (dice_.traced()) trace_world();
+        checker_.review(std::max(rig_.step, clock - std::exchange(last_clock_, clock)));
+        if (injector_.traced()) trace_world();
         try {
             if (!rig_.loop) start();
             rig_.loop->tick(clock);
@@ -110,7 +110,7 @@ private:
         parts.providers = {{"cloud", &cloud_}, {"other", &other_}};
         parts.cluster = &cluster_;
         parts.journal = &journal_;
-        parts.log = [this](const Event& event) { dice_.trace(event.message); };
+        parts.log = [this](const Event& event) { injector_.trace(event.message); };
         if (flaw_ != nullptr) flaw_->apply(parts, decorators_);
         rig_.loop.emplace(std::move(parts));
     }
@@ -119,24 +119,25 @@ private:
         rig_.loop.reset();
         cloud_.disconnect();
         other_.disconnect();
-        judge_.restarted();
-        if (dice_.strikes(journal_lost)) {
+        checker_.restarted();
+        if (injector_.injects(journal_lost)) {
             rig_.journal = {};
-            judge_.journal_lost();
+            checker_.journal_lost();
             require_lag_within(rig_.settings.list_settle);
         }
-        if (dice_.strikes(configuration_changed_while_down)) configure(changed_rules());
+        if (injector_.injects(configuration_changed_while_down)) configure(changed_rules());
     }
 
     void require_lag_within(Seconds lag) {
-        if (cloud_.hides_machines_beyond(lag) || other_.hides_machines_beyond(lag)) judge_.assumption_broken();
+        if (cloud_.hides_machines_beyond(lag) || other_.hides_machines_beyond(lag)) checker_.assumption_broken();
     }
 
     void count_states(std::string_view heading) {
         for (const auto& [type, by_state] : rig_.loop->status().workers) {
             for (const auto& [state, hosts] : by_state) {
                 tally_[std::string(heading).append(name_of(state))] += hosts;
-                if (dice_.traced()) dice_.trace(fmt::format("{}{}, {} {}", heading, name_of(state), hosts, type));
+                if (injector_.traced())
+                    injector_.trace(fmt::format("{}{}, {} {}", heading, name_of(state), hosts, type));
             }
         }
     }
@@ -144,65 +145,66 @@ private:
     void change_work() {
         Observation& state = rig_.cluster.state;
         for (Member& node : state.members) {
-            if (dice_.chance(0.1)) finish_work(node);
+            if (injector_.chance(0.1)) finish_work(node);
         }
-        if (dice_.chance(0.03)) {
+        if (injector_.chance(0.03)) {
             state.demand.clear();
             state.gangs.clear();
         }
-        if (state.demand.size() + state.gangs.size() >= 3 || !dice_.chance(0.12)) return;
-        const Resources& size = usual_.node_types[dice_.between(0, std::ssize(usual_.node_types) - 1)].resources;
-        if (dice_.chance(0.3)) {
+        if (state.demand.size() + state.gangs.size() >= 3 || !injector_.chance(0.12)) return;
+        const Resources& size = usual_.node_types[injector_.between(0, std::ssize(usual_.node_types) - 1)].resources;
+        if (injector_.chance(0.3)) {
             state.gangs.push_back({"gang-" + std::to_string(++gangs_), Strategy::strict_spread, {{{size}, 2}}});
         } else {
-            rig_.want(size, dice_.between(1, 3));
+            rig_.want(size, injector_.between(1, 3));
         }
     }
 
     void disturb_machines() {
-        const bool first = dice_.chance(0.5);
+        const bool first = injector_.chance(0.5);
         auto& vms = (first ? rig_.cloud : rig_.other).vms;
         if (vms.empty()) return;
-        FakeCloud::Vm& vm = std::next(vms.begin(), dice_.between(0, std::ssize(vms) - 1))->second;
+        FakeCloud::Vm& vm = std::next(vms.begin(), injector_.between(0, std::ssize(vms) - 1))->second;
         Member* node = rig_.cluster.node_on(vm.id);
-        if (vm.state == Machine::State::running && dice_.strikes(machine_interrupted)) {
+        if (vm.state == Machine::State::running && injector_.injects(machine_interrupted)) {
             vm.state = Machine::State::interrupted;
-        } else if (dice_.strikes(machine_stopped)) {
+        } else if (injector_.injects(machine_stopped)) {
             vm.state = Machine::State::stopped;
             if (node != nullptr) node->state = Member::State::dead;
-        } else if (node != nullptr && dice_.strikes(node_died)) {
+        } else if (node != nullptr && injector_.injects(node_died)) {
             node->state = Member::State::dead;
-        } else if (dice_.strikes(machine_vanished)) {
+        } else if (injector_.injects(machine_vanished)) {
             (first ? cloud_ : other_).destroy(std::string(vm.id));
         }
     }
 
     /// Whether a fault that lasts a while is on in the next tick.
-    bool lasts(Fault fault, bool on) { return on ? dice_.chance(0.7) : dice_.strikes(fault); }
+    bool lasts(Fault fault, bool on) { return on ? injector_.chance(0.7) : injector_.injects(fault); }
 
     void disturb_surroundings() {
         FakeCluster& cluster = rig_.cluster;
         cluster.reachable = !lasts(cluster_unreachable, !cluster.reachable);
         cluster.drained_nodes_leave = !lasts(drained_nodes_stay, !cluster.drained_nodes_leave);
         rig_.journal.broken = lasts(journal_unwritable, rig_.journal.broken);
-        stage_.misdirected = stage_.misdirected ? dice_.chance(0.9) : dice_.strikes(address_leads_elsewhere);
-        if (stage_.misdirected) lose_track_of_the_head();
-        if (rig_.loop && dice_.strikes(force_after_changed)) {
+        environment_.misdirected =
+            environment_.misdirected ? injector_.chance(0.9) : injector_.injects(address_leads_elsewhere);
+        if (environment_.misdirected) mark_machines_unverifiable();
+        if (rig_.loop && injector_.injects(force_after_changed)) {
             std::optional<Seconds>& force_after = rig_.settings.force_after;
             force_after = force_after ? std::nullopt : std::optional(usual_force_after);
             rig_.loop->set_settings(rig_.settings);
         }
-        if (dice_.strikes(head_restarted)) restart_head();
+        if (injector_.injects(head_restarted)) restart_head();
         std::erase_if(rejoiners_,
-                      [&](const std::string& id) { return dice_.chance(0.3) && rig_.joined.erase(id) > 0; });
-        if (rig_.loop && dice_.strikes(configuration_reloaded)) {
+                      [&](const std::string& id) { return injector_.chance(0.3) && rig_.joined.erase(id) > 0; });
+        if (rig_.loop && injector_.injects(configuration_reloaded)) {
             count_states(reconfigured_in);
             configure(changed_rules());
         }
-        const auto jump = dice_.one_of({10.0, 60.0, 4000.0});
-        if (dice_.strikes(clock_set_back)) clock_error_ -= jump;
-        if (dice_.strikes(process_paused)) rig_.step += jump;
-        if (dice_.strikes(clock_set_forward)) {
+        const auto jump = injector_.one_of({10.0, 60.0, 4000.0});
+        if (injector_.injects(clock_set_back)) clock_error_ -= jump;
+        if (injector_.injects(process_paused)) rig_.step += jump;
+        if (injector_.injects(clock_set_forward)) {
             clock_error_ += jump;
             require_lag_within(0);
         }
@@ -213,19 +215,19 @@ private:
         state.cluster_id += "'";
         for (const Member& node : state.members) {
             if (node.head || node.state == Member::State::dead) continue;
-            judge_.excuse(node.machine_id);
-            if (dice_.chance(0.7)) rejoiners_.push_back(node.machine_id);
+            checker_.exempt(node.machine_id);
+            if (injector_.chance(0.7)) rejoiners_.push_back(node.machine_id);
         }
         state.members.resize(1);
         state.drain_replies.clear();
-        if (!dice_.strikes(head_moved)) return;
+        if (!injector_.injects(head_moved)) return;
         state.join.address += "'";
-        lose_track_of_the_head();
+        mark_machines_unverifiable();
     }
 
-    void lose_track_of_the_head() {
+    void mark_machines_unverifiable() {
         for (const FakeCloud* cloud : {&rig_.cloud, &rig_.other}) {
-            for (const auto& [id, vm] : cloud->vms) judge_.beyond_proof(id);
+            for (const auto& [id, vm] : cloud->vms) checker_.unverifiable(id);
         }
     }
 
@@ -234,19 +236,19 @@ private:
         for (FakeCloud* cloud : {&rig_.cloud, &rig_.other}) {
             for (auto& [id, vm] : cloud->vms) {
                 const bool abandoned = rig_.cluster.node_on(id) == nullptr && rig_.now - vm.born >= self_stop_after;
-                if (abandoned && judge_.is_beyond_proof(id)) vm.state = Machine::State::stopped;
+                if (abandoned && checker_.is_unverifiable(id)) vm.state = Machine::State::stopped;
             }
         }
     }
 
     host::Rules changed_rules() {
         host::Rules rules = usual_;
-        const auto type = rules.node_types.begin() + dice_.between(0, std::ssize(rules.node_types) - 1);
-        switch (dice_.between(0, 6)) {
-            case 0: rules.max_workers = dice_.between(0, 3); break;
-            case 1: type->max_workers = dice_.between(type->min_workers, 2); break;
-            case 2: rules.limits.resources["CPU"] = host::Sum{dice_.between(0, 3)} * 4 * one; break;
-            case 3: rules.limits.cost_per_hour = dice_.between(0, 6); break;
+        const auto type = rules.node_types.begin() + injector_.between(0, std::ssize(rules.node_types) - 1);
+        switch (injector_.between(0, 6)) {
+            case 0: rules.max_workers = injector_.between(0, 3); break;
+            case 1: type->max_workers = injector_.between(type->min_workers, 2); break;
+            case 2: rules.limits.resources["CPU"] = host::Sum{injector_.between(0, 3)} * 4 * one; break;
+            case 3: rules.limits.cost_per_hour = injector_.between(0, 6); break;
             case 4: type->instance_type = "newer"; break;
             case 5: rules.node_types.erase(type); break;
             default: break;
@@ -255,23 +257,23 @@ private:
     }
 
     void configure(host::Rules rules) {
-        judge_.reconfigured(std::exchange(rig_.rules, std::move(rules)));
+        checker_.reconfigured(std::exchange(rig_.rules, std::move(rules)));
         if (rig_.loop) rig_.loop->set_rules(rig_.rules);
         trace_rules();
     }
 
     void stop_faults() {
-        dice_.trace("THE FAULTS STOP");
-        dice_.stop_faults();
+        injector_.trace("THE FAULTS STOP");
+        injector_.stop_faults();
         rig_.cluster.reachable = rig_.cluster.drained_nodes_leave = true;
-        rig_.journal.broken = stage_.misdirected = false;
+        rig_.journal.broken = environment_.misdirected = false;
         cluster_.name_machines();
         rig_.step = 5;
         configure(usual_);
     }
 
     /// What keeps the world from being at rest, if anything.
-    std::optional<Violation> unrest() {
+    std::optional<Violation> why_not_converged() {
         const Observation& state = rig_.cluster.state;
         if (!state.demand.empty() || !state.gangs.empty()) return Violation{invariant::served, "work is still waiting"};
         std::int64_t minimum = usual_.node_types.front().min_workers;
@@ -288,25 +290,25 @@ private:
         const host::StoredState stored = rig_.journal.load();
         const auto runs = [](const auto& numbered) { return numbered.second.state == WorkerState::running; };
         if (stored.launches.empty() && std::ranges::all_of(stored.workers, runs)) return std::nullopt;
-        return Violation{invariant::quiet, "the journal has unfinished business"};
+        return Violation{invariant::quiet, "the journal has an open launch, or a worker that is not running"};
     }
 
     void converge() {
         const Seconds deadline = rig_.now + time_to_converge;
         for (int quiet = 0; quiet < quiet_ticks;) {
-            const std::int64_t before = stage_.side_effects;
+            const std::int64_t before = environment_.side_effects;
             rig_.finish_tasks();
             stop_abandoned_machines();
             tick();
-            const std::optional<Violation> trouble = unrest();
-            quiet = trouble || stage_.side_effects != before ? 0 : quiet + 1;
+            const std::optional<Violation> trouble = why_not_converged();
+            quiet = trouble || environment_.side_effects != before ? 0 : quiet + 1;
             if (quiet == 0 && rig_.now >= deadline)
                 throw trouble.value_or(Violation{invariant::quiet, "it still acts"});
         }
     }
 
     void trace_rules() const {
-        if (!dice_.traced()) return;
+        if (!injector_.traced()) return;
         const host::Rules& rules = rig_.rules;
         std::string text = fmt::format("rules: max_workers {}, cost {}", rules.max_workers,
                                        rules.limits.cost_per_hour.value_or(HUGE_VAL));
@@ -315,7 +317,7 @@ private:
             text += fmt::format(", {} {}..", type.name, type.min_workers);
             if (type.max_workers != unlimited) text += std::to_string(type.max_workers);
         }
-        dice_.trace(text);
+        injector_.trace(text);
     }
 
     void trace_world() const {
@@ -332,17 +334,17 @@ private:
         fmt::print("\n");
     }
 
-    Stage stage_;
+    Environment environment_;
     Tally& tally_;
     const Flaw* flaw_;
-    Dice& dice_ = stage_.dice;
-    Rig& rig_ = prepared(stage_).rig;
-    Judge& judge_ = stage_.judge;
+    FaultInjector& injector_ = environment_.injector;
+    Rig& rig_ = prepared(environment_).rig;
+    InvariantChecker& checker_ = environment_.checker;
     const host::Rules usual_ = rig_.rules;
-    FaultyProvider cloud_{stage_, rig_.cloud};
-    FaultyProvider other_{stage_, rig_.other};
-    FaultyCluster cluster_{stage_};
-    FaultyJournal journal_{stage_};
+    FaultyProvider cloud_{environment_, rig_.cloud};
+    FaultyProvider other_{environment_, rig_.other};
+    FaultyCluster cluster_{environment_};
+    FaultyJournal journal_{environment_};
     Decorators decorators_;
     const Seconds began_ = rig_.now;
     Seconds last_clock_ = rig_.now;
@@ -360,12 +362,12 @@ Tally nothing_reached() {
             tally[std::string(heading).append(name_of(static_cast<WorkerState>(state)))] = 0;
         }
     }
-    tally[std::string(fully_judged)] = 0;
+    tally[std::string(fully_checked)] = 0;
     return tally;
 }
 
-std::optional<Violation> run_trial(std::uint64_t seed, Tally& tally, TrialOptions options) {
-    return Trial(seed, tally, options).run();
+std::optional<Violation> run_seed(std::uint64_t seed, Tally& tally, RunOptions options) {
+    return SeedRun(seed, tally, options).run();
 }
 
 }  // namespace trimtab::test
