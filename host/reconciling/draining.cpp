@@ -3,13 +3,6 @@
 namespace trimtab::host {
 namespace {
 
-/// Usage that no row accounts for can be cut off only by ending the node, and that takes all of its work.
-bool may_cut_off_all(const Worker& worker, const ReconcilerContext& context) {
-    const NodeType* type = context.type_registry.find(worker.node_type);
-    return type != nullptr && type->restartable && worker.member != nullptr && !worker.member->holds_bundle &&
-           std::ranges::all_of(worker.member->work, &RunningWork::restartable);
-}
-
 /// When the machine goes even if it is busy; 0 for never.
 Seconds deadline_of(const Worker& worker, const ReconcilerContext& context) {
     if (worker.state != WorkerState::draining) return 0;
@@ -53,6 +46,12 @@ Drain drain_of(const Worker& worker, const ReconcilerContext& context) {
 }
 
 }  // namespace
+
+bool may_cut_off_all(const Worker& worker, const ReconcilerContext& context) {
+    const NodeType* type = context.type_registry.find(worker.node_type);
+    return type != nullptr && type->restartable && worker.member != nullptr && !worker.member->holds_bundle &&
+           std::ranges::all_of(worker.member->work, &RunningWork::restartable);
+}
 
 std::optional<Drain> drain_for(Worker& worker, ReconcilerContext& context) {
     context.wake_by(deadline_of(worker, context));

@@ -4,6 +4,9 @@
 
 namespace trimtab::host {
 
+/// Usage that no row accounts for can be cut off only by ending the node, and that takes all of its work.
+bool may_cut_off_all(const Worker& worker, const ReconcilerContext& context);
+
 /// The drain that the worker's state calls for now, if any. It is noted as sent.
 std::optional<Drain> drain_for(Worker& worker, ReconcilerContext& context);
 

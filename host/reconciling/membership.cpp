@@ -2,13 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "host/reconciling/draining.hpp"
+
 namespace trimtab::host {
 
 using enum WorkerState;
 
 namespace {
 
-void count_join(const Worker& worker, ReconcilerContext& context) {
+/// Strategies keep and buy nodes by these times, so one that includes an outage or a pause of the process is left out.
+void count_join(const Worker& worker, Seconds watched_since, ReconcilerContext& context) {
+    const Seconds longest = context.settings.launch_timeout + context.settings.boot_timeout;
+    if (worker.created < std::max(watched_since, context.now - longest)) return;
     static constexpr auto bounds =
         std::to_array<Seconds>({1, 2, 5, 10, 20, 30, 60, 90, 120, 180, 300, 600, 1200, 1800});
     context.counters.launch_latency.try_emplace(worker.node_type, bounds)
@@ -100,10 +105,15 @@ void Membership::follow(Worker& worker) {
         if (worker.state == draining) worker.next_attempt = 0;
         arrival_ = true;
     }
+    // A node that never heard of its drain may take other work while its termination waits.
+    if (worker.grounds() == Grounds::past_deadline && worker.leaves_for(Removal::Reason::replaced) &&
+        !may_cut_off_all(worker, context_)) {
+        Fleet::set_grounds(worker, Grounds::none);
+    }
     const bool forced = worker.grounds() != Grounds::none;
     if (worker.state == starting && !worker.adopted()) {
         context_.type_registry.succeeded(worker.node_type, worker.created);
-        if (!forced) count_join(worker, context_);
+        if (!forced) count_join(worker, watched_since_, context_);
     }
     if (!forced && fleet_.fire(worker, Trigger::joined)) demand_.served(std::exchange(worker.assignment, {}));
     if (worker.member->state == Member::State::draining) fleet_.dismiss(worker, Trigger::drains, "drained");

@@ -19,6 +19,8 @@ public:
     void release();
     /// There is a new cluster.
     void void_node_ids();
+    /// The cluster has been out of sight, so there is no telling when the hosts that were on their way joined.
+    void resume_after_outage() { watched_since_ = context_.now; }
 
     /// The live nodes that are no worker's.
     const std::vector<Member*>& unmanaged() const { return unmanaged_; }
@@ -37,6 +39,7 @@ private:
     std::vector<Member*> unmanaged_;
     std::map<std::string, WorkerId> unmanaged_seen_;  ///< by node: the newest worker when it was first seen
     bool arrival_ = false;
+    Seconds watched_since_ = 0;
 };
 
 }  // namespace trimtab::host

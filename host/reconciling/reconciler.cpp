@@ -231,6 +231,8 @@ void Reconciler::on_reachable(const Observation& observation) {
         // would let frequent brief outages put them off for ever.
         const Seconds outage = context_.now - last_in_charge_.value_or(-HUGE_VAL);
         grace_ends_ = std::max(grace_ends_, context_.now + std::min(outage, context_.settings.rejoin_grace));
+        constexpr Seconds brief_outage = 10;
+        if (outage > brief_outage) membership_.resume_after_outage();
     }
     last_in_charge_ = context_.now;
 

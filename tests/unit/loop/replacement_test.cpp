@@ -192,5 +192,17 @@ TEST_F(Replacing, UnlistedWorkIsCutOffOnlyOnARestartableTypeWithNothingElseOnIt)
     EXPECT_EQ(old_nodes()[1]->state, Member::State::draining);
 }
 
+TEST_F(Replacing, WorkThatArrivesWhileTheTerminationFailsIsNotCutOff) {
+    rules.node_types[0].restartable = true;
+    cluster.answers_drains = false;
+    cloud.on[Kind::terminate] = FakeCloud::fail(FailureKind::other);
+    propose(1, 1);
+    run_until(terminating, 1, 200);
+    first_node().work.push_back({.kind = RunningWork::Kind::actor, .id = "late"});
+    cloud.on.clear();
+    run(200);
+    EXPECT_EQ(std::tuple(count(draining), busy_terminations), std::tuple(1, 0));
+}
+
 }  // namespace
 }  // namespace trimtab::test

@@ -42,6 +42,23 @@ TEST_F(Advising, ARoundShowsTheFleetTheWaitingWorkAndTheRoomLeft) {
     EXPECT_NEAR(last.waiting[0].age, 12, 1.5);
 }
 
+TEST_F(Advising, NeitherAnOutageNorAPauseCountsAsBootTime) {
+    Seconds shown = 0;
+    use({[&](const Round& round, Advice&) { shown = round.fleet.types.at(0).boot_time; }});
+    grow_to(1);
+    want(cpus(4), 1);
+    run_until(starting, 1);
+    cluster.reachable = false;
+    run(600);
+    cluster.reachable = true;
+    run_until(running, 2);
+    want(cpus(4), 1);
+    run_until(starting, 1);
+    now += 4000;
+    run_until(running, 3);
+    EXPECT_NEAR(shown, boot_time, 0.5);
+}
+
 TEST_F(Advising, EachChangeIsToldOnceAndInOrder) {
     std::vector<FleetChange> changes;
     use({[&](const Round& round, Advice&) {
