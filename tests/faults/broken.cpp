@@ -77,6 +77,19 @@ private:
     std::set<std::string> drained_;
 };
 
+class NoUncordons : public Cluster {
+public:
+    explicit NoUncordons(Cluster& inner) : inner_(inner) {}
+
+    Observation observe(Seconds timeout) override { return inner_.observe(timeout); }
+    void drain(const Drain& drain) override {
+        if (drain.reason != Drain::Reason::uncordon) inner_.drain(drain);
+    }
+
+private:
+    Cluster& inner_;
+};
+
 template <void (*distort)(Observation&)>
 class DistortedCluster : public Cluster {
 public:
@@ -141,6 +154,31 @@ void plan_with(Parts& parts, Decorators&) {
     };
 }
 
+/// Lasts through reloads.
+template <void (*distort)(host::Rules&)>
+void configure_with(Parts& parts, Decorators&) {
+    parts.merge = [merge = parts.merge](host::Rules rules, const host::SuppliedTypes& supplied) {
+        distort(rules);
+        return merge(std::move(rules), supplied);
+    };
+}
+
+void no_limits(host::Rules& rules) {
+    rules.limits = {};
+}
+
+void no_max_workers(host::Rules& rules) {
+    rules.max_workers = unlimited;
+}
+
+void no_disturbed_nodes(host::Rules& rules) {
+    rules.limits.disturbed_nodes = unlimited;
+}
+
+void all_restartable(host::Rules& rules) {
+    for (NodeType& type : rules.node_types) type.restartable = true;
+}
+
 void drop_failed_types(host::Rules& rules, const host::Snapshot& snapshot) {
     for (NodeType& type : rules.node_types) {
         if (std::ranges::count(snapshot.failures, type.name, &Failure::node_type) > 0) type.max_workers = 0;
@@ -168,11 +206,14 @@ const std::vector<Flaw>& flaws() {
         {"overlooks nodes with no machine id", invariant::busy_nodes_stay, observe_with<no_nameless_nodes>},
         {"drains a bundle's node", invariant::gangs_not_drained, observe_with<no_bundles>},
         {"forgets a failed termination", invariant::no_leak, wrap_providers<ForgetsTerminations>},
-        {"ignores [limits]", invariant::limits, [](Parts& parts, Decorators&) { parts.rules.limits = {}; }},
-        {"ignores max_workers", invariant::max_workers,
-         [](Parts& parts, Decorators&) { parts.rules.max_workers = unlimited; }},
+        {"ignores [limits]", invariant::limits, configure_with<no_limits>},
+        {"ignores max_workers", invariant::max_workers, configure_with<no_max_workers>},
         {"never retries a type that failed", invariant::served, plan_with<drop_failed_types>},
         {"removes what min_workers bought", invariant::quiet, plan_with<min_workers_only_when_buying>},
+        {"takes every type for restartable", invariant::not_cut_off, configure_with<all_restartable>, true},
+        {"ignores limits.disturbed_nodes", invariant::disturbed_nodes, configure_with<no_disturbed_nodes>, true},
+        {"never lifts a cordon", invariant::cordons_lifted,
+         [](Parts& parts, Decorators& decorators) { wrap<NoUncordons>(parts.cluster, decorators); }, true},
     };
     return all;
 }

@@ -12,6 +12,7 @@ struct Flaw {
     std::string_view name;
     std::string_view caught_by;  ///< an invariant
     void (*apply)(host::ControlLoop::Parts& parts, Decorators& decorators);
+    bool needs_strategies = false;
 };
 
 const std::vector<Flaw>& flaws();

@@ -31,6 +31,17 @@ std::string to_text(const Result& result) {
     return result.promised > 0 ? fmt::format("{}, {} promised", text, result.promised) : text;
 }
 
+std::string_view to_text(Drain::Reason reason) {
+    switch (reason) {
+        case Drain::Reason::if_idle: return "drain if idle";
+        case Drain::Reason::when_done: return "drain when done";
+        case Drain::Reason::move: return "move";
+        case Drain::Reason::cordon: return "cordon";
+        case Drain::Reason::uncordon: break;
+    }
+    return "uncordon";
+}
+
 }  // namespace
 
 FaultyProvider::FaultyProvider(Environment& environment, FakeCloud& cloud)
@@ -180,6 +191,7 @@ Observation FaultyCluster::observe(Seconds timeout) {
     }
     Observation observation = environment_.rig.cluster.observe(timeout);
     for (Member& node : observation.members) {
+        node.can_cordon = environment_.can_cordon && !node.head;
         if (!node.head) omit_machine_id(node);
     }
     return observation;
@@ -206,7 +218,7 @@ void FaultyCluster::omit_machine_id(Member& node) {
 void FaultyCluster::drain(const Drain& drain) {
     FaultInjector& injector = environment_.injector;
     const bool if_idle = drain.reason == Drain::Reason::if_idle;
-    if (injector.traced()) injector.trace(fmt::format("drain {} {}", drain.node_id, if_idle ? "if idle" : "when done"));
+    if (injector.traced()) injector.trace(fmt::format("{}: {}", to_text(drain.reason), drain.node_id));
     ++environment_.side_effects;
     injector.may_crash(crash_before_drain);
     for (const Member& node : environment_.rig.cluster.state.members) {
@@ -220,21 +232,16 @@ void FaultyCluster::drain(const Drain& drain) {
 
 /// Nothing in the rig depends on a report, so a crash before one is the same as a crash after it.
 void FaultyCluster::report(const Report&, Seconds) {
-    environment_.injector.may_crash(crash_at_report);
+    // Replacements are brief, so few crashes would otherwise come in the middle of one.
+    const int chances = environment_.checker.replacements().empty() ? 1 : 15;
+    for (int chance = 0; chance < chances; ++chance) environment_.injector.may_crash(crash_at_report);
 }
 
 void FaultyJournal::commit(const host::StateChanges& changes) {
     ++environment_.side_effects;
     environment_.injector.may_crash(crash_before_commit);
     environment_.rig.journal.commit(changes);
-    for (const auto& [key, launch] : changes.launches) {
-        if (launch) environment_.checker.decided(key, launch->node_type);
-    }
-    for (const auto& [id, worker] : changes.workers) {
-        if (worker && worker->launch_key.empty()) environment_.checker.unverifiable(worker->machine_id);
-        if (worker && worker->state == host::WorkerState::draining)
-            environment_.checker.marked_draining(worker->machine_id);
-    }
+    environment_.checker.committed(changes);
     environment_.injector.may_crash(crash_after_commit);
 }
 

@@ -14,6 +14,7 @@ struct Environment {
     InvariantChecker checker{rig};
     std::int64_t side_effects = 0;  ///< launches, terminations, drains and commits
     bool misdirected = false;       ///< the cluster's address leads to another
+    bool can_cordon = false;
 };
 
 class FaultyProvider : public Provider {

@@ -2,7 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "tests/faults/workload.hpp"
+
 namespace trimtab::test {
+
+bool blocks_work(const Member& node, const std::vector<Demand>& demand) {
+    const auto has = [&](const auto& need) { return need.second <= amount_of(node.available, need.first); };
+    const auto fits = [&](const Demand& row) { return std::ranges::all_of(row.request.resources, has); };
+    return node.state == Member::State::running && node.cordoned && std::ranges::any_of(demand, fits);
+}
 
 void InvariantChecker::review(Seconds passed) {
     now_ += passed;
@@ -14,7 +22,7 @@ void InvariantChecker::review(Seconds passed) {
         if (vm == host.cloud->vms.end() || vm->second.state != Machine::State::running || lost || draining) exempt(id);
         if (node == nullptr) continue;
         if (!host.free_since || busy(*node)) host.free_since = now_;
-        host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout_of(nullptr);
+        host.timed_out_idle |= now_ - *host.free_since >= rig_.rules.idle_timeout.value_or(least_idle_timeout);
     }
     for (const NodeType& type : rig_.rules.node_types) {
         const std::int64_t hosts = need(type.resources);
@@ -44,6 +52,8 @@ void InvariantChecker::restarted() {
 
 void InvariantChecker::journal_lost() {
     for (auto& [id, host] : hosts_) host.forgotten = true;
+    replacements_.clear();
+    machines_.clear();
 }
 
 void InvariantChecker::decided(const std::string& key, const NodeType& type) {
@@ -64,6 +74,10 @@ void InvariantChecker::attempted(const Operation& launch, bool throttled) {
 
 void InvariantChecker::made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines) {
     for (const Machine& machine : machines) hosts_[machine.id] = {&cloud, launch.node_type, machine.group, now_};
+    // What the user wrote counts, not what the loop takes it for.
+    if (const NodeType* written = rig_.rules.find_type(launch.node_type.name)) {
+        for (const Machine& machine : machines) hosts_[machine.id].type.restartable = written->restartable;
+    }
     const Launch& known = launches_.at(launch.launch_key);
     if (launches_checked_) {
         check_need(cloud, launch.node_type, known);
@@ -78,7 +92,11 @@ void InvariantChecker::asked_to_terminate(const std::string& machine_id) {
     exempt(machine_id);
     const Member* node = rig_.cluster.node_on(machine_id);
     if (node == nullptr) return;
-    if (past_force_after(machine_id)) {
+    const bool replaced = replacements_.contains(machine_id) && !is_interrupted(machine_id);
+    const bool may_restart = hosts_.at(machine_id).bypassed && has_only_restartable_work(*node);
+    if (replaced && !may_restart && busy(*node))
+        throw Violation{invariant::not_cut_off, fmt::format("{} has other work", machine_id)};
+    if (may_restart || past_force_after(machine_id)) {
         if (!busy(*node) || hosts_.at(machine_id).sent_deadline) return;
         throw Violation{invariant::deadline_first, fmt::format("{} has had none", machine_id)};
     }
@@ -87,13 +105,57 @@ void InvariantChecker::asked_to_terminate(const std::string& machine_id) {
     throw Violation{invariant::drained_first, fmt::format("{} may take work at any moment", machine_id)};
 }
 
-void InvariantChecker::marked_draining(const std::string& machine_id) {
-    Host& host = hosts_.at(machine_id);
-    if (!host.draining_at) host.draining_at = now_;
+bool InvariantChecker::has_only_restartable_work(const Member& node) const {
+    return hosts_.at(node.machine_id).type.restartable && !node.holds_bundle &&
+           std::ranges::all_of(node.work, &RunningWork::restartable);
+}
+
+void InvariantChecker::committed(const host::StateChanges& changes) {
+    for (const auto& [key, launch] : changes.launches) {
+        if (launch) decided(key, launch->node_type);
+    }
+    bool begun = false;
+    for (const auto& [id, worker] : changes.workers) {
+        const bool was_replaced = replacements_.erase(machines_[id]) > 0;
+        if (!worker || worker->machine_id.empty()) continue;
+        Host& host = hosts_.at(machines_[id] = worker->machine_id);
+        host.unverifiable |= worker->launch_key.empty();
+        if (worker->state == host::WorkerState::draining && !host.draining_at) host.draining_at = now_;
+        if (!worker->removal || worker->removal->reason != host::Removal::Reason::replaced) continue;
+        replacements_[worker->machine_id] = worker->removal->phase;
+        host.bypassed = true;
+        begun |= !was_replaced;
+    }
+    if (begun) check_disturbed();
+}
+
+void InvariantChecker::check_disturbed() const {
+    const auto disturbed = std::ranges::count_if(
+        replacements_, [&](const auto& named) { return rig_.cluster.node_on(named.first) != nullptr; });
+    const std::int64_t most =
+        rig_.rules.limits.disturbed_nodes.value_or(std::max<std::int64_t>(2, std::ssize(existing()) / 10));
+    if (disturbed > most)
+        throw Violation{invariant::disturbed_nodes, fmt::format("{} are under replacement", disturbed)};
+}
+
+void InvariantChecker::check_cordons() {
+    // Twice the boot time that the strategies assume until they have measured one, and a little.
+    constexpr Seconds longest_wait = 200;
+    for (auto& [id, host] : hosts_) {
+        const Member* node = rig_.cluster.node_on(id);
+        if (node == nullptr || !blocks_work(*node, rig_.cluster.state.demand)) {
+            host.blocking_since.reset();
+        } else if (!host.blocking_since) {
+            host.blocking_since = now_;
+        } else if (now_ - *host.blocking_since > longest_wait) {
+            throw Violation{invariant::cordons_lifted, fmt::format("{} has room for it", id)};
+        }
+    }
 }
 
 void InvariantChecker::asked_to_drain(const Member& node, const Drain& drain) {
-    if (drain.reason == Drain::Reason::if_idle) return;
+    if (drain.reason == Drain::Reason::cordon) hosts_.at(node.machine_id).bypassed = true;
+    if (drain.reason != Drain::Reason::when_done && drain.reason != Drain::Reason::move) return;
     exempt(node.machine_id);
     Host& host = hosts_.at(node.machine_id);
     host.sent_deadline |= drain.deadline > 0;
@@ -129,7 +191,7 @@ std::vector<const InvariantChecker::Host*> InvariantChecker::existing() const {
 
 std::int64_t InvariantChecker::waiting(const Resources& size) const {
     std::int64_t hosts = 0;
-    const auto add = [&](const Demand& row) { hosts += row.request.resources == size ? row.count : 0; };
+    const auto add = [&](const Demand& row) { hosts += host_size_for(row.request) == size ? row.count : 0; };
     std::ranges::for_each(rig_.cluster.state.demand, add);
     for (const Gang& gang : rig_.cluster.state.gangs) std::ranges::for_each(gang.bundles, add);
     return hosts;
@@ -150,7 +212,11 @@ bool InvariantChecker::is_interrupted(const std::string& machine_id) const {
 std::int64_t InvariantChecker::need(const Resources& size) const {
     std::int64_t hosts = waiting(size);
     for (const Member& node : rig_.cluster.state.members) {
-        if (node.state != Member::State::dead && busy(node)) hosts += hosts_.at(node.machine_id).type.resources == size;
+        if (node.state == Member::State::dead || !busy(node) || hosts_.at(node.machine_id).type.resources != size)
+            continue;
+        // Work that shares a node may each get one of its own when it moves.
+        const bool shared = !node.work.empty() && node.work.front().demand.request.resources != size;
+        hosts += 1 + (shared ? std::ssize(node.work) : 0);
     }
     for (const NodeType& type : rig_.rules.node_types) hosts += type.resources == size ? type.min_workers : 0;
     return hosts;
@@ -191,7 +257,8 @@ void InvariantChecker::check_need(const FakeCloud& cloud, const NodeType& launch
     std::int64_t healthy = 0;
     std::int64_t of_type = 0;
     for (const Host* host : existing()) {
-        if (host->type.resources != launched.resources || host->exempt_since || host->timed_out_idle) continue;
+        if (host->type.resources != launched.resources || host->exempt_since || host->timed_out_idle || host->bypassed)
+            continue;
         // Where another provider's lists keep failing, they are staler than the settling time.
         if (host->cloud != &cloud && host->forgotten && launch.before_first_lists) continue;
         ++healthy;

@@ -14,10 +14,18 @@ inline constexpr std::string_view busy_nodes_stay = "no busy node is terminated"
 inline constexpr std::string_view drained_first = "no live node is terminated undrained";
 inline constexpr std::string_view deadline_first = "a forced node is sent its deadline";
 inline constexpr std::string_view gangs_not_drained = "no bundle's node is drained";
+inline constexpr std::string_view not_cut_off = "a replacement cuts off only restartable work";
+inline constexpr std::string_view disturbed_nodes = "limits.disturbed_nodes is kept";
+inline constexpr std::string_view plugins_answer = "no strategy or plan fails";
+inline constexpr std::string_view cordons_lifted = "no cordon keeps work waiting";
+inline constexpr std::string_view no_flapping = "steady work leaves the fleet alone";
 inline constexpr std::string_view served = "feasible demand is served";
 inline constexpr std::string_view no_leak = "no machine is leaked";
 inline constexpr std::string_view quiet = "the loop goes quiet";
 }  // namespace invariant
+
+/// No node is released sooner, written timeout or learned, unless it is cordoned.
+inline constexpr Seconds least_idle_timeout = 6;
 
 /// Ends a run. It is no std::exception, so the loop does not catch it.
 struct Violation {
@@ -25,7 +33,10 @@ struct Violation {
     std::string details;
 };
 
-/// Each request takes a whole host, of any type with exactly these resources. That makes demand a count of hosts.
+/// Whether only its cordon keeps some of the demand off the node.
+bool blocks_work(const Member& node, const std::vector<Demand>& demand);
+
+/// Each request fits hosts of one size only, and is counted as a whole one. That makes demand a count of hosts.
 class InvariantChecker {
 public:
     explicit InvariantChecker(Rig& rig) : rig_(rig) {}
@@ -45,8 +56,12 @@ public:
     void attempted(const Operation& launch, bool throttled);
     void made(const FakeCloud& cloud, const Operation& launch, const std::vector<Machine>& machines);
     void asked_to_terminate(const std::string& machine_id);
-    /// The journal has the machine as draining, though its node may not have been told.
-    void marked_draining(const std::string& machine_id);
+    /// The journal has taken these changes.
+    void committed(const host::StateChanges& changes);
+    /// The machines that the journal has as under replacement.
+    const std::map<std::string, host::Removal::Phase>& replacements() const { return replacements_; }
+    /// After each tick, once the faults have stopped.
+    void check_cordons();
     void asked_to_drain(const Member& node, const Drain& drain);
     /// Nothing can show the loop that the machine is not at work in some other cluster.
     void unverifiable(const std::string& machine_id) { hosts_.at(machine_id).unverifiable = true; }
@@ -70,6 +85,8 @@ private:
         bool reported_terminated = false;
         bool unverifiable = false;
         bool sent_deadline = false;
+        bool bypassed = false;  ///< it has been cordoned or under replacement, so another may be bought for its work
+        std::optional<Seconds> blocking_since;  ///< it is cordoned, and has room for work that waits
     };
     struct Launch {
         Resources size;
@@ -81,6 +98,8 @@ private:
     };
 
     bool past_force_after(const std::string& machine_id) const;
+    bool has_only_restartable_work(const Member& node) const;
+    void check_disturbed() const;
     std::vector<const Host*> existing() const;
     std::int64_t waiting(const Resources& size) const;
     /// Whether work of this size runs on an interrupted machine, and so waits for its next home.
@@ -96,6 +115,8 @@ private:
     bool launches_checked_ = true;
     std::map<std::string, Host> hosts_;
     std::map<std::string, Launch> launches_;
+    std::map<std::string, host::Removal::Phase> replacements_;
+    std::map<host::WorkerId, std::string> machines_;  ///< as the journal has them
     /// The most hosts of a size that have been needed since nothing last waited for one. A host may have queued that
     /// long.
     std::map<Resources, std::int64_t> peaks_;

@@ -63,8 +63,10 @@ bool replay(std::uint64_t seed) {
 bool is_caught(const Flaw& flaw) {
     Tally tally;
     for (std::uint64_t seed = 0; seed < seeds_to_catch_a_flaw; ++seed) {
-        const std::optional<Violation> violation = run_seed(seed, tally, {.flaw = &flaw});
-        if (!violation || violation->invariant != flaw.caught_by || run_seed(seed, tally)) continue;
+        const std::optional<Violation> violation =
+            run_seed(seed, tally, {.flaw = &flaw, .strategies = flaw.needs_strategies});
+        if (!violation || violation->invariant != flaw.caught_by) continue;
+        if (run_seed(seed, tally, {.strategies = flaw.needs_strategies})) continue;
         fmt::print("{:<34} caught at seed {:<4} by: {}\n", flaw.name, seed, violation->invariant);
         return true;
     }

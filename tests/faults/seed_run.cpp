@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "tests/faults/faulty_parts.hpp"
+#include "tests/faults/shipped_strategies.hpp"
+#include "tests/faults/workload.hpp"
 
 namespace trimtab::test {
 namespace {
@@ -13,6 +14,7 @@ using host::WorkerState;
 constexpr int faulty_ticks = 45;
 constexpr Seconds time_to_converge = 900;
 constexpr int quiet_ticks = 6;
+constexpr int steady_ticks = 12;
 constexpr Seconds usual_force_after = 15;
 constexpr Seconds self_stop_after = 200;
 
@@ -43,7 +45,23 @@ std::vector<NodeType> all_types() {
             {.name = "twin", .provider = "other", .resources = tpu, .leader_resources = lead, .price = 2, .hosts = 2}};
 }
 
-Environment& prepared(Environment& environment) {
+/// One seed in five runs without them.
+bool runs_strategies(std::uint64_t seed) {
+    return seed % 5 != 1;
+}
+
+void prepare_for_strategies(Environment& environment) {
+    FaultInjector& injector = environment.injector;
+    host::Rules& rules = environment.rig.rules;
+    environment.can_cordon = injector.chance(0.75);
+    if (injector.chance(0.4)) rules.idle_timeout.reset();
+    if (injector.chance(0.4)) rules.limits.disturbed_nodes = 1;
+    rules.max_hold = injector.one_of({30.0, 600.0});
+    const bool restartable = injector.chance(0.4);
+    for (NodeType& type : rules.node_types) type.restartable = restartable && type.name == "dear";
+}
+
+Environment& prepared(Environment& environment, bool with_strategies) {
     FaultInjector& injector = environment.injector;
     Rig& rig = environment.rig;
     rig.settings = short_timeouts;
@@ -54,33 +72,41 @@ Environment& prepared(Environment& environment) {
     rig.cluster.times_draining_nodes = injector.chance(0.5);
     rig.rules = {.idle_timeout = injector.one_of({6.0, 20.0})};
     for (const NodeType& type : all_types()) {
-        if (type.name == "cheap" || injector.chance(0.6)) rig.rules.node_types.push_back(type);
+        const bool needed = type.name == "cheap" || (with_strategies && type.name == "dear");
+        if (needed || injector.chance(0.6)) rig.rules.node_types.push_back(type);
     }
     // Whatever is drawn here leaves room for the largest job beside the minimum.
     rig.rules.node_types.front().min_workers = injector.chance(0.2) ? 1 : 0;
     if (injector.chance(0.4)) rig.rules.max_workers = injector.between(3, 6);
     if (injector.chance(0.4)) rig.rules.limits.resources["CPU"] = host::Sum{injector.between(3, 6)} * 4 * one;
     if (injector.chance(0.3)) rig.rules.limits.cost_per_hour = injector.between(7, 12);
+    if (with_strategies) prepare_for_strategies(environment);
     return environment;
 }
 
 class SeedRun {
 public:
     SeedRun(std::uint64_t seed, Tally& tally, RunOptions options)
-        : environment_(seed, options.traced), tally_(tally), flaw_(options.flaw) {}
+        : environment_(seed, options.traced),
+          tally_(tally),
+          flaw_(options.flaw),
+          with_strategies_(options.strategies.value_or(runs_strategies(seed))) {}
 
     std::optional<Violation> run() {
         injector_.trace("cloud: " + cloud_.describe() + "; other: " + other_.describe());
+        if (with_strategies_) rig_.rules = current_rules();
         trace_rules();
         try {
             for (int round = 0; round < faulty_ticks; ++round) {
                 rig_.step = static_cast<Seconds>(injector_.between(1, 4));
-                change_work();
+                if (round == cheap_on_sale_from_) put_cheap_on_sale();
+                workload_.change(usual_.node_types);
                 disturb_machines();
                 disturb_surroundings();
                 tick();
             }
             stop_faults();
+            if (with_strategies_ && injector_.chance(0.5)) settle_with_steady_work();
             converge();
         } catch (const Violation& violation) {
             return violation;
@@ -93,6 +119,7 @@ public:
 private:
     void tick() {
         rig_.advance();
+        workload_.report_tasks();
         const Seconds clock = rig_.now + clock_error_;
         checker_.review(std::max(rig_.step, clock - std::exchange(last_clock_, clock)));
         if (injector_.traced()) trace_world();
@@ -103,6 +130,7 @@ private:
         } catch (const Crash&) {
             crash();
         }
+        if (with_strategies_ && rig_.loop) strategies_.after_tick(false);
     }
 
     void start() {
@@ -110,12 +138,18 @@ private:
         parts.providers = {{"cloud", &cloud_}, {"other", &other_}};
         parts.cluster = &cluster_;
         parts.journal = &journal_;
-        parts.log = [this](const Event& event) { injector_.trace(event.message); };
+        if (with_strategies_) parts.advise = strategies_.start();
+        parts.log = [this](const Event& event) {
+            injector_.trace(event.message);
+            if (event.message.starts_with("No plan could be made"))
+                throw Violation{invariant::plugins_answer, event.message};
+        };
         if (flaw_ != nullptr) flaw_->apply(parts, decorators_);
         rig_.loop.emplace(std::move(parts));
     }
 
     void crash() {
+        if (with_strategies_) strategies_.after_tick(true);
         rig_.loop.reset();
         cloud_.disconnect();
         other_.disconnect();
@@ -139,24 +173,6 @@ private:
                 if (injector_.traced())
                     injector_.trace(fmt::format("{}{}, {} {}", heading, name_of(state), hosts, type));
             }
-        }
-    }
-
-    void change_work() {
-        Observation& state = rig_.cluster.state;
-        for (Member& node : state.members) {
-            if (injector_.chance(0.1)) finish_work(node);
-        }
-        if (injector_.chance(0.03)) {
-            state.demand.clear();
-            state.gangs.clear();
-        }
-        if (state.demand.size() + state.gangs.size() >= 3 || !injector_.chance(0.12)) return;
-        const Resources& size = usual_.node_types[injector_.between(0, std::ssize(usual_.node_types) - 1)].resources;
-        if (injector_.chance(0.3)) {
-            state.gangs.push_back({"gang-" + std::to_string(++gangs_), Strategy::strict_spread, {{{size}, 2}}});
-        } else {
-            rig_.want(size, injector_.between(1, 3));
         }
     }
 
@@ -241,8 +257,20 @@ private:
         }
     }
 
-    host::Rules changed_rules() {
+    /// Until the cheap type comes on sale, work goes to dear nodes, which are then worth replacing.
+    host::Rules current_rules() const {
         host::Rules rules = usual_;
+        if (!cheap_on_sale_) rules.node_types.front().max_workers = rules.node_types.front().min_workers;
+        return rules;
+    }
+
+    void put_cheap_on_sale() {
+        cheap_on_sale_ = true;
+        configure(usual_);
+    }
+
+    host::Rules changed_rules() {
+        host::Rules rules = current_rules();
         const auto type = rules.node_types.begin() + injector_.between(0, std::ssize(rules.node_types) - 1);
         switch (injector_.between(0, 6)) {
             case 0: rules.max_workers = injector_.between(0, 3); break;
@@ -282,7 +310,9 @@ private:
                 if (vm.node_type != usual_.node_types.front().name || minimum-- == 0) {
                     return Violation{invariant::no_leak, id + " is still there"};
                 }
-                if (rig_.cluster.node_on(id) == nullptr) return Violation{invariant::quiet, id + " has no node"};
+                const Member* node = rig_.cluster.node_on(id);
+                if (node == nullptr) return Violation{invariant::quiet, id + " has no node"};
+                if (node->cordoned) return Violation{invariant::cordons_lifted, id + " stays cordoned"};
             }
         }
         if (minimum > 0) return Violation{invariant::quiet, "min_workers is not met"};
@@ -293,6 +323,22 @@ private:
         return Violation{invariant::quiet, "the journal has an open launch, or a worker that is not running"};
     }
 
+    /// No work comes or ends, so the strategies have to run out of things to improve.
+    void settle_with_steady_work() {
+        const Seconds deadline = rig_.now + time_to_converge;
+        const Observation& state = rig_.cluster.state;
+        const auto blocks = [&](const Member& node) { return blocks_work(node, state.demand); };
+        for (int quiet = 0; quiet < steady_ticks;) {
+            const std::int64_t before = environment_.side_effects;
+            stop_abandoned_machines();
+            tick();
+            checker_.check_cordons();
+            quiet = environment_.side_effects != before || std::ranges::any_of(state.members, blocks) ? 0 : quiet + 1;
+            if (quiet == 0 && rig_.now >= deadline) throw Violation{invariant::no_flapping, "it still acts"};
+        }
+        injector_.trace("THE WORK ENDS");
+    }
+
     void converge() {
         const Seconds deadline = rig_.now + time_to_converge;
         for (int quiet = 0; quiet < quiet_ticks;) {
@@ -300,6 +346,7 @@ private:
             rig_.finish_tasks();
             stop_abandoned_machines();
             tick();
+            checker_.check_cordons();
             const std::optional<Violation> trouble = why_not_converged();
             quiet = trouble || environment_.side_effects != before ? 0 : quiet + 1;
             if (quiet == 0 && rig_.now >= deadline)
@@ -328,8 +375,9 @@ private:
         for (const Gang& gang : state.gangs) fmt::print(" [{} gang]", kind(gang.bundles.front()));
         for (const Member& node : state.members) {
             if (node.head || node.state == Member::State::dead) continue;
-            fmt::print(" {}={}{}{}", node.machine_id, node.id, busy(node) ? ",busy" : "",
-                       node.state == Member::State::draining ? ",draining" : "");
+            fmt::print(" {}={}{}{}{}", node.machine_id, node.id, busy(node) ? ",busy" : "",
+                       node.cordoned ? ",cordoned" : "", node.state == Member::State::draining ? ",draining" : "");
+            for (const RunningWork& work : node.work) fmt::print(",{}", work.restartable ? "restartable" : "fixed");
         }
         fmt::print("\n");
     }
@@ -337,26 +385,31 @@ private:
     Environment environment_;
     Tally& tally_;
     const Flaw* flaw_;
+    const bool with_strategies_;
     FaultInjector& injector_ = environment_.injector;
-    Rig& rig_ = prepared(environment_).rig;
+    Rig& rig_ = prepared(environment_, with_strategies_).rig;
     InvariantChecker& checker_ = environment_.checker;
     const host::Rules usual_ = rig_.rules;
     FaultyProvider cloud_{environment_, rig_.cloud};
     FaultyProvider other_{environment_, rig_.other};
     FaultyCluster cluster_{environment_};
     FaultyJournal journal_{environment_};
+    Workload workload_{rig_, injector_, with_strategies_};
+    ShippedStrategies strategies_{environment_, tally_};
+    const std::int64_t cheap_on_sale_from_ = with_strategies_ ? injector_.between(8, 28) : -1;  ///< a round
+    bool cheap_on_sale_ = !with_strategies_;
     Decorators decorators_;
     const Seconds began_ = rig_.now;
     Seconds last_clock_ = rig_.now;
     Seconds clock_error_ = 0;
     std::vector<std::string> rejoiners_;
-    int gangs_ = 0;
 };
 
 }  // namespace
 
 Tally nothing_reached() {
     Tally tally = no_faults();
+    ShippedStrategies::add_names(tally);
     for (int state = 0; state < static_cast<int>(WorkerState::gone); ++state) {
         for (const std::string_view heading : {ticks_in, reconfigured_in}) {
             tally[std::string(heading).append(name_of(static_cast<WorkerState>(state)))] = 0;

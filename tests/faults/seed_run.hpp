@@ -9,9 +9,10 @@ namespace trimtab::test {
 struct RunOptions {
     bool traced = false;
     const Flaw* flaw = nullptr;
+    std::optional<bool> strategies;  ///< by default the seed decides
 };
 
-/// Every fault and worker state that a campaign has to reach, at zero.
+/// Every fault, worker state and strategy's action that a campaign has to reach, at zero.
 Tally nothing_reached();
 
 /// Runs the loop in the seed's world, through faults and then until it has converged.

@@ -197,7 +197,10 @@ host::ControlLoop::Parts Rig::parts() {
 
 void Rig::start_tasks(Member& node) {
     for (Demand& row : cluster.state.demand) {
-        for (; row.count > 0 && has_room(node, row.request); --row.count) occupy(node, row.request);
+        for (; row.count > 0 && has_room(node, row.request); --row.count) {
+            occupy(node, row.request);
+            if (on_start) on_start(node, row.request);
+        }
     }
     std::erase_if(cluster.state.demand, [](const Demand& row) { return row.count == 0; });
 }

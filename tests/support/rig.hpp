@@ -117,6 +117,7 @@ public:
     host::AdviseFunction advise;  ///< may be empty
     host::PlanFunction plan;
     std::function<void(const host::ScalingDecision&)> decided;
+    std::function<void(Member&, const Request&)> on_start;  ///< of work that is no bundle; may be empty
     std::optional<host::ControlLoop> loop;
     std::vector<std::string> log;
     std::set<std::string> joined;  ///< machines that have started their node
