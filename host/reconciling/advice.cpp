@@ -7,6 +7,7 @@
 #include "host/model/assignment.hpp"
 #include "host/model/describe.hpp"
 #include "host/model/fleet_view.hpp"
+#include "host/model/money.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -70,7 +71,55 @@ StrategyNote attach(const std::string& strategy, const Advice::Note& note, std::
     return attached;
 }
 
+bool has_room(const Node& node, const Request& request) {
+    const auto fits = [&](const auto& need) {
+        return is_implicit(need.first) || need.second <= amount_of(node.available, need.first);
+    };
+    const auto matches = [&](const Selector& selector) { return selects(selector, node.labels); };
+    return std::ranges::all_of(request.resources, fits) &&
+           (request.selectors.empty() || std::ranges::any_of(request.selectors, matches));
+}
+
+/// For each waiting request that is not left to a running node: the price of the dearest host that the plan buys for
+/// it, or infinity if it is unmet or overdue.
+std::map<const Request*, double> prices_of_waiting(const Snapshot& snapshot, const Plan& plan) {
+    std::map<const Request*, double> prices;
+    const auto note = [&](const Demand& row, double price) {
+        prices[&row.request] = std::max(prices[&row.request], price);
+    };
+    const auto note_work = [&](WorkRef work, double price) {
+        if (work.kind == WorkRef::Kind::demand && snapshot.demand[work.index].displaced_from == 0)
+            note(snapshot.demand[work.index], price);
+        if (work.kind != WorkRef::Kind::gang) return;
+        for (const Demand& bundle : snapshot.gangs[work.index].bundles) note(bundle, price);
+    };
+    for (const Launch& launch : plan.launch) {
+        for (const Hold& hold : launch.holds) note_work(hold.work, launch.price.value_or(HUGE_VAL));
+    }
+    for (const Unmet& unmet : plan.unmet) note_work(unmet.work, HUGE_VAL);
+    for (const WaitingDemand& row : snapshot.demand) {
+        if (row.urgent > 0) note(row, HUGE_VAL);
+    }
+    return prices;
+}
+
 }  // namespace
+
+bool lift_harmful_cordons(const Rules& rules, const Plan& plan, Snapshot& snapshot) {
+    if (std::ranges::none_of(snapshot.nodes, &Node::cordoned)) return false;
+    const std::map<const Request*, double> prices = prices_of_waiting(snapshot, plan);
+    bool lifted = false;
+    for (Node& node : snapshot.nodes) {
+        if (!node.cordoned || node.state != Node::State::running) continue;
+        const double price = price_of(node, rules.find_type(node.type));
+        const auto harmed = [&](const auto& waiting) {
+            return waiting.second >= price && has_room(node, *waiting.first);
+        };
+        node.cordoned = std::ranges::none_of(prices, harmed);
+        lifted |= !node.cordoned;
+    }
+    return lifted;
+}
 
 Round round_of(const Rules& rules, const Snapshot& snapshot) {
     Round round{.fleet = view_of(rules, snapshot)};

@@ -29,4 +29,8 @@ std::string fault_in(const Advice& advice, const Round& round);
 /// Applies all of the advice but its replacements, and gives the reasons.
 std::vector<StrategyNote> apply_advice(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot);
 
+/// A cordon may send work to a cheaper node, but never to one that costs as much, nor leave it with no place or waiting
+/// past `max_hold_s`. Lifts those that the plan shows to do so, and returns whether there were any.
+bool lift_harmful_cordons(const Rules& rules, const Plan& plan, Snapshot& snapshot);
+
 }  // namespace trimtab::host

@@ -80,6 +80,7 @@ void Decider::decide(Snapshot snapshot, Seconds report_period) {
     const std::vector<StrategyAdvice> answers = ask_strategies(snapshot);
     notes_ = apply_advice(answers, snapshot);
     Plan plan = make_plan_(rules, snapshot);
+    if (lift_harmful_cordons(rules, plan, snapshot)) plan = make_plan_(rules, snapshot);
     removals_.add(context_.now, replacer_.review(snapshot, plan));
     replacer_.consider(answers, snapshot, plan);
     planned_ = std::move(snapshot);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cordons.hpp"
+#include "selected_types.hpp"
 #include "trimtab/strategy.hpp"
 
 namespace trimtab::strategies {
@@ -14,7 +15,7 @@ constexpr Seconds assumed_boot_time = 90;
 constexpr Seconds search_interval = 10;
 constexpr Seconds shortest_pause = 30;
 constexpr Seconds longest_pause = 900;
-/// Bounds one search. Those that are passed over come up again as others pause.
+/// Bounds one search. Of more than that, the least used half come up each time, and the others in turn.
 constexpr std::size_t most_candidates = 200;
 constexpr std::size_t most_paired = 12;
 constexpr std::size_t most_proposals = 4;
@@ -42,6 +43,7 @@ public:
         now_ = round.fleet.now;
         boot_time_ = usual_boot_time(round.fleet).value_or(assumed_boot_time);
         follow(round);
+        selected_types_.follow(round, advice);
         cordons_.follow(round);
         if (now_ >= next_search_) search(round, advice);
         cordons_.advise(round, boot_time_, advice);
@@ -79,19 +81,35 @@ private:
                (price - cost) * lifetime >= cost * boot_time_ + price * restart_time_;
     }
 
-    std::vector<std::uint32_t> candidates(const Round& round, const Estimate& estimate) {
+    /// Whether it may be emptied at all, and would then leave.
+    bool is_candidate(const FleetNode& node, const FleetView& fleet) const {
+        if (!is_running_worker(node) || node.being_replaced || !node.slice.empty() || !(node.price > 0)) return false;
+        const FleetType& type = fleet.types[*node.type];
+        if (type.hosts <= type.node_type.min_workers || selected_types_.may_pin(node, fleet)) return false;
+        return is_movable(node) || (may_cordon_ && node.can_cordon && has_only_tasks(node));
+    }
+
+    /// The least used first.
+    std::vector<std::uint32_t> candidates(const FleetView& fleet, const Estimate& estimate) {
         std::vector<std::pair<double, std::uint32_t>> by_use;
-        for (std::uint32_t index = 0; index < round.fleet.nodes.size(); ++index) {
-            const FleetNode& node = round.fleet.nodes[index];
-            if (!is_running_worker(node) || node.being_replaced || !node.slice.empty() || !(node.price > 0)) continue;
-            if (node.work.empty() || now_ < pauses_[node.worker].until) continue;
-            const bool overpriced = estimate.price_of_equal(index) <= (1 - min_saving_) * *node.price;
-            by_use.emplace_back(overpriced ? 0 : estimate.utilisation(index), index);
+        for (std::uint32_t index = 0; index < fleet.nodes.size(); ++index) {
+            const FleetNode& node = fleet.nodes[index];
+            if (!is_candidate(node, fleet)) {
+                cordons_.lift(node.worker);
+            } else if (!node.work.empty()) {
+                const bool overpriced = estimate.price_of_equal(index) <= (1 - min_saving_) * *node.price;
+                by_use.emplace_back(overpriced ? 0 : estimate.utilisation(index), index);
+            }
         }
         std::ranges::sort(by_use);
-        std::vector<std::uint32_t> nodes;
-        for (const auto& [use, index] : std::span(by_use).first(std::min(by_use.size(), most_candidates)))
-            nodes.push_back(index);
+        if (by_use.size() > most_candidates) {
+            const auto others = std::span(by_use).subspan(most_candidates / 2);
+            turn_ = (turn_ + most_candidates / 2) % others.size();
+            std::ranges::rotate(others, others.begin() + static_cast<std::ptrdiff_t>(turn_));
+            by_use.resize(most_candidates);
+        }
+        std::vector<std::uint32_t> nodes(by_use.size());
+        std::ranges::transform(by_use, nodes.begin(), &std::pair<double, std::uint32_t>::second);
         return nodes;
     }
 
@@ -105,16 +123,16 @@ private:
         }
         Estimate estimate(fleet, stays);
         std::vector<std::uint32_t> unmoved;
-        for (const std::uint32_t index : candidates(round, estimate)) {
+        std::vector<Advice::Replace> quotes;
+        for (const std::uint32_t index : candidates(fleet, estimate)) {
             const FleetNode& node = fleet.nodes[index];
+            const bool may_ask = now_ >= pauses_[node.worker].until;
             const auto fits = [&](const WaitingWork& work) { return room_for(work, node) > 0; };
             if (!is_movable(node)) {
-                if (may_cordon_ && cordons_.consider(fleet, index, estimate) &&
-                    advice.replace.size() < most_proposals) {
-                    advice.replace.push_back(
-                        {.nodes = {index}, .least_saving = min_saving_ * *node.price, .quote = true});
+                if (cordons_.consider(fleet, index, estimate, may_ask && quotes.size() < most_proposals)) {
+                    quotes.push_back({.nodes = {index}, .least_saving = min_saving_ * *node.price, .quote = true});
                 }
-            } else if (std::ranges::any_of(round.waiting, fits)) {
+            } else if (!may_ask || std::ranges::any_of(round.waiting, fits)) {
                 continue;
             } else if (propose(round, {index}, estimate, advice)) {
                 estimate.empty(index);
@@ -122,9 +140,15 @@ private:
                 unmoved.push_back(index);
             }
         }
-        for (std::size_t first = 0; first < unmoved.size() && advice.replace.empty(); ++first) {
-            for (std::size_t second = first + 1; second < unmoved.size() && advice.replace.empty(); ++second) {
-                propose(round, {unmoved[first], unmoved[second]}, estimate, advice);
+        propose_a_pair(round, unmoved, estimate, advice);
+        advice.replace.insert(advice.replace.end(), quotes.begin(), quotes.end());
+    }
+
+    void propose_a_pair(const Round& round, const std::vector<std::uint32_t>& nodes, const Estimate& estimate,
+                        Advice& advice) const {
+        for (std::size_t first = 0; first < nodes.size() && advice.replace.empty(); ++first) {
+            for (std::size_t second = first + 1; second < nodes.size() && advice.replace.empty(); ++second) {
+                propose(round, {nodes[first], nodes[second]}, estimate, advice);
             }
         }
     }
@@ -135,9 +159,11 @@ private:
         for (const std::uint32_t index : nodes) price += *round.fleet.nodes[index].price;
         const double cost = estimate.cost_without(nodes);
         if (!pays(round, nodes, price, cost)) return false;
+        const Seconds slowest_boot = std::ranges::max_element(round.fleet.types, {}, &FleetType::boot_time)->boot_time;
         // The planner's packing may be somewhat dearer than the estimate, and still be worth it.
         advice.replace.push_back(
-            {std::move(nodes), std::max(min_saving_ * price, (price - cost) / 2), 3 * boot_time_ + 300,
+            {std::move(nodes), std::max(min_saving_ * price, (price - cost) / 2),
+             3 * std::max(slowest_boot, boot_time_) + 300,
              cost == 0 ? "the other nodes have room for its work" : "cheaper nodes can hold its work"});
         return true;
     }
@@ -148,7 +174,9 @@ private:
     Seconds now_ = 0;
     Seconds boot_time_ = 0;
     Seconds next_search_ = 0;
+    std::size_t turn_ = 0;
     Cordons cordons_;
+    SelectedTypes selected_types_;
     std::map<std::int64_t, Pause> pauses_;  ///< by worker
 };
 

@@ -15,6 +15,8 @@ constexpr double stranded_ratio = 6;
 constexpr Seconds steady_after = 10;
 /// After a cordon has failed to empty a node, it is left alone for this many times as long.
 constexpr double pause_ratio = 3;
+/// An empty node with no idle timeout has gone by then, if it can.
+constexpr Seconds time_to_leave = 30;
 
 /// CPUs are left over, while something else that comes in whole units, such as its GPUs, is used up.
 bool has_stranded_room(const FleetNode& node, const NodeType& type) {
@@ -22,6 +24,12 @@ bool has_stranded_room(const FleetNode& node, const NodeType& type) {
         return declared.first != "memory" && declared.second >= one && amount_of(node.available, declared.first) < one;
     };
     return amount_of(node.available, "CPU") >= one && std::ranges::any_of(type.resources, used_up);
+}
+
+double price_of(const std::string& type, const FleetView& fleet) {
+    const auto found = std::ranges::find(
+        fleet.types, type, [](const FleetType& each) -> const std::string& { return each.node_type.name; });
+    return found == fleet.types.end() ? HUGE_VAL : found->node_type.price.value_or(HUGE_VAL);
 }
 
 /// What a new node for one such request would cost.
@@ -50,7 +58,7 @@ std::string Cordons::reason_text(const Worker& worker) {
 void Cordons::set(Worker& worker, Reason reason, double saving) const {
     if (worker.reason == Reason::none) {
         worker.since = now_;
-        worker.turned_work_away = false;
+        worker.turns_work_away = worker.passed_over = false;
     }
     worker.reason = reason;
     worker.saving = saving;
@@ -58,35 +66,49 @@ void Cordons::set(Worker& worker, Reason reason, double saving) const {
 
 void Cordons::follow(const Round& round) {
     now_ = round.fleet.now;
+    double cheapest_launch = HUGE_VAL;
     for (const FleetChange& change : round.changes) {
         using enum FleetChange::Kind;
         if (change.kind == lost) workers_.clear();
         if (change.kind == removed) workers_.erase(change.worker);
+        if (change.kind == launched)
+            cheapest_launch = std::min(cheapest_launch, price_of(change.node_type, round.fleet));
         const auto worker = workers_.find(change.worker);
         if (change.kind != quoted || worker == workers_.end()) continue;
         set(worker->second, Reason::overpriced, worker->second.saving);
         worker->second.changed = now_;
     }
     for (const FleetNode& node : round.fleet.nodes) {
-        if (!is_running_worker(node)) continue;
-        Worker& worker = workers_[node.worker];
-        // Once it is empty, it is an idle node like any other, unless it is known to be the wrong one for new work.
-        const bool unsuited =
-            worker.reason == Reason::overpriced || (worker.turned_work_away && worker.reason == Reason::oversized);
-        if (!node.can_cordon || !has_only_tasks(node) || (node.work.empty() && !unsuited)) worker.reason = Reason::none;
-        if (worker.available == node.available) continue;
-        worker.available = node.available;
-        worker.changed = now_;
+        if (is_running_worker(node)) follow(node, cheapest_launch);
     }
 }
 
-bool Cordons::consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate) {
+void Cordons::follow(const FleetNode& node, double cheapest_launch) {
+    Worker& worker = workers_[node.worker];
+    worker.passed_over |= worker.turns_work_away && cheapest_launch < node.price;
+    // Once it is empty it is an idle node like any other, unless it is the wrong one for new work and can leave at
+    // once.
+    const bool unsuited =
+        worker.reason == Reason::overpriced || (worker.reason == Reason::oversized && worker.passed_over);
+    const bool leaves = unsuited && !node.written_timeout && node.idle < time_to_leave;
+    if (!node.can_cordon || !has_only_tasks(node) || (node.work.empty() && !leaves)) worker.reason = Reason::none;
+    // Something keeps it, such as a minimum.
+    if (unsuited && node.idle >= time_to_leave) worker.paused_until = now_ + an_hour;
+    if (worker.available == node.available) return;
+    worker.available = node.available;
+    worker.changed = now_;
+}
+
+void Cordons::lift(std::int64_t worker) {
+    if (const auto known = workers_.find(worker); known != workers_.end()) known->second.reason = Reason::none;
+}
+
+bool Cordons::consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate, bool may_ask) {
     const FleetNode& node = fleet.nodes[index];
     Worker& worker = workers_[node.worker];
-    if (!node.can_cordon || !has_only_tasks(node)) return false;
-    const double least_saving = min_saving_ * *node.price;
     const double saving_on_price = *node.price - estimate.price_of_equal(index);
-    if (saving_on_price >= least_saving && now_ >= worker.paused_until) {
+    const bool overpriced = saving_on_price >= min_saving_ * *node.price && now_ >= worker.paused_until;
+    if (overpriced && (may_ask || worker.reason == Reason::overpriced)) {
         worker.saving = saving_on_price;
         return worker.reason != Reason::overpriced;
     }
@@ -106,7 +128,7 @@ bool Cordons::consider(const FleetView& fleet, std::uint32_t index, Estimate& es
 
 /// Whether the node is better left cordoned, though the work would then need a new one.
 bool Cordons::outweighs(Worker& worker, const FleetNode& node, double price_of_work, Seconds boot_time) const {
-    if (worker.reason == Reason::spare) return false;
+    if (worker.reason == Reason::spare || price_of_work == HUGE_VAL) return false;
     if (worker.reason == Reason::stranded) return worker.saving >= stranded_ratio * price_of_work;
     if (worker.reason == Reason::oversized && worker.saving < oversized_ratio * price_of_work) return false;
     // New work would keep the node for about as long again as it has so far, so that is how long it gets to empty.
@@ -135,8 +157,8 @@ void Cordons::advise(const Round& round, Seconds boot_time, Advice& advice) {
             Worker& worker = workers_[node.worker];
             const std::int64_t room = std::min(left, room_for(work, node));
             if (room == 0) return false;
-            worker.turned_work_away = outweighs(worker, node, price * static_cast<double>(room), boot_time);
-            if (worker.turned_work_away) return false;
+            worker.turns_work_away = outweighs(worker, node, price * static_cast<double>(room), boot_time);
+            if (worker.turns_work_away) return false;
             if (!work.gang) left -= room;
             worker.reason = Reason::none;
             return true;
@@ -147,7 +169,7 @@ void Cordons::advise(const Round& round, Seconds boot_time, Advice& advice) {
         const Worker& worker = workers_[node.worker];
         advice.cordon[index] = 1;
         advice.explain_node(index, reason_text(worker));
-        if (node.work.empty() && !node.written_timeout) advice.idle_timeout[index] = 0;
+        if (node.work.empty()) advice.idle_timeout[index] = 0;
     }
 }
 

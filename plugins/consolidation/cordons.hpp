@@ -14,7 +14,8 @@ public:
     void follow(const Round& round);
     /// Cordons the node, or lifts its cordon, by what its work would cost elsewhere. Returns true if an equal node is
     /// on sale for less, and the planner is to be asked whether the scorers would buy it.
-    bool consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate);
+    bool consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate, bool may_ask);
+    void lift(std::int64_t worker);
     /// Lifts the cordons that stand in the way of waiting work, and puts the rest into the advice.
     void advise(const Round& round, Seconds boot_time, Advice& advice);
 
@@ -31,13 +32,15 @@ private:
         Reason reason = Reason::none;
         double saving = 0;  ///< per hour, once it has gone
         Seconds since = 0;
-        bool turned_work_away = false;
+        bool turns_work_away = false;
+        bool passed_over = false;  ///< a cheaper node has been bought for such work
         Seconds paused_until = 0;
         Resources available;
         Seconds changed = 0;  ///< when its usage last did
     };
 
     static std::string reason_text(const Worker& worker);
+    void follow(const FleetNode& node, double cheapest_launch);
     void set(Worker& worker, Reason reason, double saving) const;
     bool outweighs(Worker& worker, const FleetNode& node, double price_of_work, Seconds boot_time) const;
 

@@ -23,15 +23,19 @@ Estimate::Estimate(const FleetView& fleet, const std::vector<bool>& stays) : fle
         if (is_on_sale(type)) offers_.push_back({amounts(type.node_type.resources), &type.node_type});
     }
     std::ranges::stable_sort(offers_, {}, [](const Offer& offer) { return offer.type->price; });
+    Amounts least(columns_.size(), HUGE_VAL);
     for (std::uint32_t index = 0; index < fleet.nodes.size(); ++index) {
         if (stays[index]) rooms_.emplace_hint(rooms_.end(), index, amounts(fleet.nodes[index].available));
         for (const RunningWork& work : fleet.nodes[index].work) {
             Item item{amounts(work.demand.request.resources), &work.demand.request};
             const bool lump = work.demand.count > most_items_in_a_row;
             for (double& need : item.needs) need *= lump ? static_cast<double>(work.demand.count) : 1;
+            std::ranges::transform(least, item.needs, least.begin(), std::ranges::min);
             items_[index].insert(items_[index].end(), lump ? 1 : work.demand.count, item);
         }
     }
+    // Most nodes of a large fleet are full, and need not be tried for each item.
+    std::erase_if(rooms_, [&](const Rooms::value_type& room) { return !holds(room.second, least); });
 }
 
 Estimate::Amounts Estimate::amounts(const Resources& resources) const {

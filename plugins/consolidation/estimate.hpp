@@ -7,7 +7,7 @@
 
 namespace trimtab::strategies {
 
-/// One that has just failed is not. After a while the scorers decide.
+/// Whether the type is worth counting on. One that failed a while ago is, and the scorers then decide.
 inline bool is_on_sale(const FleetType& type) {
     constexpr Seconds failure_pause = 300;
     return type.node_type.price && type.node_type.hosts == 1 && type.room > 0 &&
@@ -46,7 +46,7 @@ public:
     double utilisation(std::uint32_t node) const;
 
 private:
-    /// In whole units, for each resource that some node type declares or some work asks for.
+    /// In whole units, for each resource that some node type declares.
     using Amounts = std::vector<double>;
 
     struct Item {

@@ -23,6 +23,7 @@ constexpr std::size_t most_remembered = 500;
 struct Offer {
     double slots = 1;  ///< on the largest such node
     double price_per_slot = 0;
+    Seconds boot_time = 0;  ///< 0 if none of those types has been timed
 };
 
 /// Nothing if no type can hold it, or the limits allow none that can.
@@ -32,12 +33,14 @@ std::optional<Offer> best_offer(const Request& request, const FleetView& fleet) 
         const NodeType& node = type.node_type;
         const auto count = static_cast<double>(slots(request.resources, node.resources));
         if (count > 0 && type.room > 0 && allows(request, node.labels))
-            offers.push_back({count, node.price.value_or(0) / count});
+            offers.push_back({count, node.price.value_or(0) / count, type.boot_time});
     }
     if (offers.empty()) return std::nullopt;
     const double cheapest = std::ranges::min(offers, {}, &Offer::price_per_slot).price_per_slot;
     std::erase_if(offers, [&](const Offer& offer) { return offer.price_per_slot > 1.05 * cheapest; });
-    return std::ranges::max(offers, {}, &Offer::slots);
+    Offer best = std::ranges::max(offers, {}, &Offer::slots);
+    best.boot_time = std::ranges::max(offers, {}, &Offer::boot_time).boot_time;
+    return best;
 }
 
 class Pacing : public ScalingStrategy {
@@ -69,8 +72,7 @@ private:
     };
 
     /// How long new nodes get to work off a queue.
-    Seconds horizon() const { return patience_ * overhead(); }
-    Seconds overhead() const { return std::max(boot_time_, least_overhead); }
+    Seconds horizon(Seconds boot_time) const { return patience_ * std::max(boot_time, least_overhead); }
 
     void watch(const Round& round, Advice& advice) {
         const Seconds now = round.fleet.now;
@@ -101,8 +103,9 @@ private:
         if (!best) return;
         const Offer& offer = *best;
         const auto tasks = static_cast<double>(work.tasks);
-        auto [wanted, reason] =
-            queue.watch.serving() > 0 ? more_slots(queue.watch, tasks) : first_slots(work, queue.watch);
+        const Seconds boot_time = offer.boot_time > 0 ? offer.boot_time : boot_time_;
+        auto [wanted, reason] = queue.watch.serving() > 0 ? more_slots(queue.watch, tasks, boot_time)
+                                                          : first_slots(work, queue.watch, horizon(boot_time));
         // Whole nodes, and few large purchases rather than many small ones.
         if (wanted > offer.slots || queue.watch.serving() == 0) wanted = std::ceil(wanted / offer.slots) * offer.slots;
         if (wanted >= tasks || wanted >= 1.5 * queue.admitted || wanted < queue.admitted)
@@ -112,34 +115,36 @@ private:
         if (held == 0) return;
         advice.admit[index] = std::min(advice.admit[index], work.count - held);
         advice.explain_waiting(index, std::move(reason),
-                               static_cast<double>(held) * offer.price_per_slot * boot_time_ / an_hour);
+                               static_cast<double>(held) * offer.price_per_slot * boot_time / an_hour);
         if (queue.watch.serving() > 0) advice.call_by(round.fleet.now + std::max(1.0, queue.watch.stalled_for() / 4));
     }
 
     /// For a queue that no node works on yet.
-    std::pair<double, std::string> first_slots(const WaitingWork& work, const QueueWatch& watch) const {
+    std::pair<double, std::string> first_slots(const WaitingWork& work, const QueueWatch& watch,
+                                               Seconds horizon) const {
         const auto tasks = static_cast<double>(work.tasks);
         std::optional<Seconds> duration = watch.duration();
         if (const auto known = remembered_.find(work.id); known != remembered_.end() && !duration)
             duration = known->second;
         if (!duration) return {std::ceil(2 * std::sqrt(tasks)), "the first nodes will show how long these tasks take"};
         // Tasks of one shape are not always the same tasks, and too many nodes cannot be taken back.
-        const double share = std::min(*duration / horizon(), 0.25);
-        const double least = *duration < horizon() ? 1 : 2 * std::sqrt(tasks);
+        const double share = std::min(*duration / horizon, 0.25);
+        const double least = *duration < horizon ? 1 : 2 * std::sqrt(tasks);
         return {std::ceil(std::max(tasks * share, least)),
                 fmt::format("such tasks last took about {:.3g} s", *duration)};
     }
 
-    std::pair<double, std::string> more_slots(const QueueWatch& watch, double tasks) const {
-        if (watch.stalled_for() >= std::min(horizon(), overhead()) / 2) return {tasks, ""};
+    std::pair<double, std::string> more_slots(const QueueWatch& watch, double tasks, Seconds boot_time) const {
+        const Seconds horizon = this->horizon(boot_time);
+        if (watch.stalled_for() >= std::min(horizon, std::max(boot_time, least_overhead)) / 2) return {tasks, ""};
         const Seconds duration = std::max(*watch.duration(), 2 * watch.stalled_for());
-        const double expected = watch.serving() * (boot_time_ + horizon()) / duration;
+        const double expected = watch.serving() * (boot_time + horizon) / duration;
         // Few tasks finish less predictably than many, so a standard deviation is left out.
         const double dependable = std::max(0.0, expected - std::sqrt(expected));
-        const double slots = std::ceil(std::max(0.0, tasks - dependable) * std::min(1.0, duration / horizon()));
+        const double slots = std::ceil(std::max(0.0, tasks - dependable) * std::min(1.0, duration / horizon));
         return {slots,
                 fmt::format("tasks take about {:.3g} s and a node {:.0f} s to boot, so {:.0f} more slots are enough",
-                            duration, boot_time_, slots)};
+                            duration, boot_time, slots)};
     }
 
     void remember(std::uint64_t id, std::optional<Seconds> duration, Advice& advice) {
@@ -162,7 +167,7 @@ private:
     }
 
     double patience_;
-    Seconds boot_time_ = assumed_boot_time;
+    Seconds boot_time_ = assumed_boot_time;  ///< for a type that has not been timed
     std::map<std::uint64_t, Queue> queues_;
     std::map<std::uint64_t, Seconds> remembered_;  ///< each shape's duration when its queue last emptied
 };

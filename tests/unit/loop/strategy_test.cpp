@@ -155,21 +155,57 @@ TEST_F(Advising, AReserveIsKeptWithinTheLimitsForAsLongAsItIsAskedFor) {
     run_until([&] { return workers() == 2; });
 }
 
-TEST_F(Advising, ACordonedNodeTakesNoWorkUntilTheCordonIsLifted) {
-    rules.idle_timeout = 1000;
+class Cordoning : public AdvisedWorld {
+protected:
+    /// Two busy nodes, of which the first is then emptied and cordoned.
+    void SetUp() override {
+        rules.idle_timeout = 1000;
+        use({[&](const Round&, Advice& advice) { std::ranges::fill(advice.cordon, cordon); }});
+        grow_to(2);
+        ASSERT_THAT(cluster.drains, IsEmpty()) << "their connector cannot cordon";
+        first_node().can_cordon = true;
+        finish_work(first_node());
+        run(11);
+        ASSERT_TRUE(first_node().cordoned);
+    }
+
     bool cordon = true;
-    use({[&](const Round&, Advice& advice) { std::ranges::fill(advice.cordon, cordon); }});
-    grow_to(2);
-    EXPECT_THAT(cluster.drains, IsEmpty()) << "their connector cannot cordon";
-    first_node().can_cordon = true;
-    finish_work(first_node());
-    run(11);
-    EXPECT_TRUE(first_node().cordoned);
-    want(cpus(4), 1);
+};
+
+TEST_F(Cordoning, WorkGoesToACheaperNodeUntilTheCordonIsLifted) {
+    rules.node_types.push_back(type_with("tiny", cpus(1), 0.3));
+    loop->set_rules(rules);
+    want(cpus(1), 1);
     run_until(running, 3);
+    EXPECT_FALSE(busy(first_node()));
     cordon = false;
     restart();
     run_until([&] { return !first_node().cordoned; }, 5);
+}
+
+TEST_F(Cordoning, ItNeverBuysANodeThatCostsAsMuch) {
+    want(cpus(1), 1);
+    run_until([&] { return busy(first_node()); }, 5);
+    EXPECT_EQ(cloud.created, 2);
+}
+
+TEST_F(Cordoning, ItNeverLeavesWorkWithNoPlace) {
+    rules.max_workers = 2;
+    loop->set_rules(rules);
+    want(cpus(1), 1);
+    run_until([&] { return busy(first_node()); }, 5);
+    EXPECT_EQ(workers(), 2);
+}
+
+TEST_F(Cordoning, ItHoldsNoWorkPastMaxHold) {
+    rules.node_types.push_back(type_with("tiny", cpus(1), 0.3));
+    rules.max_hold = 40;
+    boot_time = 1000;
+    loop->set_rules(rules);
+    want(cpus(1), 1);
+    run(35);
+    EXPECT_FALSE(busy(first_node()));
+    run_until([&] { return busy(first_node()); }, 20);
 }
 
 TEST_F(Advising, LaterStrategiesEditEarlierAnswersAndAFailedOneIsLeftOut) {

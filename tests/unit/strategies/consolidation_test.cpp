@@ -88,6 +88,25 @@ workloads.trickle = { resources = { CPU = 1 }, count = 60, start_s = 200, over_s
     EXPECT_EQ(run.figure("restarted"), 0);
 }
 
+TEST(Consolidation, TasksThatSelectTheirTypeStayOnIt) {
+    const Simulated run = simulate(R"(
+node_types.spot = { resources = { CPU = 8 }, price = 0.3 }
+node_types.steady = { resources = { CPU = 8 }, price = 1, labels.market = "steady", restartable = true }
+workloads.w = { resources = { CPU = 2 }, selectors = [{ market.in = ["steady"] }], count = 8, over_s = 8000, duration_s = 3000 })");
+    EXPECT_EQ(run.figure("restarted"), 0);
+    EXPECT_EQ(run.figure("launches"), 1);
+}
+
+TEST(Consolidation, NoWorkIsTurnedAwayFromALargeNodeThatStaysOrWouldBeBoughtAgain) {
+    for (const std::string key : {"priority", "min_workers"}) {
+        const Simulated run = simulate("node_types.large = { resources = { CPU = 64 }, price = 8, " + key + R"( = 1 }
+node_types.small = { resources = { CPU = 2 }, price = 0.25 }
+changes = [{ at_s = 7000, node_types.large.min_workers = 0 }]
+workloads.trickle = { resources = { CPU = 1 }, count = 30, start_s = 200, over_s = 6000, duration_s = 700 })");
+        EXPECT_EQ(run.figure("launches"), 1) << key;
+    }
+}
+
 TEST(Consolidation, ACordonIsLiftedForWorkThatHasNowhereElseToGo) {
     const Simulated run = simulate(eight_cpus + R"(
 workloads.short = { resources = { CPU = 6 }, duration_s = 500, bursts = 2, every_s = 200 }

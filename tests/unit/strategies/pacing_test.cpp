@@ -41,6 +41,14 @@ TEST(Pacing, LongTasksAreNotMistakenForTheShortOnesBeforeThem) {
     EXPECT_LT(run.times_of("start").back(), 1500 + 270);
 }
 
+TEST(Pacing, ATypeThatBootsSlowlyDelaysNoOtherQueue) {
+    const Simulated run = simulate(eight_cpus + R"(
+node_types.gpu = { resources = { GPU = 1 }, price = 3, launch.boot_s = 1500 }
+workloads.gpu = { resources = { GPU = 1 }, duration_s = 10 }
+workloads.w = { resources = { CPU = 1 }, count = 200, start_s = 2000, duration_s = 1000 })");
+    EXPECT_LT(run.times_of("start").back(), 2000 + 270);
+}
+
 TEST(Pacing, ActorsAndGangsAreNeverHeldBack) {
     const Simulated run = simulate(eight_cpus + R"(
 workloads.actors = { kind = "actors", resources = { CPU = 1 }, count = 160, duration_s = 5 }

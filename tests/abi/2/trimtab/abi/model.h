@@ -109,7 +109,7 @@ typedef struct trimtab_node_type {
 enum {
     TRIMTAB_FAILURE_OTHER = 0,
     TRIMTAB_FAILURE_CAPACITY = 1, /* sold out */
-    TRIMTAB_FAILURE_QUOTA = 2,    /* counts for every type in the quota group */
+    TRIMTAB_FAILURE_QUOTA = 2,    /* counts for the types of its quota group that are as large */
     TRIMTAB_FAILURE_CONFIG = 3,   /* the node type is wrong */
     TRIMTAB_FAILURE_AUTH = 4,
     TRIMTAB_FAILURE_BOOT = 5,     /* the machine never joined */
