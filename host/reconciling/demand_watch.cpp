@@ -193,7 +193,10 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
 
     Seconds confirmed_at = HUGE_VAL;
     for (auto& [name, track] : tracks_) {
-        if (!seen.contains(name)) track.least.add(0, window, now);
+        if (!seen.contains(name)) {
+            track.least.add(0, window, now);
+            track.overdue.add(0, rules.max_hold, now);
+        }
         confirmed_at = std::min(confirmed_at, track.least.next_rise(window));
     }
     std::erase_if(tracks_, [&](const auto& named) { return now - named.second.last_seen > memory; });

@@ -102,7 +102,7 @@ def cluster(module_lab, head, google, request):
 
 def test_demand_launches_an_instance_and_a_whole_slice_and_a_preempted_slice_is_replaced(head, google, cluster):
     types = {"ray.worker.default": VM | {"labels": {"team": "ml"}}, "pod": POD}
-    cluster.run(types)
+    cluster.run(types, idle_timeout_s=600)
     head.run_driver("ray.get(ray.remote(label_selector={'team': 'ml'})(lambda: 1).remote())")
     output = head.run_driver(USE_A_SLICE)
     (instance,), (slice_name,) = google.compute.instances, google.tpu.nodes

@@ -38,7 +38,7 @@ def wait_for_reason(bench, text):
 @pytest.fixture
 def bench(lab):
     bench = Bench(lab)
-    bench.preamble += "max_hold_s = 3600\n"
+    bench.preamble += "max_hold_s = 3600\ndefault_strategies = false\n"
     return bench
 
 
@@ -71,7 +71,7 @@ def test_a_flaw_breaks_its_rule(tmp_path, flaw, rule, fault):
 
 
 def test_plan_explains_what_each_strategy_did(tmp_path):
-    types = "node_types.x.resources.CPU = 1\n"
+    types = "default_strategies = false\nnode_types.x.resources.CPU = 1\n"
     (tmp_path / "t.toml").write_text(f'plugin_dirs = ["{HOLDER.parent}"]\n{types}{holder()}{SCHEDULE}')
     demand = [{"resources": {"CPU": 1}, "count": 9, "kind": "task"}]
     (tmp_path / "s.json").write_text(json.dumps({"now_s": 1774602000, "demand": demand}))

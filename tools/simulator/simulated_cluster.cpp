@@ -53,6 +53,7 @@ Observation SimulatedCluster::observe(Seconds /*timeout*/) {
     const std::vector<NodeNumber> numbers = placer_.numbers();
     observation.members.reserve(numbers.size() + dead_.size());
     for (const NodeNumber number : numbers) observation.members.push_back(member(number));
+    keep_one_open(observation.members);
     for (const auto& [id, dead] : dead_) observation.members.push_back(dead);
     return observation;
 }
@@ -83,6 +84,27 @@ void SimulatedCluster::cordon(NodeNumber number, bool cordoned) {
     Activity& activity = activity_[number];
     if (activity.draining || std::exchange(activity.cordoned, cordoned) == cordoned) return;
     cordoned ? placer_.drain(number) : scheduler_.resume(number);
+}
+
+/// As on Ray, a node can be cordoned only while another that is at least as large stays open.
+void SimulatedCluster::keep_one_open(std::vector<Member>& members) {
+    std::map<std::string_view, std::vector<const Member*>> open;  // two of each type are enough
+    for (const Member& member : members) {
+        if (member.cordoned || member.state != Member::State::running) continue;
+        if (auto& of_type = open[member.node_type]; of_type.size() < 2) of_type.push_back(&member);
+    }
+    for (Member& member : members) {
+        const auto stands_in = [&](const auto& type) {
+            const Member* other = type.second.front() != &member ? type.second.front() : type.second.back();
+            const auto has = [&](const auto& own) { return amount_of(other->total, own.first) >= own.second; };
+            return other != &member && std::ranges::all_of(member.total, has);
+        };
+        member.can_cordon = !member.head && std::ranges::any_of(open, stands_in);
+        if (!member.cordoned || member.can_cordon) continue;
+        member.cordoned = false;
+        open[member.node_type] = {&member};
+        event_queue_.at(event_queue_.now(), [this, id = member.id] { drain({id, Drain::Reason::uncordon}); });
+    }
 }
 
 void SimulatedCluster::report(const Report& report, Seconds /*timeout*/) {
@@ -161,7 +183,6 @@ Member SimulatedCluster::member(NodeNumber number) {
                   .available = node.available,
                   .labels = node.labels,
                   .gpus_free = node.gpus_free,
-                  .can_cordon = !node.head,
                   .cordoned = activity.cordoned};
     scheduler_.show_running(number, member);
     return member;

@@ -45,6 +45,7 @@ private:
 
     Scheduler::Listener listener(const Scenario& scenario);
     void cordon(NodeNumber number, bool cordoned);
+    void keep_one_open(std::vector<Member>& members);
     void join(const std::string& machine_id, Node node);
     void leave(NodeNumber number);
     void fell_idle(NodeNumber number);

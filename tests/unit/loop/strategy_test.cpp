@@ -100,6 +100,18 @@ TEST_F(Advising, OnlyWhatIsAdmittedIsBoughtUntilItHasWaitedTooLong) {
     EXPECT_EQ(workers(), 5);
 }
 
+TEST_F(Advising, AQueueThatKeepsEmptyingIsNeverOverdue) {
+    rules.max_hold = 50;
+    use({admit_nothing});
+    for (int burst = 0; burst < 5; ++burst) {
+        want(cpus(4), 1);
+        run(20);
+        cluster.state.demand.clear();
+        run(2);
+    }
+    EXPECT_EQ(workers(), 0);
+}
+
 TEST_F(Advising, AGangIsHeldWholeAndThenBoughtWhole) {
     rules.max_hold = 50;
     use({admit_nothing});

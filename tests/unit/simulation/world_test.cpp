@@ -189,14 +189,17 @@ TEST_F(SimCluster, WorkOnALostMachineStartsAgainElsewhere) {
 }
 
 TEST_F(SimCluster, ACordonedNodeTakesNoWorkUntilItIsUncordoned) {
+    EXPECT_FALSE(member("a").can_cordon) << "no other node would stay open";
+    join("b");
     cluster.drain({member("a").id, Drain::Reason::cordon});
-    scheduler.submit({0, one_cpu, 10}, 0);
+    for (const int task : {0, 1}) scheduler.submit({0, two_cpus, 10}, task);
     pass(5);
     EXPECT_TRUE(member("a").cordoned);
+    EXPECT_FALSE(member("b").can_cordon);
     EXPECT_THAT(cluster.observe(0).tasks, ElementsAre(1));
     cluster.drain({member("a").id, Drain::Reason::uncordon});
     pass(0);
-    EXPECT_EQ(scheduler.tally().running, 1);
+    EXPECT_EQ(scheduler.tally().running, 2);
 }
 
 TEST_F(SimCluster, AMoveCutsOffOnlyRestartableActorsWhichKeepTheirProgress) {

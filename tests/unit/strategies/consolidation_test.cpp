@@ -79,12 +79,13 @@ TEST(Consolidation, ALargeNodeThatATrickleWouldKeepIsEmptied) {
     const std::string trickle = R"(
 node_types.small = { resources = { CPU = 2 }, price = 0.25 }
 node_types.large = { resources = { CPU = 64 }, price = 8 }
+workloads.all_along = { resources = { CPU = 64 }, duration_s = 14400 }
 workloads.once = { resources = { CPU = 60 }, duration_s = 600 }
 workloads.trickle = { resources = { CPU = 1 }, count = 60, start_s = 200, over_s = 12000, duration_s = 390 }
 )";
     const Simulated run = simulate(trickle);
-    EXPECT_LT(run.hours_of("large"), 0.5);
-    EXPECT_GT(simulate(no_strategies + trickle).hours_of("large"), 3);
+    EXPECT_LT(run.hours_of("large"), 4 + 0.5);
+    EXPECT_GT(simulate(no_strategies + trickle).hours_of("large"), 4 + 3);
     EXPECT_EQ(run.figure("restarted"), 0);
 }
 
