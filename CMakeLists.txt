@@ -22,6 +22,15 @@ add_custom_target(simulator)
 add_dependencies(simulator trimtab sim_cluster sim_provider hybrid accelerators availability priority cost utilization
                  balance schedule pacing idle_time consolidation)
 
+# Optimising instrumented code is slow, and pays only for what the simulations spend their time in.
+if(TRIMTAB_SANITIZE AND NOT TRIMTAB_SANITIZE MATCHES fuzzer)
+  foreach(target balance host_api host_config host_daemon kuberay_provider local planner_formats provider_common
+          ray_connector schedule tools_cli tools_conformance tools_import tools_requests tools_shadow
+          tools_simulator_report tools_status tools_traces trimtab)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+endif()
+
 if(TRIMTAB_TESTS)
   enable_testing()
   add_subdirectory(tests)
