@@ -117,6 +117,7 @@ private:
         next_search_ = now_ + search_interval;
         const FleetView& fleet = round.fleet;
         std::vector<bool> stays;
+        stays.reserve(fleet.nodes.size());
         for (const FleetNode& node : fleet.nodes) {
             stays.push_back(node.state == FleetNode::State::running && !node.being_replaced &&
                             (!node.work.empty() || node.worker == 0));

@@ -136,7 +136,7 @@ private:
 
     std::pair<double, std::string> more_slots(const QueueWatch& watch, double tasks, Seconds boot_time) const {
         const Seconds horizon = this->horizon(boot_time);
-        if (watch.stalled_for() >= std::min(horizon, std::max(boot_time, least_overhead)) / 2) return {tasks, ""};
+        if (watch.stalled_for() >= horizon / 3) return {tasks, ""};
         const Seconds duration = std::max(*watch.duration(), 2 * watch.stalled_for());
         const double expected = watch.serving() * (boot_time + horizon) / duration;
         // Few tasks finish less predictably than many, so a standard deviation is left out.
