@@ -159,7 +159,7 @@ template <void (*distort)(host::Rules&)>
 void configure_with(Parts& parts, Decorators&) {
     parts.merge = [merge = parts.merge](host::Rules rules, const host::SuppliedTypes& supplied) {
         distort(rules);
-        return merge(std::move(rules), supplied);
+        return merge(rules, supplied);
     };
 }
 

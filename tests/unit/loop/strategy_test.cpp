@@ -270,7 +270,7 @@ TEST_F(Advising, AdviceThatBreaksARuleIsDroppedWhole) {
 
 TEST_F(Advising, SavedStateReachesEachNewInstanceOnceAndIsWrittenOnlyWhenItChanges) {
     std::vector<std::string> given;
-    const auto saving = [&](std::string state) {
+    const auto saving = [&](const std::string& state) {
         return [&given, state](const Round& round, Advice& advice) {
             if (!round.saved.empty()) given.push_back(round.saved);
             advice.save = state;

@@ -1,4 +1,6 @@
 // How whole runs end when quotas, capacity or limits are short.
+#include <fmt/core.h>
+
 #include "tests/unit/simulation/scenario_runs.hpp"
 
 namespace trimtab::host {
@@ -41,13 +43,14 @@ TEST(IncompleteGang, ABriefShortageDelaysItLittle) {
 
 TEST(IdleNodes, GiveWayUnderEveryKindOfLimitBeforeAWrittenTimeout) {
     for (const std::string limit : {"max_workers = 3", "limits.cost_per_hour = 3.0", "limits.resources.CPU = 18"}) {
-        const Value outcome = outcome_of(limit + R"(
+        const std::string scenario = limit + R"(
             idle_timeout_s = 5000
             node_types.plain = { resources = { CPU = 6 }, price = 1.0 }
             node_types.tpu = { resources = { CPU = 6, TPU = 1 }, price = 1.0 }
             workloads.first = { kind = "actors", resources = { CPU = 6 }, count = 3, duration_s = 200 }
             workloads.second = { resources = { TPU = 1 }, duration_s = 50, start_s = 700 }
-        )" + cloud);
+        )";
+        const Value outcome = outcome_of(scenario + cloud);
         EXPECT_EQ(outcome["completed"].integer(), 4) << limit;
         EXPECT_EQ(outcome["launches"].integer(), 4) << limit;
         EXPECT_LT(first_launch_of(outcome, "tpu"), 760) << limit;
@@ -76,12 +79,14 @@ TEST(Spot, ANoticeBuysSmallerHostsIfNoLargeOneIsLeft) {
 }
 
 TEST(Spot, ThatNeverLastsGivesWayEvenToAFarDearerType) {
-    for (const std::string price : {"0.5", "2.0"}) {
-        const Value outcome = outcome_of("node_types.firm = { resources = { CPU = 2 }, price = " + price + R"( }
-            node_types.spot = { resources = { CPU = 2 }, price = 0.2 }
-            workloads.w = { resources = { CPU = 2 }, count = 6, duration_s = 5000 }
-            simulation.duration_s = 12000
-        )" + cloud + R"(preemptions = [{ types = ["spot"], per_hour = 15 }])");
+    const std::string scenario = R"(
+        node_types.spot = { resources = { CPU = 2 }, price = 0.2 }
+        workloads.w = { resources = { CPU = 2 }, count = 6, duration_s = 5000 }
+        simulation.duration_s = 12000
+    )" + cloud + R"(preemptions = [{ types = ["spot"], per_hour = 15 }])";
+    for (const double price : {0.5, 2.0}) {
+        const Value outcome =
+            outcome_of(fmt::format("node_types.firm = {{ resources = {{ CPU = 2 }}, price = {} }}", price) + scenario);
         EXPECT_EQ(outcome["completed"].integer(), 6) << price;
         EXPECT_LT(outcome["launches"].integer(), 60) << price;
     }
