@@ -22,10 +22,27 @@ const std::string& id_of(const Node* node) {
 NodeTable::NodeTable(std::vector<const Node*> nodes) : nodes_(std::move(nodes)), touched_(nodes_.size()) {
     std::ranges::sort(nodes_, {}, id_of);
     for (const char* resource : {"CPU", "memory", "object_store_memory", "GPU"}) column(resource);
+    fill_view(nullptr);
+}
 
+NodeTable::NodeTable(std::vector<const Node*> nodes, const NodeTable& previous,
+                     std::vector<std::uint32_t> previous_rows)
+    : nodes_(std::move(nodes)), previous_rows_(std::move(previous_rows)), touched_(nodes_.size()) {
+    for (const std::string& resource : previous.resources_) add_column(resource, &previous);
+    fill_view(&previous);
+    for (std::uint32_t row = 0; row < size(); ++row) {
+        if (previous_rows_[row] != no_index && previous.touched_[previous_rows_[row]] != 0) touch(row);
+    }
+    view_.previous_generation = previous.view_.generation;
+    view_.previous_index = previous_rows_.data();
+}
+
+void NodeTable::fill_view(const NodeTable* previous) {
     gpu_offsets_.push_back(0);
     for (std::uint32_t row = 0; row < size(); ++row) {
-        const std::vector<Amount>& known = node(row).gpus_free;
+        const bool kept = previous != nullptr && previous_rows_[row] != no_index;
+        const std::span<const Amount> known =
+            kept ? previous->columns().gpus(previous_rows_[row]) : node(row).gpus_free;
         if (known.empty()) {
             append_devices(gpu_free_, total_[column::gpu][row], available_[column::gpu][row]);
         } else {
@@ -49,11 +66,19 @@ std::uint32_t NodeTable::find(std::string_view id) const {
 
 std::uint32_t NodeTable::column(std::string_view resource) {
     if (const auto found = columns_.find(resource); found != columns_.end()) return found->second;
+    return add_column(resource, nullptr);
+}
 
+std::uint32_t NodeTable::add_column(std::string_view resource, const NodeTable* previous) {
     const bool implicit = is_implicit(resource);
     std::vector<Amount>& total = total_.emplace_back(size());
     std::vector<Amount>& available = available_.emplace_back(size());
     for (std::uint32_t row = 0; row < size(); ++row) {
+        if (previous != nullptr && previous_rows_[row] != no_index) {
+            total[row] = previous->total_[total_.size() - 1][previous_rows_[row]];
+            available[row] = previous->available_[total_.size() - 1][previous_rows_[row]];
+            continue;
+        }
         const Node& node = *nodes_[row];
         const auto listed = node.total.find(resource);
         if (listed == node.total.end() && !implicit) continue;
@@ -117,6 +142,7 @@ void NodeTable::free_everything() {
         for (Amount& device : gpus(row)) left -= device = std::min(left, one);
     }
     view_.generation = next_generation();
+    view_.previous_generation = 0;
 }
 
 const trimtab_nodes* NodeTable::show() {

@@ -14,9 +14,13 @@ class NodeTable {
 public:
     /// The nodes must outlive the table. Its rows are in order of id.
     explicit NodeTable(std::vector<const Node*> nodes);
+    /// Continues `previous` after nodes have joined or left; `nodes` must be in order of id. Each has its row there,
+    /// whose free amounts it keeps, or else `no_index`.
+    NodeTable(std::vector<const Node*> nodes, const NodeTable& previous, std::vector<std::uint32_t> previous_rows);
 
     std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
     const Node& node(std::uint32_t row) const { return *nodes_[row]; }
+    std::span<const std::uint32_t> previous_rows() const { return previous_rows_; }
     /// `no_index` if there is no such node.
     std::uint32_t find(std::string_view id) const;
 
@@ -45,10 +49,13 @@ public:
     const trimtab_nodes* show();
 
 private:
+    std::uint32_t add_column(std::string_view resource, const NodeTable* previous);
+    void fill_view(const NodeTable* previous);
     void touch(std::uint32_t row);
     std::span<Amount> gpus(std::uint32_t row);
 
     std::vector<const Node*> nodes_;
+    std::vector<std::uint32_t> previous_rows_;
     std::vector<std::string> resources_;
     std::map<std::string, std::uint32_t, std::less<>> columns_;
     std::vector<std::vector<Amount>> total_;

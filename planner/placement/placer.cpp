@@ -10,14 +10,20 @@ namespace {
 /// What a shape costs besides its byte for each node.
 constexpr std::size_t bytes_per_shape = 1024;
 
+/// A table that continues another inherits its columns and shape numbers, used or not. Past these it starts afresh.
+constexpr std::size_t most_inherited_columns = 64;
+constexpr std::uint32_t most_inherited_shapes = 1 << 16;
+
 }  // namespace
 
 class Placer::Shape {
 public:
     Request request;
-    std::uint64_t epoch = 0;  ///< of the table that the rest refers to
+    std::uint64_t fresh_epoch = 0;  ///< that `needs` and `first_number` refer to
     std::vector<Need> needs;
-    std::uint32_t first_alternative = no_index;  ///< `no_index` until they are worked out
+    std::uint32_t first_number = 0;  ///< what the policy knows its first selector by
+    std::uint64_t epoch = 0;         ///< of the table that its alternatives refer to
+    std::uint32_t first_alternative = 0;
     std::uint32_t alternative_count = 0;
 };
 
@@ -60,11 +66,13 @@ void Placer::drain(NodeNumber number) {
     Node& node = *entries_[number].node;
     if (node.state != Node::State::running) return;
     node.state = Node::State::draining;
+    entries_[number].altered = true;
     outdated_ = true;
 }
 
 void Placer::resume(NodeNumber number) {
     entries_[number].node->state = Node::State::running;
+    entries_[number].altered = true;
     outdated_ = true;
 }
 
@@ -228,27 +236,38 @@ std::uint32_t Placer::row_of(NodeNumber number) const {
 }
 
 void Placer::refresh_for(const Shape& shape) {
-    const bool known = shape.epoch == epoch_ && shape.first_alternative != no_index;
-    if (outdated_ || (!known && cache_is_full())) rebuild();
+    if (outdated_ || (shape.epoch != epoch_ && cache_is_full())) rebuild();
 }
 
 void Placer::rebuild() {
+    const bool continues = table_ != nullptr && !cache_is_full() && numbered_shapes_ < most_inherited_shapes &&
+                           table_->resources().size() <= most_inherited_columns;
     std::vector<const Node*> nodes;
+    std::vector<std::uint32_t> previous_rows;
     number_of_row_.clear();
     for (const auto& [id, number] : numbers_) {
         Entry& entry = entries_[number];
         if (!entry.node->joined()) continue;
-        catch_up(entry);
+        const bool kept = !std::exchange(entry.altered, false) && continues;
+        if (!kept) catch_up(entry);
+        previous_rows.push_back(kept ? entry.row : no_index);
         entry.row = static_cast<std::uint32_t>(nodes.size());
         nodes.push_back(entry.node.get());
         number_of_row_.push_back(number);
     }
-    table_ = std::make_unique<NodeTable>(std::move(nodes));
+    ++epoch_;
+    if (continues) {
+        table_ = std::make_unique<NodeTable>(std::move(nodes), *table_, std::move(previous_rows));
+    } else {
+        table_ = std::make_unique<NodeTable>(std::move(nodes));
+        alternatives_.clear();
+        fresh_epoch_ = epoch_;
+        numbered_shapes_ = 0;
+    }
     emptied_.reset();
     removed_.clear();
-    alternatives_.clear();
+    previous_alternatives_ = std::exchange(alternatives_, {});
     outdated_ = false;
-    ++epoch_;
 }
 
 void Placer::catch_up(Entry& entry) {
@@ -270,31 +289,56 @@ void Placer::catch_up(Entry& entry) {
 }
 
 std::span<const Need> Placer::needs_of(Shape& shape) {
-    if (std::exchange(shape.epoch, epoch_) != epoch_) {
+    if (std::exchange(shape.fresh_epoch, fresh_epoch_) != fresh_epoch_) {
         shape.needs = table_->needs(shape.request.resources);
-        shape.first_alternative = no_index;
+        shape.first_number = numbered_shapes_;
+        numbered_shapes_ += std::max(static_cast<std::uint32_t>(shape.request.selectors.size()), 1U);
     }
     return shape.needs;
 }
 
 /// In order of preference, without those that no node satisfies.
 std::span<const Placer::Alternative> Placer::alternatives_of(Shape& shape) {
-    if (shape.first_alternative == no_index) {
+    if (shape.epoch != epoch_) {
         static const std::vector<Selector> any_node(1);
+        std::span<const Alternative> previous;
+        if (std::exchange(shape.epoch, epoch_) + 1 == epoch_ && epoch_ != fresh_epoch_) {
+            previous = std::span(previous_alternatives_).subspan(shape.first_alternative, shape.alternative_count);
+        }
         shape.first_alternative = static_cast<std::uint32_t>(alternatives_.size());
+        std::uint32_t number = shape.first_number;
         for (const Selector& selector : shape.request.selectors.empty() ? any_node : shape.request.selectors) {
-            std::vector<std::uint8_t> eligible(table_->size());
-            for (std::uint32_t row = 0; row < table_->size(); ++row) {
-                const Node& node = table_->node(row);
-                eligible[row] = node.state == Node::State::running && table_->could_hold(row, shape.needs) &&
-                                selects(selector, node.labels);
+            std::span<const std::uint8_t> known;
+            if (!previous.empty() && previous.front().shape == number) {
+                known = previous.front().eligible;
+                previous = previous.subspan(1);
             }
-            if (std::ranges::find(eligible, 1) == eligible.end()) continue;
-            alternatives_.push_back({static_cast<std::uint32_t>(alternatives_.size()), std::move(eligible)});
+            Alternative alternative{number++, eligible_for(shape, selector, known)};
+            if (std::ranges::find(alternative.eligible, 1) == alternative.eligible.end()) continue;
+            alternatives_.push_back(std::move(alternative));
         }
         shape.alternative_count = static_cast<std::uint32_t>(alternatives_.size()) - shape.first_alternative;
     }
     return std::span(alternatives_).subspan(shape.first_alternative, shape.alternative_count);
+}
+
+/// `previous` is empty, or the answer for the table that this one continues.
+std::vector<std::uint8_t> Placer::eligible_for(const Shape& shape, const Selector& selector,
+                                               std::span<const std::uint8_t> previous) const {
+    const std::span<const std::uint32_t> previous_rows = table_->previous_rows();
+    std::vector<std::uint8_t> eligible(table_->size());
+    std::uint32_t row = 0;
+    for (std::uint8_t& each : eligible) {
+        if (!previous.empty() && previous_rows[row] != no_index) {
+            each = previous[previous_rows[row]];
+        } else {
+            const Node& node = table_->node(row);
+            each = node.state == Node::State::running && table_->could_hold(row, shape.needs) &&
+                   selects(selector, node.labels);
+        }
+        ++row;
+    }
+    return eligible;
 }
 
 bool Placer::cache_is_full() const {

@@ -112,7 +112,8 @@ private:
     struct Entry {
         std::unique_ptr<Node> node;  ///< null once removed
         std::uint32_t row = no_index;
-        bool behind = false;  ///< `node`'s free amounts are older than the table's
+        bool behind = false;   ///< `node`'s free amounts are older than the table's
+        bool altered = false;  ///< its state is not what it was when the table was built
     };
 
     /// The nodes that one of a request's selectors allows.
@@ -134,6 +135,8 @@ private:
     void catch_up(Entry& entry);
     std::span<const Need> needs_of(Shape& shape);
     std::span<const Alternative> alternatives_of(Shape& shape);
+    std::vector<std::uint8_t> eligible_for(const Shape& shape, const Selector& selector,
+                                           std::span<const std::uint8_t> previous) const;
     bool cache_is_full() const;
 
     PolicyCaller policy_;
@@ -145,11 +148,15 @@ private:
     // A change of membership only marks the table, so that many changes cost one rebuild.
     bool outdated_ = true;
     std::uint64_t epoch_ = 0;  ///< counts rebuilds
+    std::uint64_t fresh_epoch_ =
+        0;  ///< of the last table that continued no other; columns and shapes are numbered from it
+    std::uint32_t numbered_shapes_ = 0;
     std::unique_ptr<NodeTable> table_;
     std::unique_ptr<NodeTable> emptied_;  ///< the same nodes with nothing on them; made when first needed
     std::vector<NodeNumber> number_of_row_;
     std::vector<std::unique_ptr<Node>> removed_;  ///< the table still points at them
     std::vector<Alternative> alternatives_;
+    std::vector<Alternative> previous_alternatives_;  ///< of the table that this one continues
 };
 
 }  // namespace trimtab::planner

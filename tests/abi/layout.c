@@ -95,10 +95,10 @@ IS(NODE_HEAD, 1); IS(NODE_PRICED, 2); IS(NODE_WRITTEN_TIMEOUT, 4); IS(NODE_CAN_C
     IS(NODE_BEING_REPLACED, 32);
 
 /* policy.h */
-GROWS(nodes, NODES, 96); AT(nodes, count, 4, 4); AT(nodes, generation, 8, 8); AT(nodes, resources, 16, 16);
+GROWS(nodes, NODES, 112); AT(nodes, count, 4, 4); AT(nodes, generation, 8, 8); AT(nodes, resources, 16, 16);
     AT(nodes, ids, 32, 8); AT(nodes, labels, 40, 8); AT(nodes, total, 48, 8); AT(nodes, available, 56, 8);
     AT(nodes, gpu_offsets, 64, 8); AT(nodes, gpu_free, 72, 8); AT(nodes, changed, 80, 8);
-    AT(nodes, changed_count, 88, 8);
+    AT(nodes, changed_count, 88, 8); AT(nodes, previous_generation, 96, 8); AT(nodes, previous_index, 104, 8);
 FIXED(need, 16); AT(need, column, 0, 4); AT(need, padding, 4, 4); AT(need, amount, 8, 8);
 FIXED(pick, 16); AT(pick, node, 0, 4); AT(pick, gpu, 4, 4); AT(pick, count, 8, 8);
 GROWS(place_call, PLACE_CALL, 88); AT(place_call, flags, 4, 4); AT(place_call, nodes, 8, 8);

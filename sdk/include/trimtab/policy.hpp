@@ -34,6 +34,13 @@ public:
     std::uint32_t size() const { return nodes_->count; }
     std::uint64_t generation() const { return nodes_->generation; }
     std::span<const std::uint32_t> changed() const { return {nodes_->changed, nodes_->changed_count}; }
+    /// Whether only joins, departures and `changed` set this generation apart from that earlier one.
+    bool continues(std::uint64_t generation) const {
+        return nodes_->struct_size >= TRIMTAB_SIZE_THROUGH(trimtab_nodes, previous_index) && generation != 0 &&
+               nodes_->previous_generation == generation;
+    }
+    /// If it continues one: the node's index there, or `no_index` if it is new.
+    std::uint32_t previous_index(std::uint32_t node) const { return nodes_->previous_index[node]; }
 
     std::size_t column_count() const { return nodes_->resources.count; }
     std::string_view resource(std::uint32_t column) const { return detail::view(nodes_->resources.items[column]); }

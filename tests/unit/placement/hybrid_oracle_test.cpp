@@ -95,18 +95,19 @@ TEST(CountedCalls, OfSpreadAndBinpackEqualSingleOnes) {
     }
 }
 
-/// Hybrid and scan-and-sort, each with a placer, put through the same random life.
+/// Hybrid and scan-and-sort, each with a placer, put through the same random life. The second placer's cache is so
+/// small that its table keeps starting afresh, which checks what the first one carries over when nodes come and go.
 class PlacerPair {
 public:
     PlacerPair(const PluginSpec& hybrid, std::uint64_t seed, std::size_t shapes)
-        : random_(seed), fast_(hybrid, {.seed = seed}), slow_(test::ScanAndSort::like(hybrid), {.seed = seed}) {
+        : random_(seed), fast_(hybrid, {.seed = seed}), slow_(test::ScanAndSort::like(hybrid), {.seed = seed}, 8192) {
         for (std::size_t left = 20 + below(130); left > 0; --left) join();
         while (requests_.size() < shapes) requests_.push_back(any_request());
     }
 
     /// `releases` in ten steps end some work.
     void step(std::size_t releases) {
-        if (below(1500) == 0) change_members();
+        while (below(members_change_every_) == 0) change_members();
         if (below(10) < releases && !running_.empty()) return release();
         const Request& request = requests_[below(requests_.size())];
         if (below(200) == 0) return place_gang(request);
@@ -144,9 +145,10 @@ private:
     void change_members() {
         const std::vector<NodeNumber> numbers = fast_.numbers();
         const NodeNumber number = numbers[below(numbers.size())];
-        const std::size_t change = below(3);
-        if (change == 0) return join();
-        for (Placer* placer : {&fast_, &slow_}) change == 1 ? placer->drain(number) : placer->remove(number);
+        const std::size_t change = below(4);
+        if (change == 0 || numbers.size() < 20) return join();
+        const auto action = std::array{&Placer::drain, &Placer::resume, &Placer::remove}.at(change - 1);
+        for (Placer* placer : {&fast_, &slow_}) (placer->*action)(number);
     }
 
     void release() {
@@ -166,13 +168,14 @@ private:
     std::mt19937_64 random_;
     Placer fast_;
     Placer slow_;
+    std::size_t members_change_every_ = std::array{3, 40, 1500}.at(below(3));
     std::size_t added_ = 0;
     std::vector<Request> requests_;
     std::vector<std::pair<const Request*, Decision>> running_;
 };
 
 TEST(HybridOracle, TheIndexChoosesAsScanAndSortDoes) {
-    for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    for (std::uint64_t seed = 0; seed < 16; ++seed) {
         const Value settings = Value::table({{"threshold", std::array{0.5, 0.0, 0.5, 1.0}.at(seed % 4)},
                                              {"top_k_fraction", std::array{0.2, 0.0, 1.0}.at(seed % 3)},
                                              {"top_k_absolute", seed == 7 ? 5 : 1},

@@ -27,8 +27,13 @@ typedef struct trimtab_nodes {
     const trimtab_amount* gpu_free;         /* of each device, up to TRIMTAB_ONE */
     const uint32_t* changed;
     uint64_t changed_count;
+    /* Since ABI 2. If not 0, this generation continues that one, and a policy whose previous call was in it may keep
+     * its index: columns and shapes keep their numbers, and a node with a previous index differs from what it was there
+     * only as `changed` says. The other nodes are new, though they may have a known id. */
+    uint64_t previous_generation;
+    const uint32_t* previous_index; /* per node, or TRIMTAB_NO_INDEX */
 } trimtab_nodes;
-#define TRIMTAB_NODES_SIZE TRIMTAB_SIZE_THROUGH(trimtab_nodes, changed_count)
+#define TRIMTAB_NODES_SIZE TRIMTAB_SIZE_THROUGH(trimtab_nodes, previous_index)
 
 /* Above zero. A GPU need is either a share of one device or a number of untouched ones. */
 typedef struct trimtab_need {

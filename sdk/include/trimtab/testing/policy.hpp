@@ -111,7 +111,9 @@ private:
             .gpu_offsets = arena.map(offsets, same),
             .gpu_free = arena.map(devices, same),
             .changed = nullptr,
-            .changed_count = 0});
+            .changed_count = 0,
+            .previous_generation = 0,
+            .previous_index = nullptr});
     }
 
     std::uint64_t generation_ = 0;
