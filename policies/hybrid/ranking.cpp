@@ -29,31 +29,83 @@ std::int64_t count_in(std::span<const std::uint64_t> counts, std::uint32_t lane)
     return std::to_integer<std::int64_t>(std::as_bytes(counts)[byte]);
 }
 
+/// Drops the nodes that have left.
+void renumber(std::vector<std::uint32_t>& nodes, std::span<const std::uint32_t> new_index) {
+    for (std::uint32_t& node : nodes) node = new_index[node];
+    std::erase(nodes, no_index);
+}
+
 }  // namespace
 
-Ranking::Ranking(const Nodes& nodes, Score score)
-    : score_(score),
-      keys_(nodes.size() + 1, ~Key{0}),
-      entries_(nodes.size()),
-      clean_(nodes.size()),
-      touched_(nodes.size() + 1),
-      blocks_{empty_block()},
-      order_{0},
-      lower_bounds_{0} {
+Ranking::Ranking(const Nodes& nodes, Score score) : score_(score), entries_(nodes.size()), clean_(nodes.size()) {
     std::vector<Key> sorted;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-        if (score.order != Order::least_loaded && nodes.total(column::gpu)[node] == 0) continue;
+        if (!ranks(nodes, node)) continue;
         clean_[node] = 1;
-        sorted.push_back(keys_[node] = key_of(nodes, node));
+        sorted.push_back(key_of(nodes, node));
     }
     std::ranges::sort(sorted);
+    touched_.resize(nodes.size() + 1);
+    lay_out(sorted);
+}
+
+void Ranking::carry_over(const Nodes& nodes) {
+    const std::vector<Entry> entries = std::exchange(entries_, std::vector<Entry>(nodes.size()));
+    const std::vector<std::uint8_t> clean = std::exchange(clean_, std::vector<std::uint8_t>(nodes.size()));
+    std::vector<std::uint32_t> new_index(entries.size(), no_index);
+    std::vector<Key> sorted;
+    sorted.reserve(nodes.size());
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        if (const std::uint32_t previous = nodes.previous_index(node); previous != no_index) {
+            new_index[previous] = node;
+            entries_[node] = entries[previous];
+            clean_[node] = clean[previous];
+        } else if (ranks(nodes, node)) {
+            clean_[node] = 1;
+            sorted.push_back(key_of(nodes, node));
+        }
+    }
+
+    touched_.resize(touched_count_);
+    renumber(touched_, new_index);
+    touched_count_ = touched_.size();
+    touched_.resize(nodes.size() + 1);
+    renumber(newcomers_, new_index);
+    for (const Key key : sorted) newcomers_.push_back(static_cast<std::uint32_t>(key));
+    if (!sorted.empty()) unenrolled_ = full() ? ~Mask{0} : (Mask{1} << lanes_used_) - 1;
+
+    // The nodes that stay keep their order, since old and new indices both follow the ids.
+    std::ranges::sort(sorted);
+    const std::ptrdiff_t joined = std::ssize(sorted);
+    for (const std::uint32_t block : order_) {
+        for (const std::uint32_t node : std::span(blocks_[block].nodes).first(blocks_[block].size)) {
+            if (new_index[node] != no_index) sorted.push_back(keys_[node] - node + new_index[node]);
+        }
+    }
+    std::ranges::inplace_merge(sorted, sorted.begin() + joined);
+    lay_out(sorted);
+}
+
+/// Makes the blocks anew, with room to grow.
+void Ranking::lay_out(std::span<const Key> sorted) {
+    keys_.resize(entries_.size() + 1);
+    keys_.back() = ~Key{0};
+    blocks_ = {empty_block()};
+    spare_blocks_.clear();
+    order_ = {0};
+    lower_bounds_ = {0};
     for (const Key key : sorted) {
         if (blocks_.back().size == block_capacity * 3 / 4) {
             lower_bounds_.push_back(key);
             order_.push_back(order_.back() + 1);
             blocks_.push_back(empty_block());
         }
-        put(static_cast<std::uint32_t>(key), order_.back());
+        const auto node = static_cast<std::uint32_t>(key);
+        Block& block = blocks_.back();
+        block.nodes[block.size++] = node;
+        keys_[node] = key;
+        entries_[node].block = order_.back();
+        tally(block, entries_[node].mask, 0);
     }
 }
 
@@ -78,14 +130,38 @@ std::uint32_t Ranking::add_lane(const Placement& placement, Pool pool) {
         for (const Need& need : placement.needs()) require(need, bit);
     }
     for (std::uint32_t node = 0; node < clean_.size(); ++node) {
-        if (clean_[node] == 0 || !may_join(pool, placement, node)) continue;
-        Entry& entry = entries_[node];
-        entry.allowed |= bit;
-        if (!is_in(pool, placement, node)) continue;
-        entry.mask |= bit;
-        tally(blocks_[entry.block], bit, 0);
+        if (clean_[node] != 0) enrol(node, bit, placement, pool);
     }
     return lane;
+}
+
+void Ranking::enrol_newcomers(std::uint32_t lane, const Placement& placement, Pool pool) {
+    const Mask bit = Mask{1} << lane;
+    if ((unenrolled_ & bit) == 0) return;
+    for (const std::uint32_t node : newcomers_) enrol(node, bit, placement, pool);
+    unenrolled_ &= ~bit;
+    if (unenrolled_ == 0) newcomers_.clear();
+}
+
+inline void Ranking::enrol(std::uint32_t node, Mask lane, const Placement& placement, Pool pool) {
+    Entry& entry = entries_[node];
+    if ((entry.allowed & lane) != 0 || !may_join(pool, placement, node)) return;
+    entry.allowed |= lane;
+    if (!is_in(pool, placement, node)) return;
+    entry.mask |= lane;
+    tally(blocks_[entry.block], lane, 0);
+}
+
+std::int64_t Ranking::walk(const Placement& placement, Pool pool, std::int64_t most,
+                           std::vector<std::uint32_t>& found) const {
+    const PoolFilter filter(pool, placement);
+    found.resize(entries_.size());
+    std::int64_t count = 0;
+    for (const std::uint32_t block : order_) {
+        count += filter.copy(std::span(blocks_[block].nodes).first(blocks_[block].size), found.data() + count);
+        if (count >= most) return most;
+    }
+    return count;
 }
 
 std::int64_t Ranking::count(std::uint32_t lane, std::int64_t most) const {
@@ -104,6 +180,10 @@ std::uint32_t Ranking::at(std::uint32_t lane, std::int64_t rank) const {
         rank -= static_cast<std::int64_t>(entries_[*node].mask >> lane & 1);
         if (rank < 0) return *node;
     }
+}
+
+inline bool Ranking::ranks(const Nodes& nodes, std::uint32_t node) const {
+    return score_.order == Order::least_loaded || nodes.total(column::gpu)[node] > 0;
 }
 
 /// Doubles that are not negative sort as their bits do.

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "pool.hpp"
 #include "score.hpp"
 
 namespace trimtab::policies {
 
-/// One generation's nodes in order of score, for finding the n-th best of a pool without looking at them all.
+/// The nodes in order of score, for finding the n-th best of a pool without looking at them all.
 ///
 /// The nodes are in a sorted list, cut into small blocks. The order does not depend on the request, so up to 64 pools
 /// share it. Each has a lane: a bit on each node, and a count on each block. A search skips blocks by their counts, and
@@ -18,6 +19,8 @@ public:
     Order order() const { return score_.order; }
     bool full() const { return lanes_used_ == lanes; }
 
+    /// Follows the nodes into a generation that continues the last one.
+    void carry_over(const Nodes& nodes);
     /// The node has changed. The work is put off until `catch_up`.
     void touch(std::uint32_t node) {
         touched_[touched_count_] = node;
@@ -26,7 +29,13 @@ public:
     /// Must come between `touch` and any of the calls below.
     void catch_up(const Nodes& nodes);
 
+    /// For a pool without a lane: puts its `most` best nodes in `found`, in order, and returns how many there are.
+    std::int64_t walk(const Placement& placement, Pool pool, std::int64_t most,
+                      std::vector<std::uint32_t>& found) const;
+
     std::uint32_t add_lane(const Placement& placement, Pool pool);
+    /// Must come before `count` and `at`, since only a call for the lane's shape tells which new nodes are eligible.
+    void enrol_newcomers(std::uint32_t lane, const Placement& placement, Pool pool);
     /// How many nodes are in the lane, up to `most`.
     std::int64_t count(std::uint32_t lane, std::int64_t most) const;
     /// The best has rank 0. There must be such a node.
@@ -59,6 +68,9 @@ private:
         std::vector<Mask> satisfied{~Mask{0}};
     };
 
+    void lay_out(std::span<const Key> sorted);
+    void enrol(std::uint32_t node, Mask lane, const Placement& placement, Pool pool);
+    bool ranks(const Nodes& nodes, std::uint32_t node) const;
     Key key_of(const Nodes& nodes, std::uint32_t node) const;
     Mask lanes_of(const Nodes& nodes, std::uint32_t node) const;
     void require(const Need& need, Mask lane);
@@ -83,6 +95,8 @@ private:
     std::vector<std::uint8_t> clean_;     ///< by node: 0 if it is in `touched_`, or is not ranked at all
     std::vector<std::uint32_t> touched_;  ///< with a spare place, so that `touch` needs no branch
     std::size_t touched_count_ = 0;
+    std::vector<std::uint32_t> newcomers_;  ///< nodes that joined after the lanes in `unenrolled_` were last used
+    Mask unenrolled_ = 0;
 
     std::vector<Block> blocks_;
     std::vector<std::uint32_t> spare_blocks_;

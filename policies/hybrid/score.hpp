@@ -33,24 +33,4 @@ struct Score {
     }
 };
 
-/// Which of a request's eligible nodes are considered.
-enum class Pool : std::uint8_t {
-    with_room,
-    with_room_and_no_gpus,
-    with_room_and_gpus,
-    all,
-};
-
-/// The conditions for being in a pool that stay fixed for a whole generation.
-inline bool may_join(Pool pool, const Placement& placement, std::uint32_t node) {
-    if (placement.eligible()[node] == 0) return false;
-    if (pool == Pool::with_room || pool == Pool::all) return true;
-    return (placement.nodes().total(column::gpu)[node] > 0) == (pool == Pool::with_room_and_gpus);
-}
-
-inline bool is_in(Pool pool, const Placement& placement, std::uint32_t node) {
-    return may_join(pool, placement, node) &&
-           (pool == Pool::all || placement.nodes().has_room(node, placement.needs()));
-}
-
 }  // namespace trimtab::policies

@@ -13,6 +13,9 @@ namespace {
 
 constexpr Amount gib = (Amount{1} << 30) * one;
 
+/// It sorts among the other ids, so that a join moves half of the nodes to other rows.
+constexpr const char* newest_id = "8-newest";
+
 struct Scenario {
     std::string_view name;
     double fill = 0;  ///< the share of all CPUs that is kept in use
@@ -96,10 +99,10 @@ private:
     std::size_t below(std::size_t limit) { return random_() % limit; }
 
     static void replace_newest(Placer& placer, NodeNumber seed) {
-        if (const NodeNumber newest = placer.find("newest"); newest != no_index) placer.remove(newest);
+        if (const NodeNumber newest = placer.find(newest_id); newest != no_index) placer.remove(newest);
         std::mt19937_64 random(seed);
         Node node = make_node(random);
-        node.id = "newest";
+        node.id = newest_id;
         placer.add(std::move(node));
     }
 
@@ -146,7 +149,7 @@ void compare(int nodes, const Scenario& scenario) {
     std::array clusters{Cluster(hybrid, nodes, scenario), Cluster(test::ScanAndSort::like(hybrid), nodes, scenario),
                         Cluster(test::ScanAndSort::like(hybrid, true), nodes, scenario)};
     const int few = 1'000'000 / nodes;
-    const int many = scenario.join_every > 0 || scenario.shapes > 1000 ? few : 20'000;
+    const int many = scenario.join_every > 0 ? 100 * scenario.join_every : 20'000;
     std::array<std::array<double, 7>, 3> times{};
     for (std::size_t round = 0; round < times[0].size(); ++round) {
         for (std::size_t each = 0; each < clusters.size(); ++each) {

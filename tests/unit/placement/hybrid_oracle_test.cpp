@@ -101,7 +101,7 @@ class PlacerPair {
 public:
     PlacerPair(const PluginSpec& hybrid, std::uint64_t seed, std::size_t shapes)
         : random_(seed), fast_(hybrid, {.seed = seed}), slow_(test::ScanAndSort::like(hybrid), {.seed = seed}, 8192) {
-        for (std::size_t left = 20 + below(130); left > 0; --left) join();
+        for (std::size_t left = 20 + below(130) + shapes / 100 * 500; left > 0; --left) join();
         while (requests_.size() < shapes) requests_.push_back(any_request());
     }
 
@@ -180,7 +180,7 @@ TEST(HybridOracle, TheIndexChoosesAsScanAndSortDoes) {
                                              {"top_k_fraction", std::array{0.2, 0.0, 1.0}.at(seed % 3)},
                                              {"top_k_absolute", seed == 7 ? 5 : 1},
                                              {"avoid_gpu_nodes", seed % 5 != 4}});
-        PlacerPair placers(Bench::hybrid(settings), seed, seed % 2 == 0 ? 12 : 90);
+        PlacerPair placers(Bench::hybrid(settings), seed, seed == 15 ? 150 : 12 + seed % 2 * 78);
         for (int step = 0; step < 4500; ++step) {
             placers.step(std::array{1, 4, 7}.at(step / 1500));  // the cluster fills, churns and empties
             ASSERT_FALSE(HasFailure()) << "seed " << seed << ", step " << step;
