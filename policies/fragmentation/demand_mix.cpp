@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "../common/each_eligible.hpp"
+
 namespace trimtab::policies {
 namespace {
 
@@ -15,17 +17,13 @@ double distance(const Size& a, const Size& b) {
            relative_difference(a.memory, b.memory);
 }
 
-/// The number of all GPUs, divided by the number that the request may use.
-double confinement(const Placement& placement) {
-    const auto gpus = placement.nodes().total(column::gpu);
-    const auto eligible = placement.eligible();
-    double all = 0;
-    double allowed = 0;
-    for (std::size_t node = 0; node < gpus.size(); ++node) {
-        all += static_cast<double>(gpus[node]);
-        allowed += static_cast<double>(gpus[node] * eligible[node]);
-    }
-    return allowed > 0 ? all / allowed : 1;
+double eligible_gpus(const Placement& placement) {
+    double gpus = 0;
+    each_eligible(placement, [&](std::uint32_t node) {
+        gpus += to_units(placement.nodes().total(column::gpu)[node]);
+        return true;
+    });
+    return gpus;
 }
 
 }  // namespace
@@ -38,13 +36,16 @@ Size size_of(const Placement& placement) {
 void DemandMix::reset_nodes(const Nodes& nodes) {
     std::vector<NodeDemand> before = std::exchange(by_node_, std::vector<NodeDemand>(nodes.size()));
     auto known = before.begin();
+    all_gpus_ = 0;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         while (known != before.end() && known->id < nodes.id(node)) ++known;
         if (known != before.end() && known->id == nodes.id(node)) {
             by_node_[node] = std::move(*known++);
         } else {
             by_node_[node].id = nodes.id(node);
+            by_node_[node].missed = total_.gpu;
         }
+        all_gpus_ += to_units(nodes.total(column::gpu)[node]);
         note_freed(nodes, node);
     }
 }
@@ -72,22 +73,22 @@ void DemandMix::learn(const Placement& placement) {
     const std::size_t shape = large ? large_shape_for(size, demand) : 0;
     if (large) large_shapes_[shape].demand += demand;
 
-    const double weighted = demand * confinement(placement);
-    const auto eligible = placement.eligible();
-    for (std::size_t node = 0; node < by_node_.size(); ++node) {
-        NodeDemand& node_demand = by_node_[node];
-        node_demand.seen += demand;
-        node_demand.sums.all += weighted * eligible[node];
-        if (large) node_demand.sums.large[shape] += weighted * eligible[node];
-    }
+    const double allowed = eligible_gpus(placement);
+    const double weighted = allowed > 0 ? demand * (all_gpus_ / allowed) : demand;
+    each_eligible(placement, [&](std::uint32_t node) {
+        by_node_[node].sums.all += weighted;
+        if (large) by_node_[node].sums.large[shape] += weighted;
+        return true;
+    });
 }
 
 DemandMix::Pressure DemandMix::pressure(std::uint32_t node) const {
     const NodeDemand& node_demand = by_node_[node];
-    if (node_demand.seen == 0) return {};
+    const double seen = total_.gpu - node_demand.missed;
+    if (seen <= 0) return {};
     Pressure pressure = node_demand.sums;
-    pressure.all /= node_demand.seen;
-    for (double& part : pressure.large) part /= node_demand.seen;
+    pressure.all /= seen;
+    for (double& part : pressure.large) part /= seen;
     return pressure;
 }
 
@@ -100,7 +101,7 @@ void DemandMix::age(double arrivals) {
     for (double& count : shares_) count *= kept;
     for (LargeShape& shape : large_shapes_) shape.demand *= kept;
     for (NodeDemand& node_demand : by_node_) {
-        node_demand.seen *= kept;
+        node_demand.missed *= kept;
         node_demand.sums.all *= kept;
         for (double& part : node_demand.sums.large) part *= kept;
     }

@@ -56,7 +56,7 @@ private:
     struct NodeDemand {
         std::string id;
         Amount free_gpu = unlimited;  ///< when last seen
-        double seen = 0;              ///< all demand since the node joined
+        double missed = 0;            ///< the part of `total_.gpu` from before the node joined
         Pressure sums{.all = 0};
     };
 
@@ -69,6 +69,7 @@ private:
     BySize shares_{};
     Size total_;
     double freed_ = 0;
+    double all_gpus_ = 0;
     std::vector<LargeShape> large_shapes_;
     std::vector<NodeDemand> by_node_;
 };

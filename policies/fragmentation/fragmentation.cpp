@@ -1,6 +1,7 @@
 // Puts each request where it destroys the least GPU capacity for the work that is likely to follow.
 // demand_mix.hpp learns what that work is, node_valuation.hpp prices a node by it, and this file chooses.
 #include <cmath>
+#include <map>
 
 #include "../common/room.hpp"
 #include "node_valuation.hpp"
@@ -79,10 +80,14 @@ private:
             unpriced_requests_ += static_cast<double>(placement.count());
             ++unpriced_calls_;
         }
-        if (other_nodes || unpriced_requests_ > priced_requests_ / 2 || unpriced_calls_ >= most_calls_between_prices) {
-            valuation_.reprice(mix_, nodes);
+        const bool due = unpriced_requests_ > priced_requests_ / 2 || unpriced_calls_ >= most_calls_between_prices;
+        if (due) {
+            valuation_.price_shares(mix_);
             priced_requests_ += std::exchange(unpriced_requests_, 0);
             unpriced_calls_ = 0;
+        }
+        if (due || other_nodes) {
+            valuation_.reprice(mix_, nodes);
         } else {
             valuation_.update_changed(nodes);
         }
@@ -94,15 +99,16 @@ private:
         const Amount gpu = placement.need(column::gpu);
         Rank best{.loss = HUGE_VAL};
         std::uint32_t device = no_index;
-        for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-            if (!placement.fits(node)) continue;
+        each_eligible(placement, [&](std::uint32_t node) {
+            if (!placement.fits(node)) return true;
             const Choice choice = valuation_.best_choice(nodes, node, size, gpu);
-            if (rounded(choice.loss) > best.loss) continue;
+            if (rounded(choice.loss) > best.loss) return true;
             if (const Rank rank = rank_of(placement, node, choice.loss); rank < best) {
                 best = rank;
                 device = choice.device;
             }
-        }
+            return true;
+        });
         if (best.node != no_index) placement.pick(best.node, 1, device);
         return best.node != no_index;
     }
@@ -111,23 +117,23 @@ private:
     bool place_many(Placement& placement) const {
         const Nodes nodes = placement.nodes();
         std::vector<Batch> batches;
-        for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        each_eligible(placement, [&](std::uint32_t node) {
             if (placement.fits(node)) append_batches(batches, placement, node);
-        }
+            return true;
+        });
         std::ranges::sort(batches, {}, &Batch::rank);
 
-        std::vector<std::int64_t> counts(nodes.size());
+        std::map<std::uint32_t, std::int64_t> counts;
         std::int64_t left = placement.count();
-        for (const Batch& batch : batches) {
-            const std::int64_t taken = std::min(left, batch.count);
-            counts[batch.rank.node] += taken;
+        for (auto batch = batches.begin(); left > 0 && batch != batches.end(); ++batch) {
+            const std::int64_t taken = std::min(left, batch->count);
+            counts[batch->rank.node] += taken;
             left -= taken;
         }
         const Size size = size_of(placement);
         const Amount gpu = placement.need(column::gpu);
-        for (std::uint32_t node = 0; node < nodes.size(); ++node) {
-            if (counts[node] == 1) placement.pick(node, 1, valuation_.best_choice(nodes, node, size, gpu).device);
-            if (counts[node] > 1) placement.pick(node, counts[node]);
+        for (const auto& [node, count] : counts) {
+            placement.pick(node, count, count == 1 ? valuation_.best_choice(nodes, node, size, gpu).device : no_index);
         }
         return !batches.empty();
     }

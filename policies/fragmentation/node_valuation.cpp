@@ -17,8 +17,11 @@ constexpr double slack = 1e-9;
 
 }  // namespace
 
-void NodeValuation::reprice(const DemandMix& mix, const Nodes& nodes) {
+void NodeValuation::price_shares(const DemandMix& mix) {
     if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) device_worth_ = device_worth(mix.shares());
+}
+
+void NodeValuation::reprice(const DemandMix& mix, const Nodes& nodes) {
     total_ = mix.total();
     values_.resize(nodes.size());
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {

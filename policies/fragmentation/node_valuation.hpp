@@ -13,7 +13,10 @@ struct Choice {
 /// Valid for one generation of nodes. Its prices change only in `reprice`.
 class NodeValuation {
 public:
-    /// Takes new prices from the mix, and revalues every node.
+    /// Takes new prices for shares from the mix. This is the dear part, and does not depend on the nodes. `reprice`
+    /// must follow.
+    void price_shares(const DemandMix& mix);
+    /// Takes the other prices from the mix, and revalues every node.
     void reprice(const DemandMix& mix, const Nodes& nodes);
     /// Revalues the nodes that have changed since the previous call.
     void update_changed(const Nodes& nodes);
