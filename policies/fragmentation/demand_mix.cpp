@@ -44,19 +44,21 @@ void DemandMix::reset_nodes(const Nodes& nodes) {
         } else {
             by_node_[node].id = nodes.id(node);
             by_node_[node].missed = total_.gpu;
+            by_node_[node].free_gpu = nodes.available(column::gpu)[node];
         }
         all_gpus_ += to_units(nodes.total(column::gpu)[node]);
-        note_freed(nodes, node);
+        note_change(nodes, node);
     }
 }
 
 void DemandMix::update_changed(const Nodes& nodes) {
-    for (const std::uint32_t node : nodes.changed()) note_freed(nodes, node);
+    for (const std::uint32_t node : nodes.changed()) note_change(nodes, node);
 }
 
-void DemandMix::note_freed(const Nodes& nodes, std::uint32_t node) {
+void DemandMix::note_change(const Nodes& nodes, std::uint32_t node) {
     const Amount free = nodes.available(column::gpu)[node];
-    freed_ += to_units(std::max<Amount>(free - std::exchange(by_node_[node].free_gpu, free), 0));
+    const double change = to_units(free - std::exchange(by_node_[node].free_gpu, free));
+    (change > 0 ? freed_ : taken_) += std::abs(change);
 }
 
 void DemandMix::learn(const Placement& placement) {
@@ -98,6 +100,7 @@ void DemandMix::age(double arrivals) {
     const double kept = std::exp2(-std::exchange(unaged_, 0) / half_life_);
     total_ = {total_.gpu * kept, total_.cpu * kept, total_.memory * kept};
     freed_ *= kept;
+    taken_ *= kept;
     for (double& count : shares_) count *= kept;
     for (LargeShape& shape : large_shapes_) shape.demand *= kept;
     for (NodeDemand& node_demand : by_node_) {

@@ -49,18 +49,18 @@ public:
     const Size& total() const { return total_; }
     const std::vector<LargeShape>& large_shapes() const { return large_shapes_; }
     Pressure pressure(std::uint32_t node) const;
-    /// The GPU given back over the GPU asked for: 0 while a cluster only fills, and near 1 in a steady state.
-    double turnover() const { return freed_ < total_.gpu ? freed_ / total_.gpu : 1; }
+    /// The GPU given back over the GPU taken: 0 while a cluster only fills, and near 1 in a steady state.
+    double turnover() const { return freed_ > 0 ? freed_ / std::max(freed_, taken_) : 0; }
 
 private:
     struct NodeDemand {
         std::string id;
-        Amount free_gpu = unlimited;  ///< when last seen
-        double missed = 0;            ///< the part of `total_.gpu` from before the node joined
+        Amount free_gpu = 0;  ///< when last seen
+        double missed = 0;    ///< the part of `total_.gpu` from before the node joined
         Pressure sums{.all = 0};
     };
 
-    void note_freed(const Nodes& nodes, std::uint32_t node);
+    void note_change(const Nodes& nodes, std::uint32_t node);
     void age(double arrivals);
     std::size_t large_shape_for(const Size& size, double demand);
 
@@ -69,6 +69,7 @@ private:
     BySize shares_{};
     Size total_;
     double freed_ = 0;
+    double taken_ = 0;
     double all_gpus_ = 0;
     std::vector<LargeShape> large_shapes_;
     std::vector<NodeDemand> by_node_;

@@ -11,6 +11,7 @@ constexpr int pricing_rounds = 600;
 constexpr double first_step = 0.1;
 constexpr double trust_in_prices = 0.8;  ///< the rest goes by size, since the mix is only an estimate
 constexpr double half_used_penalty = 0.06;
+constexpr double even_chance = 0.2;  ///< a gap that this part of the shares fit is filled in time as often as not
 
 struct Share {
     std::size_t size = 0;
@@ -85,18 +86,30 @@ std::vector<Share> common_shares(const BySize& requests) {
 
 }  // namespace
 
-BySize device_worth(const BySize& requests) {
+GapUses gap_uses(const BySize& requests) {
     std::vector<Share> shares = common_shares(requests);
     if (!shares.empty()) shares = with_dual_prices(std::move(shares));
     for (Share& share : shares) share.price = std::lerp(part_of_device(share.size), share.price, trust_in_prices);
 
     const Knapsack knapsack(shares);
+    GapUses uses;
+    for (const Share& share : shares) uses.fitting[share.size] = share.frequency;
+    for (std::size_t size = 1; size < device_steps; ++size) {
+        uses.filling[size] = knapsack.price[size] / std::max(1.0, knapsack.price.back());
+        uses.fitting[size] += uses.fitting[size - 1];
+    }
+    return uses;
+}
+
+BySize device_worth(const GapUses& uses, double overload) {
     BySize worth{};
     for (std::size_t size = 1; size < device_steps; ++size) {
+        // Where work comes and goes, a gap is of use only if a share arrives for it before its neighbours leave.
+        const double in_time = uses.fitting[size] / (uses.fitting[size] + even_chance);
         // A gap is worth its best filling only if that arrives, so finishing a device beats starting another.
         const double free = part_of_device(size);
-        worth[size] = knapsack.price[size] / std::max(1.0, knapsack.price.back()) -
-                      half_used_penalty * std::sqrt(free * (1 - free));
+        worth[size] =
+            std::lerp(1.0, in_time, overload) * uses.filling[size] - half_used_penalty * std::sqrt(free * (1 - free));
     }
     worth.back() = 1;
     return worth;

@@ -18,7 +18,16 @@ inline std::size_t size_of(Amount amount) {
     return static_cast<std::size_t>(std::clamp<Amount>(amount, 0, one)) * device_steps / one;
 }
 
-/// The worth of a device, in whole devices, by how much of it is free. `requests` counts the shares of each size.
-BySize device_worth(const BySize& requests);
+/// What a mix of shares can do with a gap of each size.
+struct GapUses {
+    BySize filling{};  ///< the worth of the best shares that fit it together, in whole devices
+    BySize fitting{};  ///< the part of all shares that fit it
+};
+
+/// `requests` counts the shares of each size. This solves a linear program, so it is slow.
+GapUses gap_uses(const BySize& requests);
+
+/// The worth of a device, in whole devices, by how much of it is free. `overload` is from 0 to 1.
+BySize device_worth(const GapUses& uses, double overload);
 
 }  // namespace trimtab::policies

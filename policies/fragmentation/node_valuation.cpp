@@ -8,21 +8,37 @@ namespace {
 constexpr double scarcity_weight = 0.3;
 constexpr double least_stranding_weight = 0.15;
 constexpr double stranding_blur = 0.2;
+constexpr double stranding_undone = 0.5;  ///< by departures, which give CPU and memory back
 constexpr double least_large_price = 0.03;
 constexpr double most_large_price = 0.5;
 constexpr double ample_cover = 2;
+constexpr double ample_untouched = 0.05;  ///< as a part of all devices
 
 /// Keeps rounding in a quotient from losing a copy that fits exactly.
 constexpr double slack = 1e-9;
 
+/// 0 while untouched devices are ample, and 1 when there is none.
+double fullness(const Nodes& nodes) {
+    double untouched = 0;
+    double ample = 0;
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        untouched += static_cast<double>(std::ranges::count(nodes.gpus(node), one));
+        ample += ample_untouched * static_cast<double>(nodes.gpus(node).size());
+    }
+    return untouched < ample ? 1 - untouched / ample : 0;
+}
+
 }  // namespace
 
 void NodeValuation::price_shares(const DemandMix& mix) {
-    if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) device_worth_ = device_worth(mix.shares());
+    if (std::exchange(priced_shares_, mix.shares()) != mix.shares()) gap_uses_ = gap_uses(mix.shares());
 }
 
 void NodeValuation::reprice(const DemandMix& mix, const Nodes& nodes) {
     total_ = mix.total();
+    turnover_ = mix.turnover();
+    overload_ = turnover_ * fullness(nodes);
+    device_worth_ = device_worth(gap_uses_, overload_);
     values_.resize(nodes.size());
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         values_[node] = {.room = room_on(nodes, node), .pressure = mix.pressure(node)};
@@ -121,7 +137,10 @@ NodeValuation::Room NodeValuation::room_on(const Nodes& nodes, std::uint32_t nod
 }
 
 double NodeValuation::worth(const Room& room, const DemandMix::Pressure& pressure) const {
-    return room.gpu * (1 + scarcity_weight * (pressure.all - 1)) - stranded(room) + room_for_large(room, pressure);
+    // Under overload every model is scarce, and sparing one would only leave its gaps unfilled.
+    const double premium = scarcity_weight * (1 - overload_) * (pressure.all - 1);
+    return room.gpu * (1 + premium) - (1 - stranding_undone * turnover_) * stranded(room) +
+           room_for_large(room, pressure);
 }
 
 /// The GPU that will stay idle for lack of CPU or memory. Requests differ from the average, so the cut-off is smoothed

@@ -55,7 +55,10 @@ private:
     void take_from_device(Room& room, Amount free, Amount taken) const;
 
     BySize priced_shares_{};
-    BySize device_worth_ = device_worth({});
+    GapUses gap_uses_;
+    BySize device_worth_{};
+    double turnover_ = 0;
+    double overload_ = 0;  ///< near 1 if work comes and goes, yet hardly a device is ever untouched
     Size total_;
     std::vector<LargePrice> large_prices_;
     std::vector<NodeValue> values_;

@@ -89,7 +89,7 @@ void remixed() {
 }
 
 void departures() {
-    constexpr int seeds = 2;
+    constexpr int seeds = 5;
     fmt::print("\nWith departures, mean of {} seeds\n{:<32}    load  GPUs allocated (%)  multi-GPU pods refused (%)\n",
                seeds, "");
     const std::vector<Machine> machines = read_machines(trace_folder());

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tests/bench/packing/experiment.hpp"
+#include "tests/bench/packing/fgd.hpp"
 #include "tests/support/support.hpp"
 
 namespace trimtab::planner {
@@ -151,6 +152,24 @@ TEST(Fragmentation, SparesNodesThatSomeWorkCannotDoWithoutAsOthersComeAndGo) {
     EXPECT_EQ(harness.ask(work(1)), "f");
 }
 
+TEST(Fragmentation, FillsAGapOnAScarceNodeOnceAllNodesAreOverloaded) {
+    const auto nearly_full = [](const std::string& id, double free) {
+        std::vector<double> devices(40);
+        devices.front() = free;
+        return node(id, devices);
+    };
+    PolicyHarness harness({nearly_full("b", 0.5), nearly_full("c", 1)});
+    harness.teach(work(0.5), 20, "b");
+    EXPECT_EQ(harness.ask(work(0.5)), "c:0");
+
+    // Work takes the last whole device, and leaves again.
+    for (const double free : {0.0, 1.0}) {
+        harness.show({nearly_full("b", 0.5), nearly_full("c", free)});
+        harness.teach(work(0.5), 1, "b");
+    }
+    EXPECT_EQ(harness.ask(work(0.5)), "b:0");
+}
+
 TEST(Fragmentation, IsBestFitWithoutGpus) {
     PolicyHarness harness({node("a", {}, 8), with_free_cpus(node("b", {}, 8), 3), with_free_cpus(node("c", {}, 8), 5)});
     EXPECT_EQ(harness.ask(work(0, 2)), "b");
@@ -266,6 +285,17 @@ TEST(Fragmentation, BeatsThePublishedRecordOnAlibabasTrace) {
         EXPECT_GT(filling.allocation[100], at_100 + 0.42) << list;
         EXPECT_GT(filling.allocation[130], at_130 + 0.42) << list;
     }
+}
+
+// Its lead is least on this list.
+TEST(Fragmentation, BeatsFgdOnAnOverloadedClusterWithDepartures) {
+    const std::filesystem::path folder = packing::trace_folder();
+    if (folder.empty()) GTEST_SKIP() << "TRIMTAB_TEST_DATA is unset";
+    const std::vector<packing::Pod> pods = packing::read_pods(folder, "multigpu40");
+    const auto allocation = [&](const packing::MakeScheduler& make) {
+        return churn(make, packing::read_machines(folder), pods, 130, 7).allocation;
+    };
+    EXPECT_GT(allocation(packing::policy_scheduler("fragmentation")), allocation(packing::fgd_scheduler(pods)));
 }
 
 }  // namespace
