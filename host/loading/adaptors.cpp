@@ -117,6 +117,13 @@ public:
         return sink.take_one(instance_);
     }
 
+    Difference check(Seconds timeout) override {
+        std::uint32_t difference = TRIMTAB_CHECK_NODES;
+        const trimtab_check_call call{TRIMTAB_CHECK_CALL_SIZE, 0, timeout, &difference};
+        if (table_.check != nullptr) instance_.call(table_.check, &call);
+        return detail::known_value(difference, Difference::urgent, Difference::nodes);
+    }
+
 private:
     Instance instance_;
     trimtab_cluster table_;

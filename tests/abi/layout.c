@@ -216,12 +216,15 @@ GROWS(predict_call, PREDICT_CALL, 32); AT(predict_call, padding, 4, 4); AT(predi
     AT(predict_call, context, 16, 8); AT(predict_call, deliver, 24, 8);
 GROWS(token_call, TOKEN_CALL, 24); AT(token_call, padding, 4, 4); AT(token_call, context, 8, 8);
     AT(token_call, deliver, 16, 8);
-GROWS(cluster, CLUSTER, 48); AT(cluster, padding, 4, 4); AT(cluster, observe, 8, 8); AT(cluster, drain, 16, 8);
-    AT(cluster, report, 24, 8); AT(cluster, predict, 32, 8); AT(cluster, token, 40, 8);
+GROWS(check_call, CHECK_CALL, 24); AT(check_call, padding, 4, 4); AT(check_call, timeout, 8, 8);
+    AT(check_call, difference, 16, 8);
+GROWS(cluster, CLUSTER, 56); AT(cluster, padding, 4, 4); AT(cluster, observe, 8, 8); AT(cluster, drain, 16, 8);
+    AT(cluster, report, 24, 8); AT(cluster, predict, 32, 8); AT(cluster, token, 40, 8); AT(cluster, check, 48, 8);
 IS(MEMBER_RUNNING, 0); IS(MEMBER_DRAINING, 1); IS(MEMBER_DEAD, 2);
 IS(MEMBER_HEAD, 1); IS(MEMBER_HOLDS_BUNDLE, 2); IS(MEMBER_HOLDS_ACTOR, 4); IS(MEMBER_CAN_CORDON, 8);
     IS(MEMBER_CORDONED, 16);
 IS(GANG_PACK, 0); IS(GANG_SPREAD, 1); IS(GANG_STRICT_PACK, 2); IS(GANG_STRICT_SPREAD, 3);
 IS(RIVAL_NONE, 0); IS(RIVAL_UNSURE, 1); IS(RIVAL_PRESENT, 2);
+IS(CHECK_NODES, 0); IS(CHECK_SAME, 1); IS(CHECK_URGENT, 2);
 IS(DRAIN_IF_IDLE, 0); IS(DRAIN_WHEN_DONE, 1); IS(DRAIN_MOVE, 2); IS(DRAIN_CORDON, 3); IS(DRAIN_UNCORDON, 4);
 /* clang-format on */

@@ -18,6 +18,12 @@ public:
     virtual NodeType predict(NodeType node_type) { return node_type; }
     /// The secret that guards the cluster; empty if none does. Contacts nothing.
     virtual std::string token() { return {}; }
+    /// How the next observation would differ from the last, found out more cheaply than by making it.
+    virtual Difference check(Seconds /*timeout*/) { return Difference::nodes; }
+    /// What the host calls. A connector that keeps its members can override it, to spare a large cluster their copy.
+    virtual void lend_observation(Seconds timeout, const std::function<void(const Observation&)>& use) {
+        use(observe(timeout));
+    }
 };
 
 namespace detail {
@@ -30,8 +36,10 @@ struct ClusterBinding {
     static trimtab_status observe(void* instance, const trimtab_observe_call* call,
                                   const trimtab_error* error) noexcept {
         return guarded(error, [&] {
-            Arena arena;
-            call->deliver(call->context, lend(arena, self(instance).observe(call->timeout)));
+            self(instance).lend_observation(call->timeout, [&](const Observation& observation) {
+                Arena arena;
+                call->deliver(call->context, lend(arena, observation));
+            });
         });
     }
 
@@ -59,8 +67,13 @@ struct ClusterBinding {
         });
     }
 
+    static trimtab_status check(void* instance, const trimtab_check_call* call, const trimtab_error* error) noexcept {
+        return guarded(error,
+                       [&] { *call->difference = static_cast<std::uint32_t>(self(instance).check(call->timeout)); });
+    }
+
     static constexpr std::string_view id = TRIMTAB_CLUSTER_TABLE;
-    static constexpr trimtab_cluster table{TRIMTAB_CLUSTER_SIZE, 0, observe, drain, report, predict, token};
+    static constexpr trimtab_cluster table{TRIMTAB_CLUSTER_SIZE, 0, observe, drain, report, predict, token, check};
 };
 
 }  // namespace detail

@@ -79,6 +79,12 @@ struct Observation {
     bool operator==(const Observation&) const = default;
 };
 
+enum class Difference : std::uint32_t {
+    nodes = TRIMTAB_CHECK_NODES,
+    none = TRIMTAB_CHECK_SAME,
+    urgent = TRIMTAB_CHECK_URGENT,
+};
+
 struct Drain {
     enum class Reason : std::uint32_t {
         if_idle = TRIMTAB_DRAIN_IF_IDLE,

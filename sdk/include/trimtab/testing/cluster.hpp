@@ -44,6 +44,13 @@ public:
         return secret.value();
     }
 
+    Difference check(Seconds timeout = 10) {
+        std::uint32_t difference = TRIMTAB_CHECK_NODES;
+        const trimtab_check_call question{TRIMTAB_CHECK_CALL_SIZE, 0, timeout, &difference};
+        if (functions_.check != nullptr) call(functions_.check, &question);
+        return static_cast<Difference>(difference);
+    }
+
 private:
     template <class View>
     static void keep(void* place, const View* view) {

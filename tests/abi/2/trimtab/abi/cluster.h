@@ -178,6 +178,21 @@ typedef struct trimtab_token_call {
 } trimtab_token_call;
 #define TRIMTAB_TOKEN_CALL_SIZE TRIMTAB_SIZE_THROUGH(trimtab_token_call, deliver)
 
+/* How the next observation would differ from the last. An unknown value is TRIMTAB_CHECK_NODES. */
+enum {
+    TRIMTAB_CHECK_NODES = 0, /* it may differ in any way, and can wait a second or two if the cluster is large */
+    TRIMTAB_CHECK_SAME = 1,  /* only in times, such as `idle` */
+    TRIMTAB_CHECK_URGENT = 2 /* in its demand, gangs, minimum, drain replies, rival or cluster id */
+};
+
+typedef struct trimtab_check_call {
+    uint32_t struct_size;
+    uint32_t padding;
+    double timeout;
+    uint32_t* difference; /* starts as TRIMTAB_CHECK_NODES */
+} trimtab_check_call;
+#define TRIMTAB_CHECK_CALL_SIZE TRIMTAB_SIZE_THROUGH(trimtab_check_call, difference)
+
 typedef struct trimtab_cluster {
     uint32_t struct_size;
     uint32_t padding;
@@ -193,7 +208,10 @@ typedef struct trimtab_cluster {
     /* Since ABI 2. Delivers the secret that guards the cluster, or empty text if none does. The host then guards its
      * own API with it. Contacts nothing; may be null. */
     trimtab_status (*token)(void* instance, const trimtab_token_call* call, const trimtab_error* error);
+    /* Since ABI 2. Looks at the cluster more cheaply than `observe`, and fails as that would. While nothing differs
+     * the host observes only now and then, though it goes on reporting. May be null. */
+    trimtab_status (*check)(void* instance, const trimtab_check_call* call, const trimtab_error* error);
 } trimtab_cluster;
-#define TRIMTAB_CLUSTER_SIZE TRIMTAB_SIZE_THROUGH(trimtab_cluster, token)
+#define TRIMTAB_CLUSTER_SIZE TRIMTAB_SIZE_THROUGH(trimtab_cluster, check)
 
 #endif
