@@ -31,6 +31,8 @@ public:
     virtual void reconfigure(const Config& /*config*/, const PluginSpecs& /*specs*/) {}
     /// After each tick. `planner` is the loop's.
     virtual void ticked(const ControlLoop& /*loop*/, Planner& /*planner*/, Seconds /*began*/) {}
+    /// After each check that no tick follows.
+    virtual void checked(const ControlLoop& /*loop*/, Planner& /*planner*/, Seconds /*began*/) {}
     /// For each of the loop's events.
     virtual void note(const Event& /*event*/) {}
     virtual void decided(const ScalingDecision& /*decision*/) {}

@@ -1,5 +1,6 @@
 #include "host/daemon/daemon.hpp"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <random>
@@ -22,7 +23,6 @@ namespace {
 
 constexpr Seconds shortest_rest = 0.001;
 constexpr Seconds longest_rest = 2;
-constexpr Seconds timer_resolution = 0.05;
 
 std::uint64_t entropy() {
     std::random_device device;
@@ -65,11 +65,14 @@ public:
                      config_.state_dir.string(), to_string(api_.address()));
         while (!stop.received()) {
             const Seconds began = clock_now();
-            const Seconds next = tick(began);
-            // However eager the plugins are, a large cluster's ticks leave half the time free, here and at its head.
-            const Seconds rest = std::clamp(clock_now() - began, shortest_rest, longest_rest);
-            std::this_thread::sleep_for(std::chrono::duration<Seconds>(rest));
-            wait_until(next, stop);
+            const bool ticked = check_and_tick(began);
+            // However eager the plugins are, ticks leave a third of the time free, here and at the head, and checks
+            // more.
+            const Seconds ended = clock_now();
+            const Seconds rested =
+                ended + std::clamp((ticked ? 0.5 : 3) * (ended - began), shortest_rest, longest_rest);
+            wait_until(std::max(loop_.next_check(), rested), stop);
+            if (!stop.received()) std::this_thread::sleep_for(std::chrono::duration<Seconds>(rested - clock_now()));
         }
         for (const auto& addon : addons_) addon->stopping();
         spdlog::info("Stopping. The cluster is left running.");
@@ -81,11 +84,24 @@ private:
         std::int64_t selection = 0;  ///< a later one may have a sound plugin of the same name
     };
 
-    Seconds tick(Seconds now) {
+    /// Returns whether it ticked.
+    bool check_and_tick(Seconds began) {
         expect_progress();
-        const Seconds deadline = loop_.tick(now);
-        for (const auto& addon : addons_) addon->ticked(loop_, instances_->planner(), now);
-        return std::min(std::max(deadline, now + timer_resolution), now + loop_.poll_interval());
+        const bool due = loop_.check(began);
+        if (due) loop_.tick(clock_now());
+        for (const auto& addon : addons_)
+            std::invoke(due ? &Addon::ticked : &Addon::checked, *addon, loop_, instances_->planner(), began);
+        if (due) release_memory_after_shrinking();
+        return due;
+    }
+
+    /// Left alone, malloc keeps all that the largest cluster took.
+    void release_memory_after_shrinking() {
+        const std::size_t nodes = loop_.snapshot().nodes.size();
+        most_nodes_ = std::max(most_nodes_, nodes);
+        if (nodes >= most_nodes_ / 2) return;
+        malloc_trim(0);
+        most_nodes_ = nodes;
     }
 
     /// Or until something happens.
@@ -279,6 +295,7 @@ private:
     std::atomic<std::int64_t> selections_ = 0;
     Latest<ApiFailure> api_failure_;
     Seconds next_token_look_ = 0;
+    std::size_t most_nodes_ = 0;                  ///< since memory was last released
     std::vector<std::unique_ptr<Addon>> addons_;  ///< they outlive the providers that they have wrapped
     std::unique_ptr<PluginInstances> instances_;
     CurrentConnector connector_;
@@ -298,6 +315,10 @@ void pause_after(std::int64_t failures, SharedState& shared, const StopSignals& 
 }  // namespace
 
 void run_daemon(const RunOptions& options) {
+    // A tick makes and frees a hundred thousand small blocks in a large cluster. Fast bins would scatter them, and an
+    // arena for each provider thread would keep what a list took.
+    mallopt(M_MXFAST, 0);
+    mallopt(M_ARENA_MAX, 2);
     const Recovery::RestartState restored = Recovery::inherit();
     const auto shared = std::make_shared<SharedState>();
     StopSignals stop([shared] { shared->wakeup.ring(); });

@@ -55,6 +55,7 @@ public:
     explicit CurrentConnector(const std::unique_ptr<PluginInstances>& instances) : instances_(instances) {}
 
     Observation observe(Seconds timeout) override { return instances_->cluster().observe(timeout); }
+    Difference check(Seconds timeout) override { return instances_->cluster().check(timeout); }
     void drain(const Drain& drain) override { instances_->cluster().drain(drain); }
     void report(const Report& report, Seconds timeout) override { instances_->cluster().report(report, timeout); }
     NodeType predict(NodeType node_type) override { return instances_->cluster().predict(std::move(node_type)); }

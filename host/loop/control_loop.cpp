@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/loop/reporter.hpp"
+#include "host/reconciling/intervals.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -35,9 +36,8 @@ public:
           stored_(parts_.journal->load()) {}
 
     Seconds tick(Seconds now) {
-        // Our own time never runs backwards, or every timeout would stall.
-        if (reconciler_) skew_ = std::max(skew_, now_ - now);
-        now_ = now + skew_;
+        set_time(now);
+        ticked_at_ = now_;
         if (!reconciler_) start();
         for (const auto& [subject, message] : alarms_) {
             message.empty() ? reconciler_->notices().clear(subject) : reconciler_->notices().raise(subject, message);
@@ -46,6 +46,7 @@ public:
         // The cluster comes last, so that no drain or termination rests on an older view than need be.
         Reconciler::Input input{.now = now_, .connector = parts_.connector, .results = poll()};
         observe(input);
+        reconfigured_ = false;
         reachable_ = input.observation.has_value();
         reconciler_->step(std::move(input));
         if (parts_.decided) std::ranges::for_each(reconciler_->decisions(), std::ref(parts_.decided));
@@ -55,7 +56,32 @@ public:
         return reconciler_->deadline() - skew_;
     }
 
-    Seconds poll_interval() const { return std::max(parts_.settings.tick_interval, reachable_ ? 0 : retry_interval); }
+    bool check(Seconds now) {
+        if (!reconciler_ || reconfigured_ || !reconciler_->in_charge()) return true;
+        set_time(now);
+        reconciler_->pass_time(now_);
+        const bool at_rest = reconciler_->at_rest();
+        const bool rested = now_ >= ticked_at_ + intervals().tick();
+        if (now_ >= next_timer() || (rested && !at_rest)) return true;
+        if (reconciler_->awaits_results()) results_ = poll();
+        if (at_rest ? reconciler_->take_results(std::exchange(results_, {})) : !results_.empty()) return true;
+        try {
+            const Difference difference = parts_.cluster->check(parts_.settings.cluster_timeout);
+            if (difference == Difference::urgent || (difference == Difference::nodes && rested)) return true;
+        } catch (const std::exception&) {
+            failed_check_ = std::current_exception();
+            return true;
+        }
+        reconciler_->checked();
+        if (at_rest) perform(reconciler_->act());
+        report();
+        return false;
+    }
+
+    Seconds next_check() const {
+        const Seconds interval = std::max(intervals().check(parts_.settings), reachable_ ? 0 : retry_interval);
+        return std::min(now_ + interval, next_timer()) - skew_;
+    }
 
     void set_rules(Rules rules, Merge merge) {
         Rules merged = effective(rules, merge);
@@ -95,14 +121,18 @@ public:
         parts_.rules = std::move(rules);
         parts_.merge = std::move(merge);
         parts_.providers = std::move(providers);
-        refused_.clear();
+        results_.clear();
         reconciler_.reset();
     }
 
-    void set_alarm(const std::string& subject, std::string message) { alarms_[subject] = std::move(message); }
+    void set_alarm(const std::string& subject, std::string message) {
+        alarms_[subject] = std::move(message);
+        reconfigured_ = true;
+    }
 
     void set_settings(const ReconcilerSettings& settings) {
         parts_.settings = settings;
+        reconfigured_ = true;
         if (reconciler_) reconciler_->set_settings(settings);
     }
 
@@ -112,6 +142,18 @@ public:
     const Rules& rules() const { return reconciler_ ? reconciler_->rules() : first_rules_; }
 
 private:
+    /// Our own time never runs backwards, or every timeout would stall.
+    void set_time(Seconds now) {
+        if (reconciler_) skew_ = std::max(skew_, now_ - now);
+        now_ = now + skew_;
+    }
+
+    Intervals intervals() const { return Intervals(reconciler_ ? reconciler_->snapshot().nodes.size() : 0); }
+
+    Seconds next_timer() const {
+        return reconciler_ ? std::max(reconciler_->deadline(), ticked_at_ + intervals().timers()) : now_;
+    }
+
     void start() {
         reconciler_ = std::make_unique<Reconciler>(parts_.settings, traits_, std::exchange(stored_, {}), parts_.advise,
                                                    parts_.plan, parts_.seed, now_);
@@ -129,6 +171,7 @@ private:
             return !named.second.supplies_types || supplied_.contains(named.first);
         });
         reconciler_->set_rules(std::move(rules), complete);
+        reconfigured_ = true;
     }
 
     /// Runs a call into a plugin. Its failure is an alarm until the same call next works.
@@ -145,7 +188,7 @@ private:
     }
 
     std::map<std::string, std::vector<Result>> poll() {
-        auto results = std::exchange(refused_, {});
+        auto results = std::exchange(results_, {});
         for (const auto& named : parts_.providers) {
             attempt("call provider " + named.first, [&] {
                 for (Result& result : named.second->poll()) {
@@ -173,6 +216,7 @@ private:
 
     void observe(Reconciler::Input& input) {
         try {
+            if (failed_check_) std::rethrow_exception(std::exchange(failed_check_, {}));
             input.observation = parts_.cluster->observe(parts_.settings.cluster_timeout);
         } catch (const std::exception& error) {
             input.why_unreachable = error.what();
@@ -224,10 +268,10 @@ private:
         try {
             provider.submit(operation);
         } catch (const Invalid& error) {
-            refused_[name].push_back({operation.id, Outcome::failed, Failure{FailureKind::config, error.what()}});
+            results_[name].push_back({operation.id, Outcome::failed, Failure{FailureKind::config, error.what()}});
         } catch (const std::exception& error) {
             // It may have got as far as the cloud.
-            refused_[name].push_back({operation.id, Outcome::unknown, Failure{FailureKind::other, error.what()}});
+            results_[name].push_back({operation.id, Outcome::unknown, Failure{FailureKind::other, error.what()}});
             reconciler_->plugin_failed("call provider " + name,
                                        fmt::format("Cannot call provider {}: {}", name, error.what()));
         }
@@ -254,11 +298,14 @@ private:
     StoredState stored_;
     std::unique_ptr<Reconciler> reconciler_;
     Reporter reporter_;
-    std::map<std::string, std::vector<Result>> refused_;  ///< for submissions that threw
+    std::map<std::string, std::vector<Result>> results_;  ///< for the next tick: polled, or of submissions that threw
     std::map<std::string, std::string> alarms_;           ///< the caller's
+    std::exception_ptr failed_check_;  ///< it stands for the next observation, which would only time out again
+    bool reconfigured_ = false;
     bool begun_ = false;
     bool reachable_ = false;
     Seconds now_ = 0;
+    Seconds ticked_at_ = 0;
     Seconds skew_ = 0;
     Seconds save_at_ = 0;
 };
@@ -272,8 +319,12 @@ Seconds ControlLoop::tick(Seconds now) {
     return driver_->tick(now);
 }
 
-Seconds ControlLoop::poll_interval() const {
-    return driver_->poll_interval();
+bool ControlLoop::check(Seconds now) {
+    return driver_->check(now);
+}
+
+Seconds ControlLoop::next_check() const {
+    return driver_->next_check();
 }
 
 void ControlLoop::set_rules(Rules rules) {

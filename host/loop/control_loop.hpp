@@ -55,8 +55,10 @@ public:
     /// Observes, decides and acts once, and returns when its next timer is due, which may be never. Ticking sooner or
     /// later is harmless. Throws RivalError; any other std::exception becomes an alarm.
     Seconds tick(Seconds now);
-    /// How soon to tick again in any case, to see changes and the providers' progress.
-    Seconds poll_interval() const;
+    /// Returns whether to tick now. If not, it has done what little was due: the heartbeat, and the providers' lists.
+    bool check(Seconds now);
+    /// When to check again, unless a plugin wakes the host before then.
+    Seconds next_check() const;
 
     /// Between ticks. If a provider or `merge` refuses the rules, this throws and the earlier ones stay.
     void set_rules(Rules rules);

@@ -5,6 +5,22 @@
 #include "trimtab/detail/marshal_strategy.hpp"
 
 namespace trimtab::host {
+namespace {
+
+/// What the round's outline leaves out is lent straight from the snapshot.
+trimtab_advise_call lend_in_full(detail::Arena& arena, const Round& round, const Snapshot& snapshot) {
+    const trimtab_advise_call call = detail::lend(arena, round);
+    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
+        // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is the arena's, and no plugin has seen it yet.
+        auto& lent = const_cast<trimtab_fleet_node&>(*call.fleet->nodes[index]);
+        lent.total = detail::lend(arena, snapshot.nodes[index].total);
+        lent.available = detail::lend(arena, snapshot.nodes[index].available);
+        lent.labels = detail::lend(arena, snapshot.nodes[index].labels);
+    }
+    return call;
+}
+
+}  // namespace
 
 Strategies::Strategies(const std::vector<PluginSpec>& specs, const ServicesFor& services, const Strategies* earlier) {
     std::map<std::string, int> instances;
@@ -48,7 +64,7 @@ std::vector<StrategyAdvice> Strategies::advise(const Rules& rules, const Snapsho
     Round round = round_of(rules, snapshot);
     round.changes = changes;
     detail::Arena arena;
-    const trimtab_advise_call inputs = detail::lend(arena, round);
+    const trimtab_advise_call inputs = lend_in_full(arena, round, snapshot);
 
     std::vector<StrategyAdvice> answers;
     Advice given = configured_advice(round, snapshot);

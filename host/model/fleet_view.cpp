@@ -24,9 +24,6 @@ FleetNode view_of(const Rules& rules, const Node& node, std::optional<std::size_
             .age = node.age,
             .idle = node.idle,
             .idle_timeout = node.idle_timeout,
-            .total = node.total,
-            .available = node.available,
-            .labels = node.labels,
             .work = running_work(node, type)};
 }
 
@@ -37,7 +34,7 @@ Resources declared_usage(const NodeType* type, const Resources& total, const Res
     if (type == nullptr) return usage;
     for (const auto& [name, declared] : type->resources) {
         const Amount used = std::min(declared, amount_of(total, name) - amount_of(available, name));
-        if (used > 0) usage[name] = used;
+        if (used > 0) usage.emplace_hint(usage.end(), name, used);
     }
     return usage;
 }
@@ -57,7 +54,7 @@ std::vector<RunningWork> running_work(const Node& node, const NodeType* type) {
     return work;
 }
 
-FleetView view_of(const Rules& rules, const Snapshot& snapshot) {
+FleetView outline_of(const Rules& rules, const Snapshot& snapshot) {
     std::map<std::string_view, std::size_t> indices;
     for (const NodeType& type : rules.node_types) indices.emplace(type.name, indices.size());
 
@@ -87,6 +84,16 @@ FleetView view_of(const Rules& rules, const Snapshot& snapshot) {
         if (index == indices.end()) continue;
         std::optional<Failure>& latest = fleet.types[index->second].failure;
         if (!latest || failure.age < latest->age) latest = failure;
+    }
+    return fleet;
+}
+
+FleetView view_of(const Rules& rules, const Snapshot& snapshot) {
+    FleetView fleet = outline_of(rules, snapshot);
+    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
+        FleetNode& shown = fleet.nodes[index];
+        const Node& node = snapshot.nodes[index];
+        std::tie(shown.total, shown.available, shown.labels) = std::tie(node.total, node.available, node.labels);
     }
     return fleet;
 }

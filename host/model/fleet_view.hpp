@@ -13,5 +13,7 @@ std::vector<RunningWork> running_work(const Node& node, const NodeType* type);
 
 /// The snapshot as scorers and strategies see it. Its types and nodes are in step with the rules' and the snapshot's.
 FleetView view_of(const Rules& rules, const Snapshot& snapshot);
+/// The same, without the nodes' totals, free amounts and labels.
+FleetView outline_of(const Rules& rules, const Snapshot& snapshot);
 
 }  // namespace trimtab::host

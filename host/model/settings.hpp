@@ -6,8 +6,8 @@ namespace trimtab::host {
 
 /// The comments give each key under `[reconciler]`. Counts are at least 1, and times are above 0 unless noted.
 struct ReconcilerSettings {
-    /// `tick_interval_s`: between two looks at the cluster.
-    Seconds tick_interval = 0.05;
+    /// `tick_interval_s`: between two looks at a small cluster.
+    Seconds tick_interval = 0.08;
     /// `cluster_timeout_s`: for the cluster to answer one call.
     Seconds cluster_timeout = 5;
     /// `batch_size`: hosts in one launch or termination. A slice is never split.

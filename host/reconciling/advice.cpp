@@ -122,7 +122,7 @@ bool lift_harmful_cordons(const Rules& rules, const Plan& plan, Snapshot& snapsh
 }
 
 Round round_of(const Rules& rules, const Snapshot& snapshot) {
-    Round round{.fleet = view_of(rules, snapshot)};
+    Round round{.fleet = outline_of(rules, snapshot)};
     const std::size_t rows = waiting_rows(snapshot);
     for (std::uint32_t index = 0; index < rows; ++index) {
         const WaitingDemand& row = snapshot.demand[index];

@@ -19,7 +19,7 @@ struct StrategyAdvice {
 using AdviseFunction = std::function<std::vector<StrategyAdvice>(
     const Rules&, const Snapshot&, const std::vector<FleetChange>& changes, const SavedStates& saved)>;
 
-/// Its waiting work is the snapshot's demand, but for displaced work, and then its gangs.
+/// Its fleet is an outline. Its waiting work is the snapshot's demand, but for displaced work, and then its gangs.
 Round round_of(const Rules& rules, const Snapshot& snapshot);
 /// What the first strategy starts from.
 Advice configured_advice(const Round& round, const Snapshot& snapshot);

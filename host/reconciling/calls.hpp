@@ -23,6 +23,7 @@ public:
     std::uint64_t submit(Operation operation);
     /// Keeps one result for each call under way, and adds an unknown outcome for each that is past its deadline.
     std::vector<Result> conclude(std::vector<Result> results);
+    bool under_way() const { return !deadlines_.empty(); }
     ProviderActions take_actions() { return std::exchange(actions_, {}); }
 
 private:

@@ -27,7 +27,7 @@ void follow_replaced_head(const Observation& observation, const ClusterRecord& l
     if (view.head_location == last.head_location) replaced.insert(last.cluster_id);
     for (const Member& member : observation.members) {
         Worker* worker = fleet.with_machine(member.machine_id);
-        if (worker == nullptr) continue;
+        if (worker == nullptr || worker->cluster_id == view.cluster_id) continue;
         // An address may recur in another network, so a node that was matched by it vouches for no other machine.
         if (worker->inferred_node != member.id) replaced.insert(worker->cluster_id);
         fleet.move_to_cluster(*worker, view.cluster_id);

@@ -3,14 +3,11 @@
 #include <fmt/format.h>
 
 #include "host/reconciling/checks.hpp"
+#include "host/reconciling/intervals.hpp"
 #include "host/reconciling/launch_queue.hpp"
 
 namespace trimtab::host {
 namespace {
-
-/// Scorers and rate limits go by time as well, so even an unchanged cluster is planned again.
-constexpr Seconds review_with_unmet_work = 1;
-constexpr Seconds review_at_rest = 10;
 
 PlanFunction checked(PlanFunction make_plan) {
     return [make_plan = std::move(make_plan)](const Rules& rules, const Snapshot& snapshot) {
@@ -63,7 +60,26 @@ bool Decider::due(const Snapshot& snapshot) const {
     const Limits& limits = context_.type_registry.rules().limits;
     return (limits.launches_per_minute != unlimited && snapshot.recent_launches != planned_.recent_launches) ||
            (limits.removals_per_minute != unlimited && snapshot.recent_removals != planned_.recent_removals) ||
-           !plan_alike(planned_, snapshot, context_.type_registry.rules());
+           !plan_alike(planned_, snapshot, context_.type_registry.rules()) || idleness_calls_for_round(snapshot);
+}
+
+/// In a large cluster some node is always turning idle or busy, which can wait unless that node may soon have to go.
+bool Decider::idleness_calls_for_round(const Snapshot& snapshot) const {
+    const Seconds interval = Intervals(snapshot.nodes.size()).idleness();
+    const bool may_wait = context_.now < planned_.now + interval && plan_.unmet.empty() && plan_.terminate.empty();
+    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
+        const Node& node = planned_.nodes[index];
+        if ((node.idle > 0) == (snapshot.nodes[index].idle > 0)) continue;
+        if (!may_wait || node.cordoned || node.idle_timeout < interval) return true;
+        context_.wake_by(planned_.now + interval);
+    }
+    return false;
+}
+
+bool Decider::at_rest() const {
+    const bool rate_limited =
+        context_.type_registry.rules().limits.removals_per_minute != unlimited && planned_.recent_removals > 0;
+    return current_ && context_.now < review_at_ && plan_.unmet.empty() && plan_.terminate.empty() && !rate_limited;
 }
 
 void Decider::decide(Snapshot snapshot, Seconds report_period) {
@@ -77,14 +93,15 @@ void Decider::decide(Snapshot snapshot, Seconds report_period) {
 
     current_ = false;
     context_.next_round = HUGE_VAL;
-    const std::vector<StrategyAdvice> answers = ask_strategies(snapshot);
-    notes_ = apply_advice(answers, snapshot);
-    Plan plan = make_plan_(rules, snapshot);
-    if (lift_harmful_cordons(rules, plan, snapshot)) plan = make_plan_(rules, snapshot);
-    removals_.add(context_.now, replacer_.review(snapshot, plan));
-    replacer_.consider(answers, snapshot, plan);
-    planned_ = std::move(snapshot);
-    plan_ = std::move(plan);
+    // A round takes the most memory, so the last one's nodes go first.
+    planned_.nodes = std::vector<Node>();
+    try {
+        advise_and_plan(snapshot);
+    } catch (...) {
+        planned_.nodes = std::move(snapshot.nodes);
+        plan_ = {.unmet = std::move(plan_.unmet)};
+        throw;
+    }
     ++context_.counters.plans;
 
     demand_.planned(planned_, plan_, context_.now);
@@ -98,6 +115,18 @@ void Decider::decide(Snapshot snapshot, Seconds report_period) {
     queue_launches(planned_, plan_, context_, fleet_);
     schedule_next_round();
     current_ = true;
+}
+
+void Decider::advise_and_plan(Snapshot& snapshot) {
+    const Rules& rules = context_.type_registry.rules();
+    const std::vector<StrategyAdvice> answers = ask_strategies(snapshot);
+    notes_ = apply_advice(answers, snapshot);
+    Plan plan = make_plan_(rules, snapshot);
+    if (lift_harmful_cordons(rules, plan, snapshot)) plan = make_plan_(rules, snapshot);
+    removals_.add(context_.now, replacer_.review(snapshot, plan));
+    replacer_.consider(answers, snapshot, plan);
+    planned_ = std::move(snapshot);
+    plan_ = std::move(plan);
 }
 
 std::vector<StrategyAdvice> Decider::ask_strategies(const Snapshot& snapshot) {
@@ -123,8 +152,8 @@ std::vector<StrategyAdvice> Decider::ask_strategies(const Snapshot& snapshot) {
 }
 
 void Decider::schedule_next_round() {
-    const bool at_rest = plan_.unmet.empty() && !holds_work_back(planned_);
-    review_at_ = context_.now + (at_rest ? review_at_rest : review_with_unmet_work);
+    const bool work_waits = !plan_.unmet.empty() || holds_work_back(planned_);
+    review_at_ = context_.now + Intervals(planned_.nodes.size()).review(work_waits);
     if (plan_.review_at) context_.plan_by(*plan_.review_at);
     for (const Node& node : planned_.nodes) {
         if (node.worker != 0 && node.state == Node::State::running && node.idle > 0 && !node.expired())

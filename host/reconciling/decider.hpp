@@ -23,6 +23,8 @@ public:
 
     /// Whether the latest plan still stands.
     bool current() const { return current_; }
+    /// It also leaves nothing to do, and is not yet due for review.
+    bool at_rest() const;
     /// As the planner got it.
     const Snapshot& snapshot() const { return planned_; }
     const Plan& plan() const { return plan_; }
@@ -40,6 +42,9 @@ private:
     };
 
     bool due(const Snapshot& snapshot) const;
+    bool idleness_calls_for_round(const Snapshot& snapshot) const;
+    /// Takes the snapshot, unless it throws.
+    void advise_and_plan(Snapshot& snapshot);
     std::vector<StrategyAdvice> ask_strategies(const Snapshot& snapshot);
     void schedule_next_round();
 

@@ -28,6 +28,9 @@ public:
     /// After a gap in the observations. How long work has waited is kept, or gaps could put off `max_hold_s` for ever.
     void reset();
 
+    /// No work waits, or has lately.
+    bool empty() const { return tracks_.empty(); }
+
     /// The gangs that are paused may be bought for again.
     void resume_gangs();
 

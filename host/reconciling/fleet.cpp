@@ -39,6 +39,7 @@ Fleet::Fleet(ReconcilerContext& context, const StoredState& stored) : context_(c
 Worker& Fleet::add(WorkerId id, WorkerRecord record) {
     Worker& worker = workers_[id] = Worker{std::move(record), id};
     ids_in(worker.state).insert(id);
+    if (worker.state == running) ++running_by_type_[worker.node_type];
     if (planned_as(worker.state) == Node::State::draining && !worker.unwanted())
         worker.removal = Removal{.since = worker.since};
     if (!worker.machine_id.empty()) by_machine_[worker.machine_id] = &worker;
@@ -307,7 +308,7 @@ void Fleet::blame(const Worker& worker, const Failure& failure) {
 
 void Fleet::note_loss(Worker& worker) {
     if (worker.state != running || worker.unwanted() || worker.adopted()) return;
-    const auto serving = std::ranges::count(in({running}), worker.node_type, &Worker::node_type);
+    const auto serving = running_by_type_[worker.node_type];
     const auto hosts = std::ssize(slice_of(worker));
     if (context_.type_registry.lost(worker.node_type, hosts, serving, worker.created, context_.now))
         tell_strategies(worker, FleetChange::Kind::failed);
@@ -328,6 +329,7 @@ void Fleet::enter(Worker& worker, WorkerState state) {
     const WorkerState before = std::exchange(worker.state, state);
     ids_in(before).erase(worker.id);
     ids_in(state).insert(worker.id);
+    running_by_type_[worker.node_type] += (state == running ? 1 : 0) - (before == running ? 1 : 0);
     worker.since = context_.now;
     worker.first_telling_list = context_.next_call;
     worker.next_attempt = 0;

@@ -97,6 +97,7 @@ private:
     WorkerId next_id_ = 1;
     std::int64_t revision_ = 0;
     std::array<std::set<WorkerId>, static_cast<std::size_t>(WorkerState::gone) + 1> by_state_;
+    std::unordered_map<std::string, std::int64_t> running_by_type_;
     std::unordered_map<std::string, Worker*> by_machine_;
     std::map<std::string, std::set<WorkerId>> by_group_;
     std::set<std::string> slices_to_check_;

@@ -160,7 +160,7 @@ bool plan_alike(const Snapshot& before, const Snapshot& after, const Rules& rule
     const bool size_matters = room_matters || !before.minimum.empty();
     const auto same_node = [&](const Node& a, const Node& b) {
         return a.id == b.id && a.state == b.state && a.type == b.type && a.group == b.group &&
-               a.holds_bundle == b.holds_bundle && a.stalled == b.stalled && (a.idle > 0) == (b.idle > 0) &&
+               a.holds_bundle == b.holds_bundle && a.stalled == b.stalled &&
                (!room_matters || (a.available == b.available && a.gpus_free == b.gpus_free)) &&
                (!size_matters || (a.total == b.total && a.labels == b.labels));
     };

@@ -20,6 +20,14 @@ void count_join(const Worker& worker, Seconds watched_since, ReconcilerContext& 
         .first->second.add(context.now - worker.created);
 }
 
+/// A draining node may be out of sight and still at work, unless it drained because it had none. Ray lists only the
+/// last thousand dead nodes, so when more leave at once, some are never seen dead.
+Seconds time_out_of_sight(const Worker& worker, const ReconcilerSettings& settings) {
+    if (worker.state != draining) return 0;
+    const bool emptied = worker.in_phase(Removal::Phase::emptied) && worker.removal->node == worker.node_id;
+    return emptied ? std::min(settings.drain_timeout, settings.rejoin_grace) : settings.rejoin_grace;
+}
+
 /// Tells the strategies of listed work that has started or ended, and gives such work its age.
 void follow_work(Worker& worker, ReconcilerContext& context) {
     const auto tell = [&](FleetChange::Kind kind, const Worker::SeenWork& seen) {
@@ -88,10 +96,8 @@ void Membership::follow(Worker& worker) {
         if (worker.shown_dead) fleet_.note_loss(worker);
         if (worker.shown_dead) return fleet_.dismiss(worker, Trigger::died, "its node died");
         if (!worker.unseen_since) worker.unseen_since = context_.now;
-        // A draining node may be out of sight and still at work.
-        if (worker.state != draining || context_.now - *worker.unseen_since >= context_.settings.rejoin_grace) {
+        if (context_.now - *worker.unseen_since >= time_out_of_sight(worker, context_.settings))
             fleet_.fire(worker, Trigger::forgotten);
-        }
         return;
     }
     worker.unseen_since.reset();

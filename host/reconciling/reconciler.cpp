@@ -150,17 +150,37 @@ void Reconciler::step(Input input) {
     fleet_.sweep();
 }
 
+void Reconciler::checked() {
+    last_in_charge_ = context_.now;
+    ++context_.counters.checks;
+}
+
+bool Reconciler::at_rest() const {
+    const auto quiet = [](const auto& named) {
+        return named.second.usable() && !named.second.launcher.awaits_repeat();
+    };
+    return in_charge_ && decider_.at_rest() && demand_.empty() && !awaits_cordons_ && context_.unsaved.empty() &&
+           fleet_.count(running) == std::ssize(fleet_.all()) && std::ranges::all_of(providers_, quiet);
+}
+
+bool Reconciler::awaits_results() const {
+    return std::ranges::any_of(providers_, [](const auto& named) { return named.second.calls.under_way(); });
+}
+
 void Reconciler::ask_nodes() {
+    awaits_cordons_ = false;
     for (auto& [id, worker] : fleet_.all()) {
         std::optional<Drain> call;
         if (worker.state == running) call = cordon_for(worker, context_);
+        awaits_cordons_ |= worker.next_cordon_call > 0;
         if ((worker.state == releasing || worker.state == draining) && readable(worker))
             call = drain_for(worker, context_);
         if (call) drains_.push_back(std::move(*call));
     }
 }
 
-void Reconciler::take_results(std::map<std::string, std::vector<Result>> results) {
+bool Reconciler::take_results(std::map<std::string, std::vector<Result>> results) {
+    const std::int64_t revision = fleet_.revision();
     const std::int64_t adopted = context_.counters.hosts_adopted;
     for (auto& [name, provider_state] : providers_) {
         for (Result& result : provider_state.calls.conclude(std::move(results[name]))) {
@@ -171,6 +191,7 @@ void Reconciler::take_results(std::map<std::string, std::vector<Result>> results
     }
     // A machine that we did not know of may be the very one that a queued host was to be.
     if (context_.counters.hosts_adopted != adopted) cancel_queued([](const Worker&) { return true; });
+    return fleet_.revision() != revision || !at_rest();
 }
 
 void Reconciler::take_observation(Observation& observation, const std::string& connector) {

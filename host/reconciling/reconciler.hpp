@@ -41,6 +41,16 @@ public:
     void not_saved(const std::string& why);
     Actions act();
 
+    /// Between two steps.
+    void pass_time(Seconds now) { context_.now = now; }
+    /// The cluster has answered a check, and no step follows.
+    void checked();
+    /// Nothing is under way. So long as the cluster shows no change, no step is needed before the deadline.
+    bool at_rest() const;
+    bool awaits_results() const;
+    /// At rest, this and `act` keep the providers' lists up to date. Returns whether the results changed anything.
+    bool take_results(std::map<std::string, std::vector<Result>> results);
+
     /// When a step would next do something, if nothing changes. Polling is not among those things.
     Seconds deadline() const {
         return std::min(context_.deadline, decider_.current() ? context_.next_round : HUGE_VAL);
@@ -76,7 +86,6 @@ private:
     };
 
     void restore(const StoredState& stored);
-    void take_results(std::map<std::string, std::vector<Result>> results);
     void take_observation(Observation& observation, const std::string& connector);
     void on_unreachable(const std::string& why, bool cluster_silent);
     void on_reachable(const Observation& observation);
@@ -114,6 +123,7 @@ private:
     bool begun_ = false;
     bool in_charge_ = false;
     bool journal_broken_ = false;
+    bool awaits_cordons_ = false;
     bool orphaned_ = false;
     bool foreign_ = false;  ///< the cluster that answers is not the workers'
     Seconds in_charge_since_ = 0;

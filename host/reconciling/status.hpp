@@ -12,6 +12,7 @@ inline constexpr Seconds failure_memory = 4 * 3600;
 /// Since the loop was made.
 struct Counters {
     std::int64_t ticks = 0;
+    std::int64_t checks = 0;  ///< that took the place of a tick
     std::int64_t plans = 0;
     std::int64_t launch_calls = 0;     ///< repeats included
     std::int64_t failed_launches = 0;  ///< calls that ended in a failure other than throttling

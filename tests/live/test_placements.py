@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from trimtab import Client, GangPlacement, Placement, TrimtabError
 
-from fake_gcs import NO_LAUNCHES
+from fake_gcs import NO_LAUNCHES, node_id
 from harness import ROOT, Head, Trimtab, wait_until
 
 ONE_CPU = {"resources": {"CPU": 1}}
@@ -129,6 +129,12 @@ def test_a_reload_changes_the_policy_and_keeps_the_reservations(lab, gcs):
     daemon.configure(selecting("spread"))
     wait_until(lambda: '"spread"' in daemon.get("/v1/status"), "the reload")
     assert numbers(client.place([ONE_CPU] * 7)) == [0, 1, 0, 1, 1, 1, None]
+
+
+def test_a_large_cluster_is_placed_on_from_the_first_request(lab, gcs):
+    gcs.set_workers([{"CPU": 1}] * 2500 + [{"GPU": 1}])
+    client = Client(gcs.watched_by(lab).api)
+    assert client.place([{"resources": {"GPU": 1}}])[0].node == node_id(2500)
 
 
 def test_real_actors_are_packed_or_spread_with_only_the_toml_changed(lab):

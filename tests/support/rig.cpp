@@ -124,13 +124,32 @@ std::vector<Operation> FakeCloud::calls(Operation::Kind kind) const {
     return found;
 }
 
-Observation FakeCluster::observe(Seconds) {
+Observation FakeCluster::shown() const {
     if (!lets_us_in) throw std::runtime_error("wrong token");
     if (!reachable) throw Unavailable("connection refused");
     Observation observation = state;
-    state.drain_replies.clear();
     if (distort) distort(observation);
     return observation;
+}
+
+static Observation without_times(Observation observation) {
+    for (Member& member : observation.members) member.idle = member.idle > 0 ? 1 : 0;
+    return observation;
+}
+
+Observation FakeCluster::observe(Seconds) {
+    Observation observation = shown();
+    state.drain_replies.clear();
+    if (checked_) last_ = without_times(observation);
+    return observation;
+}
+
+Difference FakeCluster::check(Seconds) {
+    checked_ = true;
+    Observation now = without_times(shown());
+    if (now == last_) return Difference::none;
+    now.members = last_.members;
+    return now == last_ ? Difference::nodes : Difference::urgent;
 }
 
 void FakeCluster::drain(const Drain& drain) {

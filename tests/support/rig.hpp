@@ -59,6 +59,7 @@ private:
 class FakeCluster : public Cluster {
 public:
     Observation observe(Seconds timeout) override;
+    Difference check(Seconds timeout) override;
     void drain(const Drain& drain) override;
     void report(const Report& report, Seconds) override { reports.push_back(report); }
     NodeType predict(NodeType type) override;
@@ -77,6 +78,12 @@ public:
     bool times_draining_nodes = true;  ///< Ray does not
     std::vector<Drain> drains;
     std::vector<Report> reports;
+
+private:
+    Observation shown() const;
+
+    bool checked_ = false;
+    Observation last_;  ///< without times
 };
 
 class FlakyJournal : public host::MemoryJournal {

@@ -155,11 +155,12 @@ void Coordinator::publish(RequestList list) {
 
 std::shared_ptr<const Coordinator::CachedAllocation> Coordinator::current_allocation() const {
     const std::scoped_lock lock(allocation_mutex_);
-    if (const auto view = view_source_.latest(); view != nullptr && view->generation != generation_) {
+    const auto list = requests_.get();
+    const auto view = list->empty() ? nullptr : view_source_.latest();
+    if (view != nullptr && view->generation != generation_) {
         capacity_ = std::make_shared<Capacity>(*view);
         generation_ = view->generation;
     }
-    const auto list = requests_.get();
     const Seconds now = now_();
     const auto expired = [&](const ResourceRequest& request) { return request.expires <= now; };
     if (cached_ == nullptr || cached_->source != list || cached_->capacity != capacity_ ||

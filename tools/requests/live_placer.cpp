@@ -57,8 +57,9 @@ std::string LivePlacer::place(std::string_view body) {
     const std::scoped_lock lock(mutex_);
     const auto setup = setup_.get();
     set_policy(setup->policy);
-    const bool current = view_source_.current();
-    if (auto view = view_source_.latest(); view != applied_view_) {
+    auto view = view_source_.latest();
+    const bool current = view != nullptr && view_source_.current();
+    if (view != applied_view_) {
         apply_view(*view);
         applied_view_ = std::move(view);
     }

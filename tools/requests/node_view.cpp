@@ -5,9 +5,12 @@
 namespace trimtab::tools {
 namespace {
 
-bool same_but_for_idleness(const Member& a, const Member& b) {
-    return a.state == b.state && a.available == b.available && a.gpus_free == b.gpus_free && a.total == b.total &&
-           a.labels == b.labels && a.cordoned == b.cordoned;
+/// A node's labels are its member's `own_labels` and those of its type.
+bool same_but_for_idleness(const Node& node, std::size_t own_labels, const Member& member) {
+    return (node.state == Node::State::draining) == (member.state == Member::State::draining) &&
+           node.available == member.available && node.gpus_free == member.gpus_free && node.total == member.total &&
+           node.cordoned == member.cordoned && own_labels == member.labels.size() &&
+           std::ranges::includes(node.labels, member.labels);
 }
 
 Amount used_of(const Node& node, std::string_view resource) {
@@ -38,14 +41,20 @@ void NodeViewSource::set_rules(Rules rules) {
 }
 
 void NodeViewSource::update(const std::vector<Member>& members) {
+    if (drop_unless_asked_for(members.size())) return;
     ++round_;
     const bool renew_all = std::exchange(rules_changed_, false);
     bool changed = renew_all;
+    // Members that come in order of id, as Ray's do, need no search.
+    auto next = entries_.begin();
     for (const Member& member : members) {
         if (member.state == Member::State::dead || member.id.empty()) continue;
-        Entry& entry = entries_[member.id];
+        next = entries_.try_emplace(next, member.id);
+        Entry& entry = next++->second;
         if (std::exchange(entry.round, round_) == round_) continue;
-        if (entry.report != nullptr && !renew_all && same_but_for_idleness(entry.member, member)) continue;
+        if (entry.report != nullptr && !renew_all &&
+            same_but_for_idleness(entry.report->node, entry.own_labels, member))
+            continue;
         renew(entry, member);
         changed = true;
     }
@@ -59,18 +68,45 @@ void NodeViewSource::update(const std::vector<Member>& members) {
         for (const auto& [id, entry] : entries_) view.nodes.push_back(entry.report);
         latest_.set(std::move(view));
     }
+    const std::scoped_lock lock(mutex_);
     current_ = true;
+    dropped_ = false;
+    updated_.notify_all();
+}
+
+bool NodeViewSource::drop_unless_asked_for(std::size_t nodes) {
+    constexpr std::size_t large = 2000;
+    const std::scoped_lock lock(mutex_);
+    if (asked_ || nodes <= large) return false;
+    entries_.clear();
+    latest_.set({});
+    current_ = dropped_ = rules_changed_ = true;
+    return true;
+}
+
+bool NodeViewSource::awaited() const {
+    const std::scoped_lock lock(mutex_);
+    return asked_ && dropped_;
+}
+
+std::shared_ptr<const NodeView> NodeViewSource::latest() const {
+    constexpr std::chrono::seconds patience(10);
+    std::unique_lock lock(mutex_);
+    asked_ = true;
+    updated_.wait_for(lock, patience, [&] { return !dropped_ || !current_; });
+    return dropped_ ? nullptr : latest_.get();
 }
 
 void NodeViewSource::renew(Entry& entry, const Member& member) {
     NodeReport report{std::move(snapshot_of({.members = {member}}, rules_).nodes.at(0))};
     report.node.cordoned = member.cordoned;
+    report.node.work = {};
     const NodeReport* before = entry.report.get();
     if (before != nullptr) report.taken = taken_up_to(report.node, *before);
     if (before == nullptr || before->node.state != report.node.state || before->node.total != report.node.total) {
         ++generation_;
     }
-    entry.member = member;
+    entry.own_labels = member.labels.size();
     entry.report = std::make_shared<const NodeReport>(std::move(report));
 }
 

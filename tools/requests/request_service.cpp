@@ -60,8 +60,19 @@ Observation RequestService::observe(Seconds timeout) {
     }
     impl_->view_source.update(observation.members);
     own_minimum_ = observation.minimum;
-    std::ranges::move(impl_->coordinator.minimum(), std::back_inserter(observation.minimum));
+    requested_ = impl_->coordinator.minimum();
+    std::ranges::copy(requested_, std::back_inserter(observation.minimum));
     return observation;
+}
+
+Difference RequestService::check(Seconds timeout) {
+    try {
+        const bool asked = impl_->view_source.awaited() || impl_->coordinator.minimum() != requested_;
+        return asked ? Difference::urgent : cluster_.check(timeout);
+    } catch (...) {
+        impl_->view_source.mark_stale();
+        throw;
+    }
 }
 
 void RequestService::report(const Report& report, Seconds timeout) {

@@ -20,6 +20,7 @@ public:
     Routes routes(const StatusSections& sections) override;
 
     Observation observe(Seconds timeout) override;
+    Difference check(Seconds timeout) override;
     void drain(const Drain& drain) override { cluster_.drain(drain); }
     void report(const Report& report, Seconds timeout) override;
     NodeType predict(NodeType node_type) override { return cluster_.predict(std::move(node_type)); }
@@ -30,6 +31,7 @@ private:
     Cluster& cluster_;
     std::unique_ptr<Impl> impl_;
     std::vector<Demand> own_minimum_;  ///< the cluster's, as last observed
+    std::vector<Demand> requested_;    ///< what was added to it
 };
 
 }  // namespace trimtab::tools

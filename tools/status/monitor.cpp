@@ -5,6 +5,7 @@
 
 #include "host/base/json.hpp"
 #include "host/base/levels.hpp"
+#include "host/reconciling/intervals.hpp"
 #include "tools/status/decisions.hpp"
 #include "tools/status/history_store.hpp"
 #include "tools/status/overview.hpp"
@@ -40,7 +41,15 @@ public:
     void ticked(const ControlLoop& loop, Planner& planner, Seconds began) {
         metrics_.count_tick(clock_() - began);
         if (std::exchange(plans_, loop.plans()) != loop.plans()) sampler_.note_waiting(waiting_count(loop.snapshot()));
-        if (began >= published_ + publish_interval) publish(loop, planner, began);
+        ticked_ = true;
+        publish_when_due(loop, planner, began);
+    }
+
+    /// Until the next tick, only times and counters change.
+    void publish_when_due(const ControlLoop& loop, Planner& planner, Seconds now) {
+        const Seconds interval =
+            ticked_ ? publish_interval : std::max(1.0, 2 * Intervals(loop.snapshot().nodes.size()).tick());
+        if (now >= published_ + interval) publish(loop, planner, now);
     }
 
     void decided(const ScalingDecision& decision) {
@@ -79,6 +88,7 @@ public:
 private:
     void publish(const ControlLoop& loop, Planner& planner, Seconds now) {
         published_ = now;
+        ticked_ = false;
         const Status status = loop.status();
         metrics_.publish(status, loop.rules(), loop.snapshot());
 
@@ -102,6 +112,7 @@ private:
     Sampler sampler_;
     std::int64_t plans_ = 0;
     Seconds published_ = -HUGE_VAL;
+    bool ticked_ = false;  ///< since then
 
     mutable std::mutex mutex_;
     std::shared_ptr<const Overview> overview_;
@@ -124,6 +135,10 @@ Routes Monitor::routes(const StatusSections& sections) {
 
 void Monitor::ticked(const ControlLoop& loop, Planner& planner, Seconds began) {
     state_->ticked(loop, planner, began);
+}
+
+void Monitor::checked(const ControlLoop& loop, Planner& planner, Seconds began) {
+    state_->publish_when_due(loop, planner, began);
 }
 
 void Monitor::decided(const ScalingDecision& decision) {

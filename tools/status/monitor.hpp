@@ -22,6 +22,7 @@ public:
 
     /// Launches are shown with their reasons if the loop plans with `Explain::if_launching`.
     void ticked(const ControlLoop& loop, Planner& planner, Seconds began) override;
+    void checked(const ControlLoop& loop, Planner& planner, Seconds began) override;
     /// Any thread may call it.
     void note(const Event& event) override;
     void decided(const ScalingDecision& decision) override;

@@ -9,7 +9,7 @@ void World::restart() {
 void World::tick() {
     if (!loop) restart();
     advance();
-    loop->tick(now);
+    if (loop->check(now)) loop->tick(now);
 }
 
 void World::run(Seconds duration) {

@@ -24,6 +24,7 @@ class World : public Rig, public testing::Test {
 public:
     /// Starts a new loop, with the journal as it is.
     void restart();
+    /// As in the daemon, it is only a check unless that calls for more.
     void tick();
     void run(Seconds duration);
     /// Runs until the condition holds, and fails the test if that takes longer than `patience`.
