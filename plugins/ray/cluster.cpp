@@ -1,5 +1,6 @@
 #include "plugins/ray/cluster.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
@@ -14,7 +15,11 @@ namespace trimtab::ray {
 namespace {
 
 constexpr Seconds reconnect_pause = 0.5;
-constexpr Seconds rival_check_period = 0.5;
+/// Between two reads of autoscaler v1's status, which it writes every 5 s.
+constexpr Seconds rival_period_when_observing = 0.5;
+constexpr Seconds rival_period_when_checking = 2;
+/// How long the status that a check has read may stand in for a new one.
+constexpr Seconds status_lifetime = 0.05;
 /// Below the host's period of one second, so that jitter never skips a heartbeat.
 constexpr Seconds heartbeat_period = 0.7;
 constexpr Seconds stop_timeout = 3;
@@ -73,6 +78,7 @@ void RayCluster::connect(Deadline deadline) {
     try {
         const std::string& cluster_id = gcs_.connect(deadline);
         if (!session_ || session_->cluster_id != cluster_id) session_.emplace(cluster_id, *this);
+        session_->checked_at.reset();
         sent_ = {};
         const Value& period = settings_["report_period_s"];
         session_->report_period =
@@ -84,22 +90,28 @@ void RayCluster::connect(Deadline deadline) {
     }
 }
 
-wire::Report RayCluster::read_stored_report(Deadline deadline) {
-    wire::StatusReply status = gcs_.status(deadline);
-    session_->rivals.note_report(status.report(), host_.now());
-    session_->state = session_->cordons.without_cordons(std::move(*status.mutable_state()));
-    return std::move(*status.mutable_report());
+void RayCluster::read_status(Deadline deadline) {
+    Session& session = *session_;
+    session.checked_at.reset();
+    // A large cluster's takes megabytes.
+    session.status.bytes.reset();
+    session.status.nodes.clear();
+    session.status = gcs_.status(deadline);
+    session.rivals.note_report(session.status.report, host_.now());
 }
 
-void RayCluster::refresh(Deadline deadline) {
+void RayCluster::refresh_status(Deadline deadline) {
+    const std::optional<Seconds> checked_at = std::exchange(session_->checked_at, std::nullopt);
+    if (!checked_at || host_.now() > *checked_at + status_lifetime) read_status(deadline);
+}
+
+void RayCluster::refresh(Seconds rival_period, Deadline deadline) {
     if (!gcs_.connected()) connect(deadline);
     Session& session = *session_;
-    if (session.rivals_checked_at && host_.now() < *session.rivals_checked_at + rival_check_period) {
-        session.state = session.cordons.without_cordons(gcs_.state(deadline));
-        return;
-    }
+    refresh_status(deadline);
+    if (session.rivals_checked_at && host_.now() < *session.rivals_checked_at + rival_period) return;
 
-    const bool reported = read_stored_report(deadline).ByteSizeLong() > 0;
+    const bool reported = session.status.report.ByteSizeLong() > 0;
     std::string v1_status = gcs_.get(v1_status_key, deadline).value_or("");
     // Both of Ray's autoscalers announce their metrics before they first report.
     if (!session.rivals_checked_at && !reported && v1_status.empty() && gcs_.get(metrics_address_key, deadline)) {
@@ -109,16 +121,22 @@ void RayCluster::refresh(Deadline deadline) {
     session.rivals_checked_at = host_.now();
 }
 
-Observation RayCluster::read(Deadline deadline) {
+ParsedState RayCluster::read(Deadline deadline) {
     Session& session = *session_;
-    session.data_is_asking = session.data.is_asking(session.state, gcs_, deadline);
-    ParsedState parsed = read_state(session.state, session.data_is_asking);
-    Observation& observation = parsed.observation;
-    // Until then the address that workers are to join is unknown, and so is what the head can hold.
-    if (observation.members.empty()) throw Unavailable("Ray's head node has not registered with the GCS yet");
-    observation.cluster_id = session.cluster_id;
-    raylets_.check(observation, gcs_, deadline);
+    session.nodes.update(std::move(session.status.nodes));
+    session.status.bytes.reset();
+    session.observed = {session.status.nodes_digest, session.status.demand_digest, session.rivals.status()};
+    collect_answers();
+    show_accepted_drains();
+    session.cordons.mark(session.nodes);
 
+    session.data_is_asking = session.data.is_asking(session.status.state, gcs_, deadline);
+    return read_state(session.status.state, session.nodes, session.data_is_asking);
+}
+
+void RayCluster::add_demand(ParsedState& parsed, Deadline deadline) {
+    Session& session = *session_;
+    Observation& observation = parsed.observation;
     for (const std::string& problem : std::set(parsed.problems.begin(), parsed.problems.end())) {
         if (std::ranges::find(logged_problems_, problem) == logged_problems_.end()) host_.log(Level::warning, problem);
     }
@@ -126,28 +144,49 @@ Observation RayCluster::read(Deadline deadline) {
     session.gangs.choose(parsed, types_);
     std::ranges::move(session.data.minimum(observation.members, types_, gcs_, deadline),
                       std::back_inserter(observation.minimum));
-    return std::move(observation);
 }
 
 Observation RayCluster::observe(Seconds timeout) {
+    Observation copy;
+    lend_observation(timeout, [&](const Observation& observation) { copy = observation; });
+    return copy;
+}
+
+void RayCluster::lend_observation(Seconds timeout, const std::function<void(const Observation&)>& use) {
     const Deadline deadline = deadline_in(timeout);
     observed_ = false;
     try {
-        refresh(deadline);
+        refresh(rival_period_when_observing, deadline);
     } catch (const ClusterReplaced&) {
-        refresh(deadline);
+        refresh(rival_period_when_observing, deadline);
     }
     Session& session = *session_;
-    Observation observation = read(deadline);
+    ParsedState parsed = read(deadline);
+    Observation& observation = parsed.observation;
+    const std::size_t shown = session.nodes.members().size();
+    // Until then the address that workers are to join is unknown, and so is what the head can hold.
+    if (shown == 0) throw Unavailable("Ray's head node has not registered with the GCS yet");
+    observation.members.swap(session.nodes.members());
+    const absl::Cleanup give_back = [&] {
+        observation.members.resize(shown);
+        observation.members.swap(session.nodes.members());
+    };
+    observation.cluster_id = session.cluster_id;
+    const std::vector<Member> gone = raylets_.check(observation, gcs_, deadline);
+    add_demand(parsed, deadline);
     observed_ = true;
 
-    note_drains(observation);
-    gcs_.finish_raylet_calls(deadline_in(0));
-    session.cordons.mark(observation.members);
-    session.members = observation.members;
+    observation.drain_replies = std::exchange(drain_replies_, {});
     add_work(observation, deadline);
-    const auto head = std::ranges::find_if(session.members, &Member::head);
-    if (head != session.members.end()) session.head_address = head->address;
+    add_settings(observation);
+    observation.members.insert(observation.members.end(), gone.begin(), gone.end());
+    use(observation);
+}
+
+void RayCluster::add_settings(Observation& observation) {
+    Session& session = *session_;
+    const auto head = std::ranges::find_if(observation.members, &Member::head);
+    if (head != observation.members.end()) session.head_address = head->address;
 
     observation.rival = session.rivals.status();
     if (observation.rival == Rival::present) {
@@ -162,7 +201,31 @@ Observation RayCluster::observe(Seconds timeout) {
     for (const char* variable : load_variables) {
         if (std::string value = environment(variable); !value.empty()) observation.join.environment[variable] = value;
     }
-    return observation;
+}
+
+Difference RayCluster::check(Seconds timeout) {
+    if (!observed_ || !gcs_.connected()) return Difference::urgent;
+    Session& session = *session_;
+    observed_ = false;
+    session.checked_at.reset();
+    try {
+        refresh(rival_period_when_checking, deadline_in(timeout));
+    } catch (const ClusterReplaced&) {
+        return Difference::urgent;
+    }
+    observed_ = true;
+    collect_answers();
+    session.raylets.advance();
+    session.checked_at = host_.now();
+
+    const Observed& observed = session.observed;
+    if (session.status.demand_digest != observed.demand_digest || observed.withheld_demand ||
+        session.rivals.status() != observed.rival || !drain_replies_.empty()) {
+        return Difference::urgent;
+    }
+    // These go by time, or by what the status does not show.
+    const bool under_way = session.data_is_asking || !session.mover.moves().empty() || session.cordons.unsettled();
+    return under_way || session.status.nodes_digest != observed.nodes_digest ? Difference::nodes : Difference::none;
 }
 
 void RayCluster::add_work(Observation& observation, Deadline deadline) {
@@ -172,20 +235,25 @@ void RayCluster::add_work(Observation& observation, Deadline deadline) {
     } else {
         session.actors.forget();
     }
+    const std::vector<Demand> all = observation.demand;
     session.tasks.count(observation, session.report_period, deadline);
+    session.observed.withheld_demand = observation.demand != all;
     session.raylets.poll(observation.members, deadline);
-    for (Member& member : observation.members) session.work.add_to(member, session.members, session.mover.moves());
+    for (Member& member : observation.members) session.work.add_to(member, observation.members, session.mover.moves());
     session.mover.add_demand(observation);
 }
 
-void RayCluster::note_drains(Observation& observation) {
-    observation.drain_replies = std::exchange(refusals_, {});
+void RayCluster::collect_answers() {
     for (DrainReply& reply : gcs_.finished_drains()) {
         if (reply.accepted) session_->draining.insert(reply.node_id);
-        observation.drain_replies.push_back(std::move(reply));
+        drain_replies_.push_back(std::move(reply));
     }
+    gcs_.finish_raylet_calls(deadline_in(0));
+}
+
+void RayCluster::show_accepted_drains() {
     std::set<std::string> not_shown;
-    for (Member& member : observation.members) {
+    for (Member& member : session_->nodes.members()) {
         if (member.state != Member::State::running || !session_->draining.contains(member.id)) continue;
         member.state = Member::State::draining;
         member.idle = 0;
@@ -199,7 +267,7 @@ std::optional<std::string> RayCluster::drain_refusal(const Drain& drain) const {
     if (drain.node_id.size() != node_id_digits || !std::ranges::all_of(drain.node_id, absl::ascii_isxdigit)) {
         return "that is not the id of a Ray node";
     }
-    const Member* member = member_with(drain.node_id, session_->members);
+    const Member* member = member_with(drain.node_id, session_->nodes.members());
     if (member != nullptr && member->head) return "the head is never drained";
     return std::nullopt;
 }
@@ -207,9 +275,10 @@ std::optional<std::string> RayCluster::drain_refusal(const Drain& drain) const {
 void RayCluster::drain(const Drain& drain) {
     std::optional<std::string> objection = drain_refusal(drain);
     if (drain.reason == Drain::Reason::cordon || drain.reason == Drain::Reason::uncordon) {
-        if (!objection) session_->cordons.set(drain.node_id, drain.reason == Drain::Reason::cordon, session_->members);
+        if (!objection)
+            session_->cordons.set(drain.node_id, drain.reason == Drain::Reason::cordon, session_->nodes.members());
     } else if (objection) {
-        refusals_.push_back({drain.node_id, false, std::move(*objection)});
+        drain_replies_.push_back({drain.node_id, false, std::move(*objection)});
     } else if (drain.reason == Drain::Reason::move) {
         session_->mover.order(drain);
     } else {
@@ -226,7 +295,7 @@ void RayCluster::send_drain(const Drain& drain) {
     // Ray takes 0 as no deadline, and fails the call over a negative one.
     constexpr Seconds far_future = 1e12;
     if (drain.deadline > 0 && drain.deadline < far_future) call.set_deadline_ms(std::llround(drain.deadline * 1000));
-    const Member* member = member_with(drain.node_id, session_->members);
+    const Member* member = member_with(drain.node_id, session_->nodes.members());
     const bool draining = member != nullptr && member->state == Member::State::draining;
     if (if_idle || draining) return gcs_.start_drain(drain.node_id, call);
 
@@ -237,28 +306,32 @@ void RayCluster::send_drain(const Drain& drain) {
     gcs_.start_drain(drain.node_id, first, call);
 }
 
-wire::Report RayCluster::write_report(const Report& report) const {
+wire::Report RayCluster::write_report(const Report& report, const NodeTable& nodes) const {
     wire::Report message = write_progress(report, host_.now());
-    add_infeasible(report, session_->state, message);
+    add_infeasible(report, session_->status.state, nodes, message);
     return message;
 }
 
 void RayCluster::send_report(const Report& report, Deadline deadline) {
+    Session& session = *session_;
     const bool heartbeat_due = host_.now() >= sent_.reported_at + heartbeat_period;
-    if (!heartbeat_due && write_report(report).SerializeAsString() == sent_.report) return;
+    if (!heartbeat_due && write_report(report, session.nodes).SerializeAsString() == sent_.report) return;
 
-    // Reading first shows a rival's report before it is overwritten, and a request that has only just come.
-    const std::int64_t version = read_stored_report(deadline).version();
+    // Reading first shows a rival's report before it is overwritten, and a request or node that has only just come.
+    has_infeasible(report) ? read_status(deadline) : refresh_status(deadline);
     // Yielding without a report leaves one of two Trimtabs in charge. Otherwise both would pause in turn.
-    if (session_->rivals.status() == Rival::present) return;
-    wire::Report message = write_report(report);
+    if (session.rivals.status() == Rival::present) return;
+    std::optional<NodeTable> newer;
+    if (has_infeasible(report) && session.status.nodes_digest != session.observed.nodes_digest)
+        newer.emplace(session.nodes).update(session.status.nodes);
+    wire::Report message = write_report(report, newer ? *newer : session.nodes);
     std::string content = message.SerializeAsString();
     // The GCS silently drops a report below the stored version, and takes an equal one. Raising the version would
     // have it drop those of Ray's autoscaler, which counts from 0: we could not see that one start, nor hand back.
-    message.set_version(version);
-    message.set_read_count(session_->state.read_count());
+    message.set_version(session.status.report.version());
+    message.set_read_count(session.status.state.read_count());
     message.set_trimtab_written_at(host_.now());
-    session_->rivals.note_own_report(message);
+    session.rivals.note_own_report(message);
     gcs_.report(std::move(message), deadline);
     sent_.report = std::move(content);
     sent_.reported_at = host_.now();
@@ -273,15 +346,22 @@ void RayCluster::report(const Report& report, Seconds timeout) {
     Session& session = *session_;
     session.gangs.note(report.failures);
     send_report(report, deadline);
+    // At rest, most reports are heartbeats with no observation between them.
+    const bool observed_anew = !std::exchange(session.observed.acted_on, true);
     if (session.rivals.status() != Rival::present) {
-        sent_.store.publish(gcs_, report, session.members, session.head_address, deadline);
-        session.cordons.maintain(session.members);
-        Mover::Step step = session.mover.step(session.members, session.data_is_asking, deadline);
+        sent_.store.publish(gcs_, report, session.head_address, deadline);
+        if (observed_anew) {
+            sent_.store.publish_types(gcs_, report, session.nodes.members(), deadline);
+            session.cordons.maintain(session.nodes.members());
+        }
+        session.cordons.try_some_raylets();
+        Mover::Step step = session.mover.step(session.nodes.members(), session.data_is_asking, deadline);
         for (const Drain& drain : step.drains) send_drain(drain);
-        std::ranges::move(step.refusals, std::back_inserter(refusals_));
+        std::ranges::move(step.refusals, std::back_inserter(drain_replies_));
     }
     // Last, since its optional call may use up the time that is left.
-    raylets_.record(session.cluster_id, session.members, report, gcs_, deadline);
+    if (observed_anew || raylets_.unfinished())
+        raylets_.record(session.cluster_id, session.nodes.members(), report, gcs_, deadline);
 }
 
 NodeType RayCluster::predict(NodeType node_type) {

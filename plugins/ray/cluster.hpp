@@ -23,6 +23,8 @@ public:
     ~RayCluster() override;
 
     Observation observe(Seconds timeout) override;
+    void lend_observation(Seconds timeout, const std::function<void(const Observation&)>& use) override;
+    Difference check(Seconds timeout) override;
     void drain(const Drain& drain) override;
     void report(const Report& report, Seconds timeout) override;
     NodeType predict(NodeType node_type) override;
@@ -32,6 +34,17 @@ public:
     void await_raylets(Seconds timeout) { gcs_.finish_raylet_calls(deadline_in(timeout)); }
 
 private:
+    /// What the latest observation rested on.
+    struct Observed {
+        std::uint64_t nodes_digest = 0;
+        std::uint64_t demand_digest = 0;
+        Rival rival = Rival::none;
+        /// It left out demand that has yet to be told into tasks and actors.
+        bool withheld_demand = false;
+        /// A report has acted on it.
+        bool acted_on = false;
+    };
+
     /// State that is discarded when the cluster is replaced.
     struct Session {
         Session(std::string id, RayCluster& connector);
@@ -42,9 +55,12 @@ private:
         bool data_is_asking = false;
         std::optional<Seconds> rivals_checked_at;
         Seconds report_period = 0;
-        wire::State state;
-        /// Of their work, they list only the bundles.
-        std::vector<Member> members;
+        /// The latest that was read.
+        StatusReply status;
+        /// Set if a check has read it, and nothing has used it since.
+        std::optional<Seconds> checked_at;
+        NodeTable nodes;
+        Observed observed;
         std::string head_address;
         ActorList actors;
         TaskCount tasks;
@@ -65,17 +81,22 @@ private:
     };
 
     void connect(Deadline deadline);
-    void refresh(Deadline deadline);
-    /// Refreshes the state too.
-    wire::Report read_stored_report(Deadline deadline);
-    /// The state in Trimtab's terms. Throws if the cluster is not ready, or is not ours.
-    Observation read(Deadline deadline);
+    void read_status(Deadline deadline);
+    /// Does without a call if a check has only just made it.
+    void refresh_status(Deadline deadline);
+    void refresh(Seconds rival_period, Deadline deadline);
+    /// Brings the node table up to date, and gives the rest of the state.
+    ParsedState read(Deadline deadline);
+    /// Of an observation that has its members.
+    void add_demand(ParsedState& parsed, Deadline deadline);
+    void add_settings(Observation& observation);
     void add_work(Observation& observation, Deadline deadline);
-    void note_drains(Observation& observation);
+    void collect_answers();
+    void show_accepted_drains();
     void send_drain(const Drain& drain);
     std::optional<std::string> drain_refusal(const Drain& drain) const;
     void send_report(const Report& report, Deadline deadline);
-    wire::Report write_report(const Report& report) const;
+    wire::Report write_report(const Report& report, const NodeTable& nodes) const;
 
     Host host_;
     Value settings_;
@@ -87,7 +108,7 @@ private:
     bool observed_ = false;
     KnownRaylets raylets_;
     Sent sent_;
-    std::vector<DrainReply> refusals_;
+    std::vector<DrainReply> drain_replies_;
     std::vector<std::string> logged_problems_;
     std::exception_ptr connect_error_;
     Seconds next_connect_ = 0;

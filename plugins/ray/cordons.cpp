@@ -1,7 +1,5 @@
 #include "plugins/ray/cordons.hpp"
 
-#include <absl/strings/escaping.h>
-
 #include <array>
 
 #include "plugins/ray/reading.hpp"
@@ -68,20 +66,18 @@ Resources withheld_totals(const Member& node) {
 
 }  // namespace
 
-wire::State Cordons::without_cordons(wire::State state) {
-    shown_.clear();
-    for (wire::Node& node : *state.mutable_nodes()) {
-        if (std::ranges::any_of(node.total(), is_real_total))
-            shown_[absl::BytesToHexString(node.id())] = restore_totals(node);
-    }
-    return state;
+std::optional<bool> take_off_cordon(wire::Node& node) {
+    return std::ranges::any_of(node.total(), is_real_total) ? std::optional(restore_totals(node)) : std::nullopt;
 }
 
 Cordons::OpenNodes Cordons::open_nodes(const std::vector<Member>& members) const {
+    std::set<std::string_view> wanted;
+    for (const auto& [id, cordon] : nodes_) {
+        if (cordon.wanted) wanted.insert(id);
+    }
     OpenNodes open;
     for (const Member& member : members) {
-        const auto known = nodes_.find(member.id);
-        if (member.state != Member::State::running || (known != nodes_.end() && known->second.wanted)) continue;
+        if (member.state != Member::State::running || wanted.contains(member.id)) continue;
         if (!shown_.contains(member.id)) open[member.head ? "" : std::string_view(member.node_type)].push_back(&member);
     }
     return open;
@@ -107,17 +103,18 @@ void Cordons::take_answer(NodeCordon& cordon) const {
     if (cordon.resizable && cordon.call_lifts) cordon.shrunk = false;
 }
 
-void Cordons::mark(std::vector<Member>& members) {
-    std::erase_if(nodes_, [&](const auto& known) {
-        const Member* member = member_with(known.first, members);
-        return member == nullptr || member->state == Member::State::dead;
-    });
+void Cordons::mark(NodeTable& nodes) {
+    std::vector<Member>& members = nodes.members();
+    ++marks_;
+    shown_ = nodes.cordoned();
+    open_.reset();
     if (nodes_.empty() && shown_.empty()) return;
     const OpenNodes open = open_nodes(members);
     const Seconds now = host_.now();
     for (Member& member : members) {
         if (member.state == Member::State::dead) continue;
         NodeCordon& cordon = nodes_[member.id];
+        cordon.seen_by = marks_;
         take_answer(cordon);
         member.cordoned = shown_.contains(member.id);
         member.can_cordon = cordon.resizable && may_cordon(member, open);
@@ -127,6 +124,14 @@ void Cordons::mark(std::vector<Member>& members) {
         cordon.idle_since = member.idle > 0 ? std::optional(since) : std::nullopt;
         if (resized && member.idle > 0) member.idle = std::max(member.idle, now - since);
     }
+    std::erase_if(nodes_, [&](const auto& known) { return known.second.seen_by != marks_; });
+}
+
+bool Cordons::unsettled() const {
+    return std::ranges::any_of(shown_, [&](const auto& shown) {
+        const auto known = nodes_.find(shown.first);
+        return shown.second || known == nodes_.end() || !known->second.wanted;
+    });
 }
 
 /// Shrinks the resources in `totals` if the cordon is wanted, and restores them if not.
@@ -158,22 +163,36 @@ void Cordons::set(const std::string& node_id, bool cordoned, const std::vector<M
     const Member* node = member_with(node_id, members);
     if (node == nullptr || node->state != Member::State::running) return;
     NodeCordon& cordon = nodes_[node_id];
-    cordon.wanted = cordoned && node->can_cordon && may_cordon(*node, open_nodes(members));
+    if (!open_) open_ = open_nodes(members);
+    cordon.wanted = cordoned && node->can_cordon && may_cordon(*node, *open_);
+    if (!cordon.wanted && !shown_.contains(node_id)) {
+        open_.reset();
+    } else if (const auto type = open_->find(node->node_type); type != open_->end()) {
+        std::erase(type->second, node);
+        if (type->second.empty()) open_->erase(type);
+    }
     bring_in_line(*node, cordon);
 }
 
 void Cordons::maintain(const std::vector<Member>& members) {
     const OpenNodes open = open_nodes(members);
-    int trials = 0;
+    open_.reset();
+    untried_.clear();
     for (const Member& member : members) {
         // A draining node takes no work in any case.
         if (member.head || member.state != Member::State::running) continue;
         NodeCordon& cordon = nodes_[member.id];
         cordon.wanted = cordon.wanted && cordon.resizable && may_cordon(member, open);
         bring_in_line(member, cordon);
-        // A call that names no resource changes nothing, and shows whether the raylet can be reached and has the call.
         const bool untried = !cordon.resizable && host_.now() >= cordon.next_trial && is_busy_worker(member);
-        if (untried && !cordon.shrunk && ++trials <= most_trials_at_once) resize(member.id, cordon, {});
+        if (untried && !cordon.shrunk && cordon.call == nullptr) untried_.push_back(member.id);
+    }
+}
+
+void Cordons::try_some_raylets() {
+    for (int trials = 0; trials < most_trials_at_once && !untried_.empty(); ++trials, untried_.pop_back()) {
+        const auto known = nodes_.find(untried_.back());
+        if (known != nodes_.end()) resize(known->first, known->second, {});
     }
 }
 

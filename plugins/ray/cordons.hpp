@@ -2,22 +2,31 @@
 // call records their real totals in resources of our own, so any Trimtab can read a cordon from Ray, and lift it.
 #pragma once
 
+#include <unordered_map>
+
+#include "plugins/ray/node_table.hpp"
 #include "plugins/ray/raylet_watch.hpp"
 
 namespace trimtab::ray {
+
+/// Gives the node the totals that it would have with no cordon. If it had one, tells whether work could start there all
+/// the same.
+std::optional<bool> take_off_cordon(wire::Node& node);
 
 class Cordons {
 public:
     Cordons(Host host, Gcs& gcs, const RayletWatch& raylets) : host_(host), gcs_(gcs), raylets_(raylets) {}
 
-    /// The state as it would be with no node cordoned. Remembers which are.
-    wire::State without_cordons(wire::State state);
     /// Sets `cordoned` and `can_cordon`, and keeps a cordoned node's idle time running.
-    void mark(std::vector<Member>& members);
+    void mark(NodeTable& nodes);
+    /// Whether a cordon that Ray shows has yet to be lifted or tightened.
+    bool unsettled() const;
 
     void set(const std::string& node_id, bool cordoned, const std::vector<Member>& members);
-    /// Shrinks cordoned nodes as their work ends, lifts the cordons that nobody wants, and tries out new raylets.
+    /// Shrinks cordoned nodes as their work ends, lifts the cordons that nobody wants, and notes untried raylets.
     void maintain(const std::vector<Member>& members);
+    /// A call that names no resource changes nothing, and shows whether a raylet can be reached and has the call.
+    void try_some_raylets();
     /// Lifts those that this instance has set. Waits for the raylets until `deadline`.
     void lift_own(Deadline deadline);
 
@@ -33,6 +42,8 @@ private:
         std::shared_ptr<const Answer<wire::Empty>> call;
         bool call_lifts = false;
         std::optional<Seconds> idle_since;
+        /// The latest `mark` that found it alive.
+        std::uint64_t seen_by = 0;
     };
 
     /// The nodes that take work, by type. One stands for all of its type.
@@ -48,7 +59,11 @@ private:
     Gcs& gcs_;
     const RayletWatch& raylets_;
     /// By node id.
-    std::map<std::string, NodeCordon> nodes_;
+    std::unordered_map<std::string, NodeCordon> nodes_;
+    std::uint64_t marks_ = 0;
+    std::vector<std::string> untried_;
+    /// Kept from one `set` to the next, until the members change.
+    std::optional<OpenNodes> open_;
     /// The nodes that Ray shows as cordoned, and whether work could start there all the same.
     std::map<std::string, bool> shown_;
 };

@@ -8,9 +8,11 @@ std::vector<RecentWorkers::Worker> RecentWorkers::update(const std::vector<Membe
     for (auto& [id, worker] : workers_) {
         if (std::exchange(worker.running, false) && worker.idle) were_idle.push_back(&worker);
     }
+    auto next = workers_.begin();
     for (const Member& member : members) {
         if (member.head || member.state == Member::State::dead) continue;
-        Worker& worker = workers_[member.id];
+        next = workers_.try_emplace(next, member.id);
+        Worker& worker = next++->second;
         const bool running = member.state == Member::State::running;
         worker = {size_of(member.total), member.node_type, now, running, running ? member.idle > 0 : worker.idle};
     }

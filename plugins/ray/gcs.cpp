@@ -1,12 +1,17 @@
 #include "plugins/ray/gcs.hpp"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <deque>
 #include <functional>
 #include <list>
+
+#include "plugins/ray/plain_connection.hpp"
 
 namespace trimtab::ray {
 namespace {
@@ -16,6 +21,8 @@ constexpr int not_found_code = 17;
 constexpr int log_channel = 8;
 constexpr int live_node_state = 0;
 constexpr Seconds drain_timeout = 30;
+/// Each call in flight takes some 20 kB.
+constexpr std::size_t most_drains_in_flight = 1000;
 constexpr Seconds optional_timeout = 3;
 constexpr Seconds raylet_timeout = 10;
 
@@ -43,7 +50,16 @@ std::shared_ptr<grpc::Channel> open_channel(const Endpoint& endpoint,
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     // A shared connection would bring along gRPC's reconnection back-off, which grows to two minutes.
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    // Each call to a raylet opens a channel, so it should have no more layers than it needs.
+    arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
+    arguments.SetInt(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1);
+    arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
     return grpc::CreateCustomChannel("dns:///" + endpoint.text(), credentials, arguments);
+}
+
+/// From a form such as `ipv6:%5B::1%5D:6379`.
+std::optional<Endpoint> endpoint_of(const std::string& peer) {
+    return Endpoint::parse(absl::StrReplaceAll(peer.substr(peer.find(':') + 1), {{"%5B", "["}, {"%5D", "]"}}));
 }
 
 std::string explain(const grpc::Status& status) {
@@ -54,6 +70,16 @@ std::string explain(const grpc::Status& status) {
             return "did not let us in (check token_file, or RAY_AUTH_MODE and the token): " + status.error_message();
         default: return "gave gRPC error " + std::to_string(status.error_code()) + ": " + status.error_message();
     }
+}
+
+bool decode(const std::string& bytes, google::protobuf::MessageLite& message) {
+    return message.ParseFromString(bytes);
+}
+
+bool decode(std::string bytes, StatusReply& status) {
+    std::optional<StatusReply> read = StatusReply::read(std::move(bytes));
+    if (read) status = std::move(*read);
+    return read.has_value();
 }
 
 wire::KeyCall key_call(Key key) {
@@ -76,15 +102,27 @@ Deadline deadline_in(Seconds timeout) {
     return std::chrono::system_clock::now() + std::chrono::duration_cast<Deadline::duration>(bounded);
 }
 
+struct DrainOrder {
+    std::string node_id;
+    wire::DrainCall call;
+    std::optional<wire::DrainCall> next;
+    bool already_accepted = false;
+};
+
 /// One call in flight. It comes out of its queue tagged with its own address.
 struct Gcs::Call {
     void start(const Gcs& gcs, const std::string& method, const google::protobuf::MessageLite& request,
                Deadline deadline, grpc::CompletionQueue& queue);
 
-    bool read(google::protobuf::MessageLite& message) {
-        grpc::Slice bytes;
-        if (status.ok() && !(reply.DumpToSingleSlice(&bytes).ok() &&
-                             message.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())))) {
+    template <class Message>
+    bool read(Message& message) {
+        std::vector<grpc::Slice> slices;
+        const bool received = status.ok() && reply.Dump(&slices).ok();
+        std::string bytes;
+        bytes.reserve(reply.Length());
+        for (const grpc::Slice& slice : slices)
+            bytes.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+        if (status.ok() && !(received && decode(std::move(bytes), message))) {
             status = grpc::Status(grpc::StatusCode::INTERNAL, "its reply cannot be decoded");
         }
         return status.ok();
@@ -96,9 +134,8 @@ struct Gcs::Call {
     std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
     grpc::ByteBuffer reply;
     grpc::Status status;
-    std::string node_id;
-    std::optional<wire::DrainCall> next;
-    bool already_accepted = false;
+    DrainOrder drain;
+    std::list<Call>::iterator place;
     std::function<void()> on_end;
 };
 
@@ -121,9 +158,13 @@ struct Gcs::Transport {
 
     std::shared_ptr<grpc::ChannelCredentials> credentials;
     std::shared_ptr<grpc::Channel> channel;
+    /// The address that it last reached, as gRPC writes it.
+    std::string peer;
+    std::optional<PlainConnection> plain;
     grpc::CompletionQueue queue;
     grpc::CompletionQueue drain_queue;
     std::list<Call> drains;
+    std::deque<DrainOrder> unsent_drains;
     grpc::CompletionQueue raylet_queue;
     std::list<Call> raylet_calls;
 };
@@ -131,8 +172,7 @@ struct Gcs::Transport {
 void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::protobuf::MessageLite& request,
                       Deadline deadline, grpc::CompletionQueue& queue) {
     context.set_deadline(deadline);
-    if (!gcs.token_.empty()) context.AddMetadata("authorization", "Bearer " + gcs.token_);
-    if (!gcs.cluster_id_.empty()) context.AddMetadata("ray_cluster_id", gcs.cluster_id_);
+    for (const auto& [name, value] : gcs.metadata()) context.AddMetadata(name, value);
     const grpc::Slice bytes(request.SerializeAsString());
     grpc::GenericStub stub(channel ? channel : gcs.transport_->channel);
     reader = stub.PrepareUnaryCall(&context, method, grpc::ByteBuffer(&bytes, 1), &queue);
@@ -140,27 +180,43 @@ void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::p
     reader->Finish(&reply, &status, this);
 }
 
-Gcs::Gcs(Access access) : access_(std::move(access)) {}
+Gcs::Gcs(Access access) : access_(std::move(access)) {
+    // Debian builds Abseil with this debugging aid on, and gRPC takes dozens of its locks in a call.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
 Gcs::~Gcs() = default;
+
+std::map<std::string, std::string> Gcs::metadata() const {
+    std::map<std::string, std::string> entries;
+    if (!token_.empty()) entries["authorization"] = "Bearer " + token_;
+    if (!cluster_id_.empty()) entries["ray_cluster_id"] = cluster_id_;
+    return entries;
+}
 
 std::string Gcs::title() const {
     return "the GCS at " + access_.endpoint().text();
 }
 
-grpc::Status Gcs::exchange(const std::string& method, const google::protobuf::MessageLite& request,
-                           google::protobuf::MessageLite& reply, Deadline deadline) {
+template <class Reply>
+grpc::Status Gcs::exchange(const std::string& method, const google::protobuf::MessageLite& request, Reply& reply,
+                           Deadline deadline) {
     Call call;
     call.start(*this, method, request, deadline, transport_->queue);
     void* tag = nullptr;
     bool ok = false;
     transport_->queue.Next(&tag, &ok);
-    call.read(reply);
+    if (call.read(reply)) transport_->peer = call.context.peer();
     return call.status;
 }
 
 template <class Reply>
 Reply Gcs::invoke(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline) {
     Reply reply;
+    // gRPC's own calls advance only while it is waited on. It also repeats a call that fails here, to tell why.
+    if (transport_->plain && transport_->drains.empty() && transport_->raylet_calls.empty()) {
+        auto bytes = transport_->plain->call(method, metadata(), request.SerializeAsString(), deadline);
+        if (bytes && decode(std::move(*bytes), reply)) return reply;
+    }
     grpc::Status status = exchange(method, request, reply, deadline);
     // A pod's token is replaced every hour or so, which is no reason for an alarm.
     if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
@@ -194,25 +250,25 @@ void Gcs::require(const wire::Outcome& outcome, const std::string& action) const
 
 const std::string& Gcs::connect(Deadline deadline) {
     if (!transport_) transport_ = std::make_unique<Transport>();
+    transport_->plain.reset();
     token_ = access_.read_token();
     transport_->credentials = read_credentials(access_);
     transport_->channel = open_channel(access_.endpoint(), transport_->credentials);
     cluster_id_.clear();
+    // They were decided on a view from before the break. The host times them out.
+    transport_->unsent_drains.clear();
     unimplemented_.clear();
     const auto reply = invoke<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
     require(reply.outcome(), "give its cluster id");
     cluster_id_ = absl::BytesToHexString(reply.value());
+    const std::optional<Endpoint> peer = endpoint_of(transport_->peer);
+    if (peer && !access_.tls()) transport_->plain.emplace(*peer, access_.endpoint().text());
     connected_ = true;
     return cluster_id_;
 }
 
-wire::State Gcs::state(Deadline deadline) {
-    auto reply = invoke<wire::StateReply>(autoscaler_method("GetClusterResourceState"), wire::Empty(), deadline);
-    return std::move(*reply.mutable_state());
-}
-
-wire::StatusReply Gcs::status(Deadline deadline) {
-    return invoke<wire::StatusReply>(autoscaler_method("GetClusterStatus"), wire::Empty(), deadline);
+StatusReply Gcs::status(Deadline deadline) {
+    return invoke<StatusReply>(autoscaler_method("GetClusterStatus"), wire::Empty(), deadline);
 }
 
 std::optional<std::string> Gcs::get(Key key, Deadline deadline) {
@@ -331,10 +387,19 @@ void Gcs::print_on_drivers(const std::vector<std::string>& lines, const std::str
 }
 
 void Gcs::start_drain(const std::string& node_id, const wire::DrainCall& drain, std::optional<wire::DrainCall> next) {
-    Call& call = transport_->drains.emplace_back();
-    call.node_id = node_id;
-    call.next = std::move(next);
-    call.start(*this, autoscaler_method("DrainNode"), drain, deadline_in(drain_timeout), transport_->drain_queue);
+    transport_->unsent_drains.push_back({node_id, drain, std::move(next)});
+    send_drains();
+}
+
+void Gcs::send_drains() {
+    std::deque<DrainOrder>& unsent = transport_->unsent_drains;
+    for (; !unsent.empty() && transport_->drains.size() < most_drains_in_flight; unsent.pop_front()) {
+        Call& call = transport_->drains.emplace_back();
+        call.place = std::prev(transport_->drains.end());
+        call.drain = std::move(unsent.front());
+        call.start(*this, autoscaler_method("DrainNode"), call.drain.call, deadline_in(drain_timeout),
+                   transport_->drain_queue);
+    }
 }
 
 std::vector<DrainReply> Gcs::finished_drains() {
@@ -344,19 +409,20 @@ std::vector<DrainReply> Gcs::finished_drains() {
     while (!transport_->drains.empty() &&
            transport_->drain_queue.AsyncNext(&tag, &ok, deadline_in(0)) == grpc::CompletionQueue::GOT_EVENT) {
         Call& call = *static_cast<Call*>(tag);
+        const DrainOrder& order = call.drain;
         wire::DrainReply reply;
-        if (call.already_accepted) {
-            replies.push_back({call.node_id, true});
+        if (order.already_accepted) {
+            replies.push_back({order.node_id, true});
         } else if (!call.read(reply)) {
-            replies.push_back({call.node_id, false, title() + " " + explain(call.status)});
-        } else if (reply.accepted() && call.next) {
-            start_drain(call.node_id, *call.next);
-            transport_->drains.back().already_accepted = true;
+            replies.push_back({order.node_id, false, title() + " " + explain(call.status)});
+        } else if (reply.accepted() && order.next) {
+            transport_->unsent_drains.push_front({order.node_id, *order.next, std::nullopt, true});
         } else {
-            replies.push_back({call.node_id, reply.accepted(), reply.refusal()});
+            replies.push_back({order.node_id, reply.accepted(), reply.refusal()});
         }
-        transport_->drains.remove_if([&](const Call& each) { return &each == tag; });
+        transport_->drains.erase(call.place);
     }
+    send_drains();
     return replies;
 }
 

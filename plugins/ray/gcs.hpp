@@ -7,8 +7,8 @@
 #include <memory>
 #include <set>
 
-#include "gcs.pb.h"
 #include "plugins/ray/access.hpp"
+#include "plugins/ray/status_reply.hpp"
 #include "trimtab/cluster_model.hpp"
 
 namespace trimtab::ray {
@@ -62,9 +62,8 @@ public:
     /// Reads the credentials again and opens a new channel, which any failed call ends. Gives the cluster's id.
     const std::string& connect(Deadline deadline);
 
-    wire::State state(Deadline deadline);
     /// The state together with the report that the GCS holds.
-    wire::StatusReply status(Deadline deadline);
+    StatusReply status(Deadline deadline);
     std::optional<std::string> get(Key key, Deadline deadline);
 
     void put(Key key, const std::string& value, Deadline deadline);
@@ -103,8 +102,11 @@ private:
     struct Call;
     struct Transport;
 
-    grpc::Status exchange(const std::string& method, const google::protobuf::MessageLite& request,
-                          google::protobuf::MessageLite& reply, Deadline deadline);
+    void send_drains();
+    template <class Reply>
+    grpc::Status exchange(const std::string& method, const google::protobuf::MessageLite& request, Reply& reply,
+                          Deadline deadline);
+    /// Only for a call that may be repeated.
     template <class Reply>
     Reply invoke(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline);
     template <class Reply>
@@ -114,6 +116,7 @@ private:
     std::shared_ptr<const Answer<Reply>> ask_raylet(const Endpoint& raylet, const char* method,
                                                     const google::protobuf::MessageLite& request);
     void require(const wire::Outcome& outcome, const std::string& action) const;
+    std::map<std::string, std::string> metadata() const;
     std::string title() const;
 
     Access access_;

@@ -26,8 +26,7 @@ bool fits(const Resources& asked, const Capacity& holds) {
 /// adds labels that no type declares.
 class FeasibilityCheck {
 public:
-    FeasibilityCheck(const Report& report, const Observation& observation)
-        : report_(report), observation_(observation) {}
+    FeasibilityCheck(const Report& report, const std::vector<Member>& members) : report_(report), members_(members) {}
 
     bool is_impossible(const Resources& asked) const {
         const auto node_holds = [&](const Member& member) {
@@ -40,8 +39,7 @@ public:
                        may_be_detected(name, type) || is_starting(name);
             });
         };
-        return std::ranges::none_of(observation_.members, node_holds) &&
-               std::ranges::none_of(report_.node_types, type_holds);
+        return std::ranges::none_of(members_, node_holds) && std::ranges::none_of(report_.node_types, type_holds);
     }
 
     /// Bundles that are possible one by one may still be impossible together, if their sizes are all known.
@@ -68,7 +66,7 @@ private:
     }
 
     const Report& report_;
-    const Observation& observation_;
+    const std::vector<Member>& members_;
 };
 
 /// The impossible shapes among `waiting` for which the host found every request infeasible.
@@ -114,14 +112,17 @@ bool may_be_detected(std::string_view resource, const NodeType& type) {
     return resource == "CPU" || resource == "memory" || resource == "object_store_memory";
 }
 
-void add_infeasible(const Report& report, const wire::State& state, wire::Report& message) {
+bool has_infeasible(const Report& report) {
+    return !report.infeasible.empty() || !report.infeasible_gangs.empty() || !report.infeasible_minimum.empty();
+}
+
+void add_infeasible(const Report& report, const wire::State& state, const NodeTable& nodes, wire::Report& message) {
     // With no types at all, a provider has yet to supply them.
-    if (report.node_types.empty()) return;
-    if (report.infeasible.empty() && report.infeasible_gangs.empty() && report.infeasible_minimum.empty()) return;
-    const Observation observation = read_state(state).observation;
+    if (report.node_types.empty() || !has_infeasible(report)) return;
+    const Observation observation = read_state(state, nodes).observation;
     // A GCS that keeps its state outlives its head node, and what the next one will hold is unknown.
-    if (std::ranges::none_of(observation.members, &Member::head)) return;
-    const FeasibilityCheck check(report, observation);
+    if (std::ranges::none_of(nodes.members(), &Member::head)) return;
+    const FeasibilityCheck check(report, nodes.members());
 
     std::set<Resources> shapes = infeasible_shapes(observation.demand, report.infeasible, check);
     for (const wire::Demand& row : state.demand()) {

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <unordered_set>
 
 #include "plugins/ray/probe.hpp"
 
@@ -27,26 +28,33 @@ void KnownRaylets::load() {
     std::ifstream stream(file_);
     if (!stream) return;
     try {
-        saved_ = raylets_ = nlohmann::json::parse(stream).get<decltype(raylets_)>();
+        raylets_ = nlohmann::json::parse(stream).get<decltype(raylets_)>();
     } catch (const std::exception& error) {
         host_.log(Level::warning, "ignoring " + file_.string() + ": " + error.what());
     }
 }
 
 void KnownRaylets::save() {
-    if (file_.empty()) saved_ = raylets_;
-    if (raylets_ == saved_) return;
+    unsaved_ &= !file_.empty();
+    if (!unsaved_) return;
     try {
         std::filesystem::create_directories(file_.parent_path());
         const std::string temporary = file_.string() + ".new";
         std::ofstream stream;
         stream.exceptions(std::ios::failbit | std::ios::badbit);
         stream.open(temporary);
-        stream << nlohmann::json(raylets_).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        // One by one, since a document of them all takes ten times the memory.
+        const auto text = [](const nlohmann::json& value) {
+            return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        };
+        const char* separator = "";
+        stream << '{';
+        for (const auto& [id, raylet] : raylets_)
+            stream << std::exchange(separator, ",") << text(id) << ':' << text(raylet);
+        stream << '}';
         stream.close();
         std::filesystem::rename(temporary, file_);
-        saved_ = raylets_;
-        save_failed_ = false;
+        unsaved_ = save_failed_ = false;
     } catch (const std::exception& error) {
         if (!std::exchange(save_failed_, true)) {
             host_.log(Level::warning, "cannot write " + file_.string() + ": " + error.what());
@@ -86,12 +94,13 @@ std::int64_t KnownRaylets::probe_earlier(const Observation& observation, Gcs& gc
     if (running > 0 || results[0] != ProbeResult::accepted) return running;
     for (Raylet* raylet : refused) {
         raylet->gone = ended_clusters.contains(raylet->cluster_id);
+        unsaved_ |= raylet->gone;
         if (raylet->gone) probes_.changed_at = host_.now();
     }
     return 0;
 }
 
-void KnownRaylets::check(Observation& observation, Gcs& gcs, Deadline deadline) {
+std::vector<Member> KnownRaylets::check(const Observation& observation, Gcs& gcs, Deadline deadline) {
     load();
     if (probes_.cluster_id != observation.cluster_id) probes_ = {observation.cluster_id, 0, 0, host_.now()};
     if (host_.now() >= probes_.next_probe) {
@@ -107,13 +116,13 @@ void KnownRaylets::check(Observation& observation, Gcs& gcs, Deadline deadline) 
             "them up. If the head was replaced, they stop by themselves in about a minute");
     }
 
-    const std::size_t shown = observation.members.size();
+    std::vector<Member> gone;
     for (const auto& [id, raylet] : raylets_) {
         if (!raylet.gone || raylet.cluster_id == observation.cluster_id) continue;
-        observation.members.push_back(
+        gone.push_back(
             {.id = id, .machine_id = raylet.machine_id, .address = raylet.address, .state = Member::State::dead});
     }
-    if (observation.members.size() > shown) std::ranges::sort(observation.members, {}, &Member::id);
+    return gone;
 }
 
 void KnownRaylets::find_ports(const std::string& cluster_id, Gcs& gcs, Deadline deadline) {
@@ -126,8 +135,24 @@ void KnownRaylets::find_ports(const std::string& cluster_id, Gcs& gcs, Deadline 
         if (known == raylets_.end() || !lacks_port(*known)) continue;
         known->second.address = endpoint.host;
         known->second.port = endpoint.port;
+        unsaved_ = true;
         if (known->second.head) known->second.reached = probe({endpoint})[0] == ProbeResult::accepted;
     }
+}
+
+/// Those of earlier clusters go once their machines have joined this one, or after a while.
+void KnownRaylets::forget_earlier(const std::string& cluster_id, const std::vector<Member>& members) {
+    const auto is_earlier = [&](const auto& known) { return known.second.cluster_id != cluster_id; };
+    if (std::ranges::none_of(raylets_, is_earlier)) return;
+    std::unordered_set<std::string_view> joined;
+    for (const Member& member : members) {
+        if (member.state != Member::State::dead && !member.head && !member.machine_id.empty())
+            joined.insert(member.machine_id);
+    }
+    const bool expired = host_.now() > probes_.changed_at + earlier_cluster_retention;
+    unsaved_ |= 0 < std::erase_if(raylets_, [&](const auto& known) {
+                    return is_earlier(known) && (expired || joined.contains(known.second.machine_id));
+                });
 }
 
 void KnownRaylets::record(const std::string& cluster_id, const std::vector<Member>& members, const Report& report,
@@ -138,25 +163,32 @@ void KnownRaylets::record(const std::string& cluster_id, const std::vector<Membe
         return starting_.contains(member.machine_id) ||
                std::ranges::count(report.node_types, member.node_type, &NodeType::name) > 0;
     };
-    std::set<std::string_view> live_nodes;
-    std::set<std::string_view> live_machines;
+    // Both are in order of id.
+    auto next = raylets_.begin();
+    const auto pass_gone = [&] {
+        unsaved_ |= next->second.cluster_id == cluster_id;
+        next = next->second.cluster_id == cluster_id ? raylets_.erase(next) : std::next(next);
+    };
     for (const Member& member : members) {
         if (member.state == Member::State::dead) continue;
-        live_nodes.insert(member.id);
-        if (!member.head && !member.machine_id.empty()) live_machines.insert(member.machine_id);
-        if (raylets_.contains(member.id) || !(member.head || is_ours(member))) continue;
-        raylets_[member.id] = {.cluster_id = cluster_id, .machine_id = member.machine_id, .head = member.head};
+        while (next != raylets_.end() && next->first < member.id) pass_gone();
+        if (next != raylets_.end() && next->first == member.id) {
+            ++next;
+        } else if (member.head || is_ours(member)) {
+            unsaved_ = true;
+            raylets_.try_emplace(
+                next, member.id,
+                Raylet{.cluster_id = cluster_id, .machine_id = member.machine_id, .head = member.head});
+        }
     }
+    while (next != raylets_.end()) pass_gone();
     starting_.clear();
     for (const PendingHost& host : report.pending) starting_.insert({host.machine_id, host.address});
 
-    const bool forget_earlier = host_.now() > probes_.changed_at + earlier_cluster_retention;
-    std::erase_if(raylets_, [&](const auto& known) {
-        if (known.second.cluster_id == cluster_id) return !live_nodes.contains(known.first);
-        return forget_earlier || live_machines.contains(known.second.machine_id);
-    });
+    forget_earlier(cluster_id, members);
     const auto has_port = [](const auto& known) { return !known.second.port.empty(); };
-    if (raylets_ == saved_ && std::ranges::all_of(raylets_, has_port)) return;
+    unfinished_ = unsaved_ || !std::ranges::all_of(raylets_, has_port);
+    if (!unfinished_) return;
     throttle_.when_due(host_, [&] {
         find_ports(cluster_id, gcs, deadline);
         save();

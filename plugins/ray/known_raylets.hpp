@@ -14,11 +14,14 @@ public:
     /// With an empty `state_dir`, nothing outlasts the instance.
     KnownRaylets(Host host, const std::string& state_dir);
 
-    /// Adds the workers of earlier clusters that have gone, as dead members. Throws while any of them still runs.
-    void check(Observation& observation, Gcs& gcs, Deadline deadline);
+    /// Gives the workers of earlier clusters that have gone, as dead members. Throws while any of them still runs.
+    std::vector<Member> check(const Observation& observation, Gcs& gcs, Deadline deadline);
     /// Keeps the record in step with a cluster that has passed the check. Only this writes the file.
     void record(const std::string& cluster_id, const std::vector<Member>& members, const Report& report, Gcs& gcs,
                 Deadline deadline);
+
+    /// Whether `record` has left something for a later call.
+    bool unfinished() const { return unfinished_; }
 
     struct Raylet {
         std::string cluster_id;
@@ -31,8 +34,6 @@ public:
         bool reached = false;
         /// For a worker of an earlier cluster.
         bool gone = false;
-
-        bool operator==(const Raylet&) const = default;
     };
 
 private:
@@ -40,6 +41,7 @@ private:
     void save();
     /// Gives how many workers of other clusters still run.
     std::int64_t probe_earlier(const Observation& observation, Gcs& gcs, Deadline deadline);
+    void forget_earlier(const std::string& cluster_id, const std::vector<Member>& members);
     void find_ports(const std::string& cluster_id, Gcs& gcs, Deadline deadline);
 
     Host host_;
@@ -47,7 +49,8 @@ private:
     bool loaded_ = false;
     /// By node id.
     std::map<std::string, Raylet> raylets_;
-    std::map<std::string, Raylet> saved_;
+    bool unsaved_ = false;
+    bool unfinished_ = false;
     bool save_failed_ = false;
     /// The machine ids and addresses of the hosts that the last report was waiting for.
     std::set<std::string> starting_;

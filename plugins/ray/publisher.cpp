@@ -24,8 +24,7 @@ void Publisher::sync(Gcs& gcs, Key key, const std::string& value, Deadline deadl
     sent_[key] = value;
 }
 
-void Publisher::publish(Gcs& gcs, const Report& report, const std::vector<Member>& members, const std::string& head,
-                        Deadline deadline) {
+void Publisher::publish(Gcs& gcs, const Report& report, const std::string& head, Deadline deadline) {
     const auto store = [&](Key key, const std::string& value) {
         sync(gcs, key, value, deadline, [&] {
             gcs.put(key, valid_utf8(value), deadline);
@@ -36,13 +35,15 @@ void Publisher::publish(Gcs& gcs, const Report& report, const std::vector<Member
     store(alarm_key, report.alarm);
     store(metrics_address_key, reachable_address(report.metrics_address, head));
 
-    const wire::ClusterConfig config = write_cluster_config(report, members).value_or(wire::ClusterConfig());
-    sync(gcs, cluster_config_key, config.SerializeAsString(), deadline, [&] { return gcs.report(config, deadline); });
-
     std::vector<std::string> lines;
     lines.reserve(report.events.size());
     for (const Event& event : report.events) lines.push_back(event_line(event));
     if (!lines.empty()) gcs.print_on_drivers(lines, head, deadline);
+}
+
+void Publisher::publish_types(Gcs& gcs, const Report& report, const std::vector<Member>& members, Deadline deadline) {
+    const wire::ClusterConfig config = write_cluster_config(report, members).value_or(wire::ClusterConfig());
+    sync(gcs, cluster_config_key, config.SerializeAsString(), deadline, [&] { return gcs.report(config, deadline); });
 }
 
 }  // namespace trimtab::ray

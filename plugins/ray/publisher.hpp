@@ -8,8 +8,8 @@ namespace trimtab::ray {
 /// A new one assumes nothing about the store, so it also clears what an earlier run left there.
 class Publisher {
 public:
-    void publish(Gcs& gcs, const Report& report, const std::vector<Member>& members, const std::string& head,
-                 Deadline deadline);
+    void publish(Gcs& gcs, const Report& report, const std::string& head, Deadline deadline);
+    void publish_types(Gcs& gcs, const Report& report, const std::vector<Member>& members, Deadline deadline);
 
 private:
     /// An empty value stands for no entry. `send` gives whether the GCS took the value.

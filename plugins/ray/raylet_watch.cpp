@@ -9,7 +9,7 @@ namespace {
 
 /// A raylet answers by asking each of its workers.
 constexpr Seconds usual_interval = 10;
-constexpr double most_calls_a_second = 20;
+constexpr double most_calls_a_second = 5;
 constexpr std::int64_t most_calls_in_flight = 16;
 constexpr Seconds close_interval = 1;
 constexpr Seconds fresh_for = 3;
@@ -34,40 +34,54 @@ void RayletWatch::take_answer(Raylet& raylet) const {
 
 void RayletWatch::find_endpoints(Deadline deadline) {
     for (auto& [id, endpoint] : gcs_.raylets(deadline).value_or(std::map<std::string, Endpoint>())) {
-        raylets_[id].endpoint = std::move(endpoint);
+        if (const auto known = raylets_.find(id); known != raylets_.end()) known->second.endpoint = std::move(endpoint);
     }
 }
 
 void RayletWatch::poll(const std::vector<Member>& members, Deadline deadline) {
-    std::erase_if(raylets_, [&](const auto& known) {
-        const Member* member = member_with(known.first, members);
-        return member == nullptr || member->state == Member::State::dead;
-    });
     const auto busy = static_cast<double>(std::ranges::count_if(members, is_busy_worker));
     interval_ = std::max(usual_interval, busy / most_calls_a_second);
 
     const Seconds now = host_.now();
-    std::vector<Raylet*> due;
-    std::int64_t in_flight = 0;
-    bool lacks_endpoint = false;
+    ++polls_;
+    queue_.clear();
     for (const Member& member : members) {
         if (member.state == Member::State::dead) continue;
         Raylet& raylet = raylets_[member.id];
-        take_answer(raylet);
-        in_flight += raylet.call != nullptr ? 1 : 0;
+        raylet.seen_by = polls_;
         const bool followed = now < raylet.followed_until;
-        if (raylet.call != nullptr || !(followed || is_busy_worker(member) || member.cordoned)) continue;
-        lacks_endpoint |= !raylet.endpoint;
-        if (now >= raylet.asked_at + (followed ? close_interval : interval_)) due.push_back(&raylet);
+        if (!(followed || is_busy_worker(member) || member.cordoned)) continue;
+        const bool first = followed && now >= raylet.asked_at + close_interval;
+        // What a draining node shows decides whether its work may be cut off.
+        const Seconds interval = member.state == Member::State::draining ? usual_interval : interval_;
+        raylet.due_at = first ? -HUGE_VAL : std::max(raylet.asked_at + interval, 0.0);
+        queue_.push_back(&raylet);
     }
-    if (lacks_endpoint) endpoint_throttle_.when_due(host_, [&] { find_endpoints(deadline); });
+    const auto lacks_endpoint = [](const Raylet* raylet) { return !raylet->endpoint; };
+    if (std::ranges::any_of(queue_, lacks_endpoint))
+        endpoint_throttle_.when_due(host_, [&] { find_endpoints(deadline); });
+    std::erase_if(queue_, lacks_endpoint);
+    std::ranges::stable_sort(queue_, {},
+                             [](const Raylet* raylet) { return std::pair(raylet->due_at, raylet->asked_at); });
 
-    std::ranges::sort(due, {},
-                      [&](const Raylet* raylet) { return std::pair(now >= raylet->followed_until, raylet->asked_at); });
-    for (Raylet* raylet : due) {
-        if (!raylet->endpoint || ++in_flight > most_calls_in_flight) continue;
-        raylet->call = gcs_.list_processes(*raylet->endpoint);
-        raylet->asked_at = now;
+    std::erase_if(in_flight_, [&](const Raylet* raylet) { return raylet->seen_by != polls_; });
+    std::erase_if(raylets_, [&](const auto& known) { return known.second.seen_by != polls_; });
+    advance();
+}
+
+void RayletWatch::advance() {
+    for (Raylet* raylet : in_flight_) take_answer(*raylet);
+    std::erase_if(in_flight_, [](const Raylet* raylet) { return raylet->call == nullptr; });
+    const Seconds now = host_.now();
+    while (!queue_.empty() && queue_.front()->due_at <= now && std::ssize(in_flight_) < most_calls_in_flight) {
+        Raylet& raylet = *queue_.front();
+        queue_.pop_front();
+        queue_.push_back(&raylet);
+        raylet.due_at = now + interval_;
+        if (raylet.call != nullptr) continue;
+        raylet.call = gcs_.list_processes(*raylet.endpoint);
+        raylet.asked_at = now;
+        in_flight_.push_back(&raylet);
     }
 }
 

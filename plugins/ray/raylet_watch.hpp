@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cmath>
+#include <deque>
+#include <unordered_map>
 
 #include "plugins/ray/gcs.hpp"
 #include "plugins/ray/throttle.hpp"
@@ -24,8 +26,10 @@ class RayletWatch {
 public:
     RayletWatch(Host host, Gcs& gcs) : host_(host), gcs_(gcs) {}
 
-    /// Takes in the answers that have come, and asks the nodes whose turn it is.
+    /// Lines up the nodes that are to be asked, and advances.
     void poll(const std::vector<Member>& members, Deadline deadline);
+    /// Takes in the answers that have come, and asks the nodes whose turn it is.
+    void advance();
     /// Has the node asked every second, for the next few.
     void follow_closely(const std::string& node_id);
 
@@ -44,6 +48,9 @@ private:
         Seconds asked_at = -HUGE_VAL;
         Seconds answered_at = -HUGE_VAL;
         Seconds followed_until = 0;
+        Seconds due_at = 0;
+        /// The latest `poll` that found it alive.
+        std::uint64_t seen_by = 0;
     };
 
     void take_answer(Raylet& raylet) const;
@@ -53,7 +60,11 @@ private:
     Host host_;
     Gcs& gcs_;
     /// By node id.
-    std::map<std::string, Raylet> raylets_;
+    std::unordered_map<std::string, Raylet> raylets_;
+    /// The next to be asked first.
+    std::deque<Raylet*> queue_;
+    std::vector<Raylet*> in_flight_;
+    std::uint64_t polls_ = 0;
     Seconds interval_ = 0;
     Throttle endpoint_throttle_{1};
 };

@@ -127,32 +127,6 @@ std::vector<RunningWork> read_bundles(const wire::Node& node) {
     return bundles;
 }
 
-/// A node is never left out for its numbers, since its machine would then seem not to have joined.
-Member read_member(const wire::Node& node) {
-    if (node.id().empty()) throw Malformed("it has no id");
-    Member member{.id = absl::BytesToHexString(node.id()),
-                  .machine_id = node.machine_id(),
-                  .node_type = node.node_type(),
-                  .address = node.address()};
-    if (node.phase() == wire::Node::DEAD) member.state = Member::State::dead;
-    if (node.phase() == wire::Node::DRAINING) member.state = Member::State::draining;
-    read_capacity(node, member);
-    member.head = member.total.contains("node:__internal_head__");
-    for (const wire::Pair& label : node.labels()) member.labels[label.key()] = label.value();
-
-    // A placed bundle gets its label at once, but shows as usage only after the next load report.
-    const auto is_gang_label = [](const wire::Pair& mark) { return mark.key().starts_with(gang_label_prefix); };
-    member.holds_bundle =
-        member.state != Member::State::dead && std::ranges::any_of(node.dynamic_labels(), is_gang_label);
-    if (member.holds_bundle) member.work = read_bundles(node);
-    if (member.holds_bundle && member.work.empty())
-        member.work = {{.kind = RunningWork::Kind::bundle, .name = "bundle"}};
-    if (node.phase() == wire::Node::IDLE && !member.holds_bundle) {
-        member.idle = std::max(static_cast<Seconds>(node.idle_ms()) / 1000, 0.0);
-    }
-    return member;
-}
-
 Strategy read_strategy(std::string_view summary) {
     summary = summary.substr(0, summary.find('|'));
     if (summary.ends_with(":PACK")) return Strategy::pack;
@@ -182,9 +156,9 @@ std::vector<GangOption> read_options(const wire::Gang& gang) {
 
 class Reader {
 public:
-    Reader(const wire::State& state, bool without_node_copies) {
+    Reader(const wire::State& state, const NodeTable& nodes, bool without_node_copies) : nodes_(nodes) {
         observation_.session_name = state.session_name();
-        read_members(state);
+        if (nodes.lacks_an_id()) problems_.emplace_back("ignoring a node: it has no id");
         read_demand(state);
         read_gangs(state);
         read_minimum(state, without_node_copies);
@@ -204,17 +178,6 @@ private:
         }
     }
 
-    void read_members(const wire::State& state) {
-        std::vector<Member>& members = observation_.members;
-        members.reserve(state.nodes().size());
-        each(state.nodes(), "a node", [&](const wire::Node& node) {
-            const Member& member = members.emplace_back(read_member(node));
-            if (member.state == Member::State::dead) return;
-            for (const wire::Pair& mark : node.dynamic_labels()) nodes_by_label_[mark.key()].insert(member.id);
-        });
-        std::ranges::sort(members, {}, &Member::id);
-    }
-
     void read_demand(const wire::State& state) {
         RequestCounts demand;
         each(state.demand(), "a request", [&](const wire::Demand& row) {
@@ -227,12 +190,14 @@ private:
     }
 
     void read_gangs(const wire::State& state) {
+        if (state.gangs().empty()) return;
+        auto nodes_by_label = nodes_.by_label();
         std::map<std::string, Gang> by_id;
         each(state.gangs(), "a placement group", [&](const wire::Gang& record) {
             std::vector<GangOption> options = read_options(record);
             Gang gang{.id = id_of(record), .strategy = read_strategy(record.summary()), .bundles = options[0].bundles};
             if (options.size() > 1 || !options[0].domain_label.empty()) gang_options_[gang.id] = std::move(options);
-            gang.placed_on = listed(nodes_by_label_[std::string(gang_label_prefix) + gang.id]);
+            gang.placed_on = listed(nodes_by_label[std::string(gang_label_prefix) + gang.id]);
             if (!gang.bundles.empty()) by_id[id_of(record)] = std::move(gang);
         });
         for (auto& [id, gang] : by_id) observation_.gangs.push_back(std::move(gang));
@@ -240,9 +205,10 @@ private:
 
     /// No node type declares an object store, and no new node can stand in for a named one that has gone.
     void read_minimum(const wire::State& state, bool without_node_copies) {
-        if (state.minimums().empty()) return;
-        const std::set<std::string_view> live = live_node_names();
-        const auto gone = [&](const auto& asked) { return names_a_node(asked.first) && !live.contains(asked.first); };
+        std::optional<std::set<std::string_view>> live;
+        const auto gone = [&](const auto& asked) {
+            return names_a_node(asked.first) && !(live ? *live : live.emplace(live_node_names())).contains(asked.first);
+        };
         RequestCounts minimum;
         for (const wire::Minimum& record : state.minimums()) {
             each(record.rows(), "a bundle of request_resources()", [&](const wire::Demand& row) {
@@ -258,7 +224,7 @@ private:
 
     std::set<std::string_view> live_node_names() const {
         std::set<std::string_view> names;
-        for (const Member& member : observation_.members) {
+        for (const Member& member : nodes_.members()) {
             for (const auto& [name, amount] : member.total) {
                 if (member.state == Member::State::running && names_a_node(name)) names.insert(name);
             }
@@ -266,16 +232,40 @@ private:
         return names;
     }
 
+    const NodeTable& nodes_;
     Observation observation_;
     std::vector<std::string> problems_;
     std::map<std::string, std::vector<GangOption>> gang_options_;
-    std::map<std::string, std::set<std::string>> nodes_by_label_;
 };
 
 }  // namespace
 
-ParsedState read_state(const wire::State& state, bool without_node_copies) {
-    return Reader(state, without_node_copies).take();
+Member read_member(const wire::Node& node) {
+    Member member{.id = absl::BytesToHexString(node.id()),
+                  .machine_id = node.machine_id(),
+                  .node_type = node.node_type(),
+                  .address = node.address()};
+    if (node.phase() == wire::Node::DEAD) member.state = Member::State::dead;
+    if (node.phase() == wire::Node::DRAINING) member.state = Member::State::draining;
+    read_capacity(node, member);
+    member.head = member.total.contains("node:__internal_head__");
+    for (const wire::Pair& label : node.labels()) member.labels[label.key()] = label.value();
+
+    // A placed bundle gets its label at once, but shows as usage only after the next load report.
+    const auto is_gang_label = [](const wire::Pair& mark) { return mark.key().starts_with(gang_label_prefix); };
+    member.holds_bundle =
+        member.state != Member::State::dead && std::ranges::any_of(node.dynamic_labels(), is_gang_label);
+    if (member.holds_bundle) member.work = read_bundles(node);
+    if (member.holds_bundle && member.work.empty())
+        member.work = {{.kind = RunningWork::Kind::bundle, .name = "bundle"}};
+    if (node.phase() == wire::Node::IDLE && !member.holds_bundle) {
+        member.idle = std::max(static_cast<Seconds>(node.idle_ms()) / 1000, 0.0);
+    }
+    return member;
+}
+
+ParsedState read_state(const wire::State& state, const NodeTable& nodes, bool without_node_copies) {
+    return Reader(state, nodes, without_node_copies).take();
 }
 
 bool is_node_copy(const wire::Request& request) {

@@ -1,8 +1,7 @@
 // Ray's state in Trimtab's terms.
 #pragma once
 
-#include "gcs.pb.h"
-#include "trimtab/cluster_model.hpp"
+#include "plugins/ray/node_table.hpp"
 
 namespace trimtab::ray {
 
@@ -14,7 +13,7 @@ struct GangOption {
 };
 
 struct ParsedState {
-    /// Members, demand, gangs, minimum and session name, each list in an order that does not depend on Ray's.
+    /// Demand, gangs, minimum and session name, each list in an order that does not depend on Ray's.
     Observation observation;
     /// Why records were left out.
     std::vector<std::string> problems;
@@ -23,7 +22,9 @@ struct ParsedState {
 };
 
 /// `without_node_copies` leaves those out of the minimum.
-ParsedState read_state(const wire::State& state, bool without_node_copies = false);
+ParsedState read_state(const wire::State& state, const NodeTable& nodes, bool without_node_copies = false);
+/// A node is never left out for its numbers, since its machine would then seem not to have joined.
+Member read_member(const wire::Node& node);
 
 /// Whether a bundle of `request_resources()` has a form in which Ray Data asks for a node, or for the rest of one.
 bool is_node_copy(const wire::Request& request);

@@ -32,11 +32,13 @@ std::string reason_of(const Failure& failure) {
     return valid_utf8(reason);
 }
 
-/// What a training job could ask of the node.
+/// Whether a training job could ask a node for it.
+bool is_requestable(std::string_view resource) {
+    return !resource.starts_with("node:") && resource != "object_store_memory";
+}
+
 Resources requestable(Resources resources) {
-    std::erase_if(resources, [](const auto& item) {
-        return item.first.starts_with("node:") || item.first == "object_store_memory";
-    });
+    std::erase_if(resources, [](const auto& item) { return !is_requestable(item.first); });
     return resources;
 }
 
@@ -46,8 +48,9 @@ bool is_fully_declared(const NodeType& type) {
 }
 
 bool has_only_declared(const Member& member, const NodeType& type) {
-    return std::ranges::all_of(requestable(member.total), [&](const auto& item) {
-        return type.resources.contains(item.first) || type.leader_resources.contains(item.first);
+    return std::ranges::all_of(member.total, [&](const auto& item) {
+        return !is_requestable(item.first) || type.resources.contains(item.first) ||
+               type.leader_resources.contains(item.first);
     });
 }
 

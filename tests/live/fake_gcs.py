@@ -14,7 +14,7 @@ Amounts = Mapping[str, float]
 
 HEAD = {"node:__internal_head__": 1, "memory": 2**30}
 NO_LAUNCHES = "[node_types.none]\nresources = { CPU = 1 }\nmax_workers = 0\n"
-LOOKS = ("GetClusterResourceState", "GetClusterStatus")
+LOOKS = ("GetClusterStatus",)
 
 
 def node_id(number: int) -> str:
@@ -60,12 +60,11 @@ class FakeGcs:
         return {
             "GetClusterId": gcs_service_pb2.GetClusterIdReply(cluster_id=b"fake").SerializeToString(),
             "InternalKVGet": gcs_service_pb2.InternalKVGetReply(status={"code": 17}).SerializeToString(),
-            "GetClusterResourceState": autoscaler_pb2.GetClusterResourceStateReply(**state).SerializeToString(),
             "GetClusterStatus": autoscaler_pb2.GetClusterStatusReply(**state).SerializeToString(),
         }
 
     def show(self) -> None:
-        """Publishes, and waits until a daemon has taken it in. A tick looks at most twice."""
+        """Publishes, and waits until a daemon has taken it in. A pass looks at most three times."""
         self.publish()
         earlier = len(self.calls)
         wait_until(lambda: sum(name in LOOKS for _, name in self.calls[earlier:]) > 3, "a tick", every=0.01)

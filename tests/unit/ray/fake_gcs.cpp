@@ -59,13 +59,6 @@ std::string answer(GcsContents& gcs, const std::string& method, const std::strin
         reply.set_value(method == "GetClusterId" ? gcs.cluster_id : gcs.system_config);
         return reply.SerializeAsString();
     }
-    if (method == "GetClusterResourceState") {
-        gcs.saw_last_version |= !request.empty();
-        gcs.state.set_read_count(gcs.state.read_count() + 1);
-        wire::StateReply reply;
-        *reply.mutable_state() = gcs.state;
-        return reply.SerializeAsString();
-    }
     if (method == "GetClusterStatus") {
         gcs.state.set_read_count(gcs.state.read_count() + 1);
         wire::StatusReply reply;
@@ -129,6 +122,7 @@ private:
             GcsContents& gcs = server_.gcs_;
             const std::string method = context_.method().substr(context_.method().rfind('/') + 1);
             gcs.calls.push_back(method);
+            if (header("user-agent").starts_with("grpc")) ++gcs.calls_from_library;
             if (gcs.on_call) gcs.on_call(method);
             const auto is_called = [&](const std::string& name) {
                 return context_.method().find(name) != std::string::npos;
@@ -249,7 +243,6 @@ ConnectorTest::ConnectorTest() {
 }
 
 ConnectorTest::~ConnectorTest() {
-    EXPECT_FALSE(gcs.saw_last_version);
     for (const std::string& name : variables_) unsetenv(name.c_str());
 }
 

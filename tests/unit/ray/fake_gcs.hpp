@@ -30,14 +30,13 @@ struct GcsContents {
 
     /// Methods by their last name, such as "DrainNode".
     std::vector<std::string> calls;
+    int calls_from_library = 0;
     /// Called with each, before it is answered.
     std::function<void(const std::string&)> on_call;
     std::set<std::string> failing;
     std::set<std::string> hanging;
     /// Methods or services.
     std::set<std::string> unimplemented{"ObservabilityPubSubService"};
-    /// A real GCS would have aborted.
-    bool saw_last_version = false;
 };
 
 /// The test changes the contents only between calls.

@@ -184,7 +184,7 @@ TEST_F(Connection, ObservingOnlyReadsAndUsuallyTakesOneCall) {
     EXPECT_THAT(gcs.calls, testing::Each(HasSubstr("Get")));
     gcs.calls.clear();
     observe_after(0.05);
-    EXPECT_THAT(gcs.calls, ElementsAre("GetClusterResourceState"));
+    EXPECT_THAT(gcs.calls, ElementsAre("GetClusterStatus"));
 }
 
 TEST_F(Connection, ANewClusterShowsInTheVeryNextObservation) {
@@ -209,7 +209,7 @@ TEST_F(Connection, AReturningGcsIsSeenAtOnceHoweverLongItWasAway) {
 
 TEST_F(Connection, ASilentGcsTimesOut) {
     observe();
-    gcs.hanging = {"GetClusterResourceState"};
+    gcs.hanging = {"GetClusterStatus"};
     EXPECT_THAT([&] { connector().observe(0.05); }, ThrowsMessage<Unavailable>(HasSubstr("in time")));
 }
 
