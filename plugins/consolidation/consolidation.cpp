@@ -39,6 +39,18 @@ public:
           may_cordon_(context.settings["cordon"].boolean()),
           cordons_(min_saving_) {}
 
+    NodeDetails details_needed(const Round& outline) override {
+        const bool searches = outline.fleet.now >= next_search_;
+        const auto work_selects = [](const FleetNode& node) {
+            return std::ranges::any_of(node.work,
+                                       [](const RunningWork& work) { return !work.demand.request.selectors.empty(); });
+        };
+        return {.total = searches,
+                .available = true,
+                .labels = std::ranges::any_of(outline.waiting, has_selectors) ||
+                          (searches && std::ranges::any_of(outline.fleet.nodes, work_selects))};
+    }
+
     void advise(const Round& round, Advice& advice) override {
         now_ = round.fleet.now;
         boot_time_ = usual_boot_time(round.fleet).value_or(assumed_boot_time);

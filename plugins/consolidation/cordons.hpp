@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "estimate.hpp"
 #include "trimtab/strategy_model.hpp"
 
@@ -46,7 +48,7 @@ private:
 
     double min_saving_;
     Seconds now_ = 0;
-    std::map<std::int64_t, Worker> workers_;
+    std::unordered_map<std::int64_t, Worker> workers_;
 };
 
 }  // namespace trimtab::strategies

@@ -9,13 +9,18 @@ namespace {
 constexpr std::int64_t most_items_in_a_row = 256;
 constexpr double tolerance = 1e-9;
 
+/// How many of the row make one item.
+double lumped(const RunningWork& work) {
+    return work.demand.count > most_items_in_a_row ? static_cast<double>(work.demand.count) : 1;
+}
+
 bool holds(const std::vector<double>& room, const std::vector<double>& needs) {
     return std::ranges::equal(room, needs, [](double free, double need) { return need <= free * (1 + tolerance); });
 }
 
 }  // namespace
 
-Estimate::Estimate(const FleetView& fleet, const std::vector<bool>& stays) : fleet_(fleet), items_(fleet.nodes.size()) {
+Estimate::Estimate(const FleetView& fleet, const std::vector<bool>& stays) : fleet_(fleet) {
     for (const FleetType& type : fleet.types) {
         for (const auto& [name, amount] : type.node_type.resources) columns_.emplace(name, columns_.size());
     }
@@ -23,19 +28,35 @@ Estimate::Estimate(const FleetView& fleet, const std::vector<bool>& stays) : fle
         if (is_on_sale(type)) offers_.push_back({amounts(type.node_type.resources), &type.node_type});
     }
     std::ranges::stable_sort(offers_, {}, [](const Offer& offer) { return offer.type->price; });
+
     Amounts least(columns_.size(), HUGE_VAL);
-    for (std::uint32_t index = 0; index < fleet.nodes.size(); ++index) {
-        if (stays[index]) rooms_.emplace_hint(rooms_.end(), index, amounts(fleet.nodes[index].available));
-        for (const RunningWork& work : fleet.nodes[index].work) {
-            Item item{amounts(work.demand.request.resources), &work.demand.request};
-            const bool lump = work.demand.count > most_items_in_a_row;
-            for (double& need : item.needs) need *= lump ? static_cast<double>(work.demand.count) : 1;
-            std::ranges::transform(least, item.needs, least.begin(), std::ranges::min);
-            items_[index].insert(items_[index].end(), lump ? 1 : work.demand.count, item);
+    for (const FleetNode& node : fleet.nodes) {
+        for (const RunningWork& work : node.work) {
+            for (const auto& [name, column] : columns_)
+                least[column] =
+                    std::min(least[column], to_units(amount_of(work.demand.request.resources, name)) * lumped(work));
         }
     }
-    // Most nodes of a large fleet are full, and need not be tried for each item.
-    std::erase_if(rooms_, [&](const Rooms::value_type& room) { return !holds(room.second, least); });
+    most_room_.resize(columns_.size());
+    for (std::uint32_t index = 0; index < fleet.nodes.size(); ++index) {
+        if (!stays[index]) continue;
+        Amounts room = amounts(fleet.nodes[index].available);
+        // Most nodes of a large fleet are full, and need not be tried for each item.
+        if (!holds(room, least)) continue;
+        std::ranges::transform(most_room_, room, most_room_.begin(), std::ranges::max);
+        rooms_.emplace_hint(rooms_.end(), index, std::move(room));
+    }
+}
+
+const std::vector<Estimate::Item>& Estimate::items_of(std::uint32_t node) const {
+    const auto [known, is_new] = items_.try_emplace(node);
+    if (!is_new) return known->second;
+    for (const RunningWork& work : fleet_.nodes[node].work) {
+        Item item{amounts(work.demand.request.resources), &work.demand.request};
+        for (double& need : item.needs) need *= lumped(work);
+        known->second.insert(known->second.end(), lumped(work) > 1 ? 1 : work.demand.count, item);
+    }
+    return known->second;
 }
 
 Estimate::Amounts Estimate::amounts(const Resources& resources) const {
@@ -50,7 +71,7 @@ Estimate::Amounts Estimate::amounts(const Resources& resources) const {
 std::vector<const Estimate::Item*> Estimate::items_on(std::span<const std::uint32_t> nodes) const {
     std::vector<const Item*> items;
     for (const std::uint32_t node : nodes) {
-        for (const Item& item : items_[node]) items.push_back(&item);
+        for (const Item& item : items_of(node)) items.push_back(&item);
     }
     std::ranges::stable_sort(items, std::greater{}, [&](const Item* item) { return price_of_node_for({&item, 1}); });
     return items;
@@ -65,7 +86,7 @@ std::vector<const Estimate::Item*> Estimate::place(std::span<const std::uint32_t
                    (!changed.contains(node) || holds(changed.at(node), item->needs)) &&
                    allows(*item->request, fleet_.nodes[node].labels);
         };
-        const auto room = std::ranges::find_if(rooms_, takes_it);
+        const auto room = holds(most_room_, item->needs) ? std::ranges::find_if(rooms_, takes_it) : rooms_.end();
         if (room == rooms_.end()) {
             left.push_back(item);
         } else {
@@ -117,20 +138,25 @@ void Estimate::empty(std::uint32_t node) {
 }
 
 double Estimate::price_of_equal(std::uint32_t node) const {
-    const Amounts size = amounts(fleet_.types[*fleet_.nodes[node].type].node_type.resources);
+    const std::size_t type = *fleet_.nodes[node].type;
+    const auto [known, is_new] = prices_of_equals_.try_emplace(type);
+    if (is_new) known->second = cheapest_equal_of(fleet_.types[type].node_type);
+    return known->second;
+}
+
+double Estimate::cheapest_equal_of(const NodeType& type) const {
     // Real sizes of one machine type differ a little, mostly in memory.
-    Amounts nearly = size;
+    Amounts nearly = amounts(type.resources);
     for (double& amount : nearly) amount *= 0.95;
     const auto offer = std::ranges::find_if(offers_, [&](const Offer& other) { return holds(other.size, nearly); });
     return offer == offers_.end() ? HUGE_VAL : *offer->type->price;
 }
 
 double Estimate::utilisation(std::uint32_t node) const {
-    const Amounts total = amounts(fleet_.nodes[node].total);
-    const Amounts free = amounts(fleet_.nodes[node].available);
     double most = 0;
-    for (std::size_t column = 0; column < total.size(); ++column) {
-        if (total[column] > 0) most = std::max(most, 1 - free[column] / total[column]);
+    for (const auto& [name, total] : fleet_.nodes[node].total) {
+        if (total > 0 && columns_.contains(name))
+            most = std::max(most, 1 - to_units(amount_of(fleet_.nodes[node].available, name)) / to_units(total));
     }
     return most;
 }

@@ -61,6 +61,8 @@ private:
 
     using Rooms = std::map<std::uint32_t, Amounts>;
 
+    const std::vector<Item>& items_of(std::uint32_t node) const;
+    double cheapest_equal_of(const NodeType& type) const;
     Amounts amounts(const Resources& resources) const;
     std::vector<const Item*> items_on(std::span<const std::uint32_t> nodes) const;
     /// Returns the items that found no room. `changed` gets what is left on each node that took one.
@@ -69,8 +71,11 @@ private:
 
     const FleetView& fleet_;
     std::map<std::string_view, std::size_t> columns_;
-    std::vector<Offer> offers_;             ///< the cheapest first
-    std::vector<std::vector<Item>> items_;  ///< by node
+    std::vector<Offer> offers_;  ///< the cheapest first
+    Amounts most_room_;          ///< no room has more of any resource
+    // Only a few nodes are candidates, so these are worked out on demand.
+    mutable std::map<std::uint32_t, std::vector<Item>> items_;  ///< by node
+    mutable std::map<std::size_t, double> prices_of_equals_;    ///< by type
     Rooms rooms_;
 };
 

@@ -53,6 +53,11 @@ public:
           min_timeout_(context.settings["min_timeout_s"].number()),
           min_billed_(context.settings["min_billed_s"].number()) {}
 
+    NodeDetails details_needed(const Round& outline) override {
+        const bool gang_waits = std::ranges::any_of(outline.waiting, &WaitingWork::gang);
+        return {.total = gang_waits, .labels = gang_waits};
+    }
+
     void advise(const Round& round, Advice& advice) override {
         if (!round.saved.empty()) restore(round.saved);
         learn(round);

@@ -53,6 +53,13 @@ public:
 
     explicit Pacing(const Context& context) : patience_(context.settings["patience"].number()) {}
 
+    NodeDetails details_needed(const Round& outline) override {
+        const bool watches = !queues_.empty() || !outline.waiting.empty();
+        const auto selects = [](const auto& queue) { return queue.second.watch.selects_nodes(); };
+        return {watches, watches,
+                std::ranges::any_of(queues_, selects) || std::ranges::any_of(outline.waiting, has_selectors)};
+    }
+
     void advise(const Round& round, Advice& advice) override {
         if (!round.saved.empty()) restore(round.saved);
         if (patience_ == 0) return;

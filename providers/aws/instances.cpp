@@ -21,26 +21,31 @@ std::string address_of(Xml item) {
     return address.empty() ? item.child_value("ipv6Address") : address;
 }
 
-bool is_disposable(std::string_view reason, const Labels& tags) {
+/// Null if there is none with that key.
+Xml tag_in(Xml tags, std::string_view key) {
+    return tags.find_child([&](Xml entry) { return entry.child_value("key") == key; });
+}
+
+bool is_disposable(std::string_view reason, Xml tags) {
     return reason.starts_with("Server.SpotInstance") ||
-           (reason == "Client.InstanceInitiatedShutdown" && tags.contains(shutdown_tag));
+           (reason == "Client.InstanceInitiatedShutdown" && !tag_in(tags, shutdown_tag).empty());
 }
 
 Instance read_instance(Xml item) {
-    Labels tags;
-    for (const Xml entry : item.child("tagSet")) tags[entry.child_value("key")] = entry.child_value("value");
+    const Xml tags = item.child("tagSet");
+    const auto tagged_as = [&](const char* key) -> std::string { return tag_in(tags, key).child_value("value"); };
     const std::string_view state = item.child("instanceState").child_value("name");
     const Xml reason = item.child("stateReason");
     Instance instance{.machine = {.id = item.child_value("instanceId"),
-                                  .node_type = tags[tag::node_type],
+                                  .node_type = tagged_as(tag::node_type),
                                   .state = state_named(state),
-                                  .launch_key = tags[tag::launch_key],
-                                  .head = tags[tag::kind] == "head",
+                                  .launch_key = tagged_as(tag::launch_key),
+                                  .head = tagged_as(tag::kind) == "head",
                                   .address = address_of(item),
                                   .zone = item.child("placement").child_value("availabilityZone")},
-                      .cluster = tags[tag::cluster],
-                      .provider = tags[provider_tag],
-                      .worker = tags[tag::kind] == "worker",
+                      .cluster = tagged_as(tag::cluster),
+                      .provider = tagged_as(provider_tag),
+                      .worker = tagged_as(tag::kind) == "worker",
                       .spot = std::string_view(item.child_value("instanceLifecycle")) == "spot",
                       .gone = state == "terminated",
                       .state_reason = reason.child_value("message"),
@@ -70,7 +75,10 @@ std::vector<Instance> instances_in(Xml reservation) {
 std::map<std::string, Instance> describe_instances(Ec2& ec2, const std::vector<Filter>& filters, const Stop& stop) {
     std::map<std::string, Instance> instances;
     ec2.describe("DescribeInstances", filters, "reservationSet", stop, [&](Xml reservation) {
-        for (const Instance& instance : instances_in(reservation)) instances[instance.machine.id] = instance;
+        for (Instance& instance : instances_in(reservation)) {
+            Instance& place = instances[instance.machine.id];
+            place = std::move(instance);
+        }
     });
     return instances;
 }

@@ -97,6 +97,7 @@ Result Inventory::list(const Stop& stop) {
     const std::set<std::string> noticed = any_spot ? interrupted_spot_ids(stop) : std::set<std::string>();
 
     std::vector<Machine> machines;
+    machines.reserve(instances.size());
     Texts kept;
     const std::scoped_lock lock(mutex_);
     for (auto& [id, instance] : instances) {
