@@ -5,7 +5,6 @@ the providers note the time of the launch call and start nothing.
 """
 
 import argparse
-import importlib.util
 import json
 import os
 import statistics
@@ -15,10 +14,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import TUNED, Head, Lab, Process, Trimtab, wait_until
+from peers.ray_monitor import HEAD_TYPE, cpu_share, start_monitor
 
 HEAD_IDENTITY = {
     "RAY_CLOUD_INSTANCE_ID": "fffffffffffffffffffffffffffffffffffffffffffffffffff00000",
-    "RAY_NODE_TYPE_NAME": "ray.head.default",
+    "RAY_NODE_TYPE_NAME": HEAD_TYPE,
 }
 # Stands in for `ray start`. Its clock is read after Trimtab has started three processes, which counts against Trimtab.
 RECORDING_RAY = """#!/bin/bash
@@ -41,40 +41,10 @@ def start_trimtab(head: Head, types: list[str]) -> Process:
 
 
 def start_ray_autoscaler(head: Head, types: list[str], period: float) -> Process:
-    head_type = HEAD_IDENTITY["RAY_NODE_TYPE_NAME"]
-    workers = {name: {"resources": {"CPU": 1, name: 1}, "node_config": {}, "max_workers": 1} for name in types}
-    config = {
-        "cluster_name": "bench",
-        "max_workers": len(types),
-        "provider": {
-            "type": "external",
-            "module": "recording_provider.RecordingProvider",
-            "use_node_id_as_ip": True,
-            "disable_node_updaters": True,
-            "disable_launch_config_check": True,
-        },
-        "head_node_type": head_type,
-        "available_node_types": {head_type: {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0}, **workers},
-        "auth": {},
-        "file_mounts": {},
-        "cluster_synced_files": [],
-        "setup_commands": [],
-        "head_setup_commands": [],
-        "worker_setup_commands": [],
-    }
-    file = head.lab.folder / "ray-autoscaler.yaml"
-    file.write_text(json.dumps(config))
-    ray = importlib.util.find_spec("ray")
-    assert ray and ray.origin
-    monitor = Path(ray.origin).parent / "autoscaler/v2/monitor.py"
-    flags = [f"--gcs-address={head.address}", f"--autoscaling-config={file}", f"--logs-dir={head.lab.folder}"]
-    env = {
-        **head.env,
-        "RAY_FAKE_CLUSTER": "1",
-        "AUTOSCALER_UPDATE_INTERVAL_S": f"{period:g}",
-        "PYTHONPATH": str(Path(__file__).parent / "support"),
-    }
-    return head.lab.start("monitor", [sys.executable, monitor, *flags, "--monitor-ip=127.0.0.1"], env)
+    workers = {name: {"resources": {"CPU": 1, name: 1}, "max_workers": 1} for name in types}
+    env = {**head.env, "AUTOSCALER_UPDATE_INTERVAL_S": f"{period:g}"}
+    provider = {"type": "external", "module": "recording_provider.RecordingProvider", "use_node_id_as_ip": True}
+    return start_monitor(head.lab, head.address, workers, provider, env)
 
 
 def drive(period: float, types: list[str]) -> None:
@@ -108,11 +78,6 @@ def drive(period: float, types: list[str]) -> None:
     print(json.dumps(times[1:]))
 
 
-def cpu_seconds(process: Process) -> float:
-    fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def measure(
     head: Head, label: str, start: Callable[[list[str]], Process], period: float, options: argparse.Namespace
 ) -> Figures:
@@ -122,9 +87,7 @@ def measure(
     autoscaler = start(types)
     wait_until(lambda: head.status().autoscaling_state != earlier, "its first report")
     time.sleep(1)
-    before = cpu_seconds(autoscaler)
-    time.sleep(options.idle_s)
-    idle_cpu = (cpu_seconds(autoscaler) - before) / options.idle_s
+    idle_cpu = cpu_share(autoscaler, options.idle_s)
 
     driver = head.lab.start("driver", [sys.executable, __file__, "--drive", str(period), *types], head.env)
     if driver.wait(60 + 3 * period * len(types)) != 0:
@@ -162,7 +125,7 @@ def main() -> None:
     print("| Autoscaler | In the GCS to launch call | Submission to launch call | Resident memory | Idle CPU |")
     print("| --- | --- | --- | --- | --- |")
     for label, figures in rows.items():
-        print("| {} | {:.3f} s | {:.3f} s | {:.0f} MB | {:.1f}% |".format(label, *figures.values()))
+        print("| {} | {:.3f} s | {:.3f} s | {:.0f} MB | {:.2f}% |".format(label, *figures.values()))
     _, ray_default, trimtab, ray_tuned = rows.values()
     quicker = [ray["submitted_to_launch_s"] / trimtab["submitted_to_launch_s"] for ray in (ray_default, ray_tuned)]
     print(
