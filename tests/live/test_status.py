@@ -42,7 +42,7 @@ plugin = "cost"
 [node_types.spot]
 provider = "broken"
 resources = {{ CPU = 1 }}
-price = 0.25
+price = 0.5
 
 [node_types.steady]
 provider = "local"
