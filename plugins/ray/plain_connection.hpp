@@ -1,5 +1,5 @@
 // gRPC calls, one at a time, straight over HTTP/2 without TLS. At rest the daemon does little but poll the GCS, and a
-// poll through the gRPC library takes three times the CPU.
+// poll through the gRPC library takes about twice the CPU.
 #pragma once
 
 #include <chrono>

@@ -115,7 +115,7 @@ class LargeGcs:
     def state(self) -> bytes:
         self.reads += 1
         count = autoscaler_pb2.ClusterResourceState(cluster_resource_state_version=self.reads)
-        return bytes(count.SerializeToString()) + self.states[self.reads % 2]
+        return b"".join([count.SerializeToString(), self.states[self.reads % 2]])
 
     def GetClusterResourceState(self, _: bytes) -> bytes:
         return framed(1, self.state())
