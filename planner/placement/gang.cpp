@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "planner/placement/gang_search.hpp"
+
 namespace trimtab::planner {
 namespace {
 
@@ -177,15 +179,23 @@ std::optional<Order> workable_order(NodeTable& table, Strategy strategy, std::sp
 
 }  // namespace
 
-bool gang_fits(NodeTable& table, Strategy strategy, std::span<const GangPart> parts) {
-    return workable_order(table, strategy, parts).has_value();
+bool gang_may_fit(NodeTable& table, Strategy strategy, std::span<const GangPart> parts) {
+    if (workable_order(table, strategy, parts)) return true;
+    const GangSearchResult result = search_gang(table, strategy, parts);
+    for (const GangPlacement& placement : result.placements)
+        table.give_back(placement.row, parts[placement.part].needs, placement.count, placement.gpus);
+    return result.outcome != GangSearchResult::Outcome::impossible;
 }
 
 std::optional<std::vector<GangPlacement>> place_gang(NodeTable& table, Strategy strategy,
                                                      std::span<const GangPart> parts, PolicyCaller& policy,
                                                      std::uint32_t flags) {
     const std::optional<Order> order = workable_order(table, strategy, parts);
-    if (!order) return std::nullopt;
+    if (!order) {
+        GangSearchResult result = search_gang(table, strategy, parts);
+        if (result.outcome != GangSearchResult::Outcome::found) return std::nullopt;
+        return std::move(result.placements);
+    }
     // A policy sees one part at a time, so its choices may leave no room for a later one. First fit is known to work.
     for (PolicyCaller* chooser : std::array<PolicyCaller*, 2>{&policy, nullptr}) {
         Attempt attempt(table, parts, chooser, flags);

@@ -20,11 +20,11 @@ struct GangPlacement {
     std::vector<std::uint32_t> gpus;  ///< as `NodeTable::take` lists them
 };
 
-/// Whether a way to place the gang is found. The table is left as it was.
-bool gang_fits(NodeTable& table, Strategy strategy, std::span<const GangPart> parts);
+/// False only if it is proven that the gang cannot be placed. The table is left as it was.
+bool gang_may_fit(NodeTable& table, Strategy strategy, std::span<const GangPart> parts);
 
-/// Takes the gang's resources, or nothing. The policy hears only of a gang that fits, so one that does not leaves no
-/// trace in it either. `flags` go to the policy. Throws PluginError, having taken nothing.
+/// Takes the gang's resources, or nothing. The policy hears only of a gang that first fit can place, so one that does
+/// not fit leaves no trace in it either. `flags` go to the policy. Throws PluginError, having taken nothing.
 std::optional<std::vector<GangPlacement>> place_gang(NodeTable& table, Strategy strategy,
                                                      std::span<const GangPart> parts, PolicyCaller& policy,
                                                      std::uint32_t flags);

@@ -173,7 +173,7 @@ GangDecision Placer::place(const GangShape& gang, bool repeat) {
 
     using enum Decision::Outcome;
     auto placements = place_gang(*table_, gang.strategy, parts, policy_, detail::flag_if(repeat, TRIMTAB_PLACE_REPEAT));
-    if (!placements) return {gang_fits(emptied_table(), gang.strategy, parts) ? full : infeasible};
+    if (!placements) return {gang_may_fit(emptied_table(), gang.strategy, parts) ? full : infeasible};
 
     GangDecision decision{placed};
     std::ranges::stable_sort(*placements, {}, &GangPlacement::part);

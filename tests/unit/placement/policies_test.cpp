@@ -109,6 +109,18 @@ TEST_P(AnyPolicy, GangsKeepSharesOnOneDevice) {
     EXPECT_THAT(on(nodes, strict_pack, {{{gpus(0.6)}, 3}}), ElementsAre("infeasible"));
 }
 
+TEST_P(AnyPolicy, AGangThatFirstFitMissesIsPlacedOrAtLeastNotInfeasible) {
+    const auto tight = [](int copies) {
+        return std::vector<Demand>{
+            {{cpus(5)}, copies}, {{cpus(4)}, copies}, {{cpus(3)}, 3 * copies}, {{cpus(2)}, copies}};
+    };
+    std::vector<Node> nodes{node("a", cpus(10)), node("b", cpus(10))};
+    EXPECT_THAT(on(nodes, pack, tight(1)), testing::SizeIs(6));
+    EXPECT_THAT(on(nodes, pack, {{{cpus(7)}, 2}, {{cpus(4)}, 1}}), ElementsAre("infeasible"));
+    while (nodes.size() < 40) nodes.push_back(node(std::to_string(nodes.size()), cpus(10)));
+    EXPECT_THAT(on(nodes, pack, tight(20)), testing::Not(ElementsAre("infeasible")));
+}
+
 TEST_P(AnyPolicy, ABundleLeavesTheOnlyNodeThatAnotherCanUse) {
     for (const std::string scarce : {"a", "b"}) {
         const std::vector<Node> nodes{node("a", cpus(4), {}, {{"zone", "a"}}), node("b", cpus(4), {}, {{"zone", "b"}})};
