@@ -21,6 +21,11 @@ Sum per_unit(const Offer& offer, const std::string& resource) {
 
 }  // namespace
 
+bool has_limits(const Rules& rules) {
+    return rules.max_workers != unlimited || rules.limits.cost_per_hour || !rules.limits.resources.empty() ||
+           std::ranges::any_of(rules.node_types, [](const NodeType& type) { return type.max_workers != unlimited; });
+}
+
 Budget::Budget(const Problem& problem, const Removals& removals, const ScorerChain& scorer_chain, bool looks_ahead)
     : problem_(&problem),
       scorer_chain_(&scorer_chain),
@@ -40,7 +45,7 @@ Budget::Budget(const Problem& problem, const Removals& removals, const ScorerCha
             (problem.about_to_go(index) || (removals.leaves(index) && (node.idle > 0 || !node.joined()))))
             continue;
         for (ResourceCap& cap : caps_) cap.left -= amount_of(node.total, *cap.name);
-        per_hour += counted_price(index);
+        if (problem.rules.limits.cost_per_hour) per_hour += counted_price(index);
         if (removals.leaves(index) || !takes_a_place(node)) continue;
         ++all_hosts_;
         if (type != no_index) ++hosts_[type];
@@ -62,7 +67,7 @@ double Budget::counted_price(std::uint32_t node) const {
 }
 
 std::int64_t Budget::units_by_rate(std::uint32_t type) const {
-    if (exempt_) return unlimited;
+    if (exempt_ || problem_->rules.limits.launches_per_minute == unlimited) return unlimited;
     const std::int64_t units = (problem_->rules.limits.launches_per_minute - launched_) / hosts_per_unit(type);
     return launched_ == 0 ? std::max<std::int64_t>(units, 1) : units;
 }
@@ -75,8 +80,7 @@ std::int64_t Budget::units_by_money(std::uint32_t type) const {
 }
 
 template <class Visit>
-void Budget::each_limit(std::uint32_t type, Visit visit) const {
-    const Rules& rules = problem_->rules;
+void Budget::each_own_limit(std::uint32_t type, Visit visit) const {
     const NodeType& node_type = *problem_->offers[type].type;
     const std::int64_t hosts = node_type.hosts;
 
@@ -95,8 +99,16 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
         visit((cap.hosts - bought_[type]) / hosts,
               [&] { return fmt::format("{} allows at most {} new", scorer_chain_->name(cap.scorer), cap.hosts); });
     }
-    visit((rules.max_workers - all_hosts_) / hosts,
-          [&] { return fmt::format("the cluster's max_workers is {}", rules.max_workers); });
+}
+
+template <class Visit>
+void Budget::each_shared_limit(std::uint32_t type, Visit visit) const {
+    const Rules& rules = problem_->rules;
+    const NodeType& node_type = *problem_->offers[type].type;
+    if (rules.max_workers != unlimited) {
+        visit((rules.max_workers - all_hosts_) / node_type.hosts,
+              [&] { return fmt::format("the cluster's max_workers is {}", rules.max_workers); });
+    }
     for (const ResourceCap& cap : caps_) {
         if (cap.per_unit[type] == 0) continue;
         visit(static_cast<std::int64_t>(std::clamp<Sum>(cap.left / cap.per_unit[type], 0, max_launch)), [&] {
@@ -115,17 +127,27 @@ void Budget::each_limit(std::uint32_t type, Visit visit) const {
 }
 
 std::int64_t Budget::units(std::uint32_t type) const {
-    if (type == barred_ || (allowed_ != nullptr && !std::ranges::binary_search(*allowed_, type))) return 0;
+    if (allowed_ != nullptr && !std::ranges::binary_search(*allowed_, type)) return 0;
     std::int64_t least = unlimited;
-    each_limit(type, [&](std::int64_t units, const auto&) { least = std::min(least, units); });
+    const auto lower = [&](std::int64_t units, const auto&) { least = std::min(least, units); };
+    each_own_limit(type, lower);
+    each_shared_limit(type, lower);
     return std::max<std::int64_t>(least, 0);
+}
+
+bool Budget::has_own_cap(std::uint32_t type) const {
+    std::int64_t shared = max_launch - hosts_[type];
+    each_shared_limit(type, [&](std::int64_t units, const auto&) { shared = std::min(shared, units); });
+    return units(type) < shared;
 }
 
 std::string Budget::obstacle(std::uint32_t type) const {
     std::string text;
-    each_limit(type, [&](std::int64_t units, const auto& describe_limit) {
+    const auto note = [&](std::int64_t units, const auto& describe_limit) {
         if (units <= 0 && text.empty()) text = describe_limit();
-    });
+    };
+    each_own_limit(type, note);
+    each_shared_limit(type, note);
     return text;
 }
 

@@ -5,6 +5,9 @@
 
 namespace trimtab::planner {
 
+/// Whether any limit on the number, size or cost of hosts is set.
+bool has_limits(const Rules& rules);
+
 /// What the limits still allow. It counts in units: a slice, or a single host.
 class Budget {
 public:
@@ -19,6 +22,8 @@ public:
     };
 
     std::int64_t units(std::uint32_t type) const;
+    /// Whether a limit on the type alone allows fewer than those that it shares with others.
+    bool has_own_cap(std::uint32_t type) const;
     /// Why no unit of the type can be bought, in words for an operator.
     std::string obstacle(std::uint32_t type) const;
     std::vector<SharedLimit> shared_limits() const;
@@ -26,14 +31,13 @@ public:
 
     /// Hosts of the type that stay or have been bought.
     std::int64_t hosts(std::uint32_t type) const { return hosts_[type]; }
+    std::int64_t bought(std::uint32_t type) const { return bought_[type]; }
 
     /// A gang or slice that is larger than the launch rate could never start. So the first purchase in a quiet
     /// minute is exempt from the rate, and this makes several count as that one.
     void begin_indivisible() { exempt_ = launched_ == 0; }
     void end_indivisible() { exempt_ = false; }
 
-    /// Allows no unit of the type, until another or `no_index` is named.
-    void bar(std::uint32_t type) { barred_ = type; }
     /// Allows only these types, which are sorted and must outlive the budget.
     void restrict_to(const std::vector<std::uint32_t>& types) { allowed_ = &types; }
 
@@ -48,9 +52,11 @@ private:
     double counted_price(std::uint32_t node) const;
     std::int64_t units_by_rate(std::uint32_t type) const;
     std::int64_t units_by_money(std::uint32_t type) const;
-    /// Calls `visit(units, describe)` for each limit.
+    /// These call `visit(units, describe)` for each limit.
     template <class Visit>
-    void each_limit(std::uint32_t type, Visit visit) const;
+    void each_own_limit(std::uint32_t type, Visit visit) const;
+    template <class Visit>
+    void each_shared_limit(std::uint32_t type, Visit visit) const;
 
     const Problem* problem_;
     const ScorerChain* scorer_chain_;
@@ -59,7 +65,6 @@ private:
     std::int64_t all_hosts_ = 0;
     std::int64_t launched_ = 0;
     bool exempt_ = false;
-    std::uint32_t barred_ = no_index;
     const std::vector<std::uint32_t>* allowed_ = nullptr;
     double spent_per_hour_ = 0;
     std::vector<ResourceCap> caps_;

@@ -8,7 +8,7 @@
 namespace trimtab::planner {
 namespace {
 
-/// Wants that have the same best tier left to them.
+/// Items that have the same best tier left to them.
 struct TierGroup {
     std::uint32_t tier = 0;
     Group pending_items;
@@ -31,7 +31,7 @@ public:
     }
 
 private:
-    /// Each want gets one cost search in each tier that it comes to. Whatever that leaves is bought best first.
+    /// Each item gets one cost search in each tier that it comes to. Whatever that leaves is bought best first.
     void serve(const TierGroup& tier_group) {
         Group fresh;
         Group on_slices;
@@ -92,17 +92,8 @@ private:
 
     PurchaseContext context_;
     std::vector<std::uint8_t> given_up_;
-    std::vector<std::uint32_t> searched_in_;  ///< by want: the tier of its latest cost search
+    std::vector<std::uint32_t> searched_in_;  ///< by item: the tier of its latest cost search
 };
-
-/// False if the limits allow fewer.
-bool buy_empty(const Problem& problem, Purchases& purchases, std::uint32_t type, std::int64_t hosts) {
-    const std::int64_t per_unit = problem.offers[type].type->hosts;
-    Purchase unit{type, {{1}}};
-    if (per_unit > 1) unit.hosts.push_back({per_unit - 1});
-    const std::int64_t units = (hosts - 1) / per_unit + 1;
-    return purchases.buy(unit, units, {}) == units;
-}
 
 }  // namespace
 
@@ -116,28 +107,26 @@ bool buy_min_workers(const Problem& problem, ScorerChain& scorer_chain, Purchase
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
         const std::uint32_t type = candidates.types[index];
         const std::int64_t missing = problem.offers[type].type->min_workers - purchases.budget().hosts(type);
-        if (verdicts.vetoed(index) || !buy_empty(problem, purchases, type, missing)) all_met = false;
+        if (verdicts.vetoed(index) || !purchases.buy_empty(type, missing)) all_met = false;
     }
     return all_met;
 }
 
-void buy_floor(const Problem& problem, Purchases& purchases, const std::vector<Launch>& floor) {
+void buy_floor(Purchases& purchases, const std::vector<Launch>& floor) {
     std::vector<std::int64_t> surplus = purchases.hosts_by_type();
     for (const Launch& launch : floor) surplus[launch.type] -= launch.count;
     for (std::uint32_t type = 0; type < surplus.size(); ++type) {
-        if (surplus[type] < 0) buy_empty(problem, purchases, type, -surplus[type]);
+        if (surplus[type] < 0) purchases.buy_empty(type, -surplus[type]);
     }
 }
 
 void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases,
-             std::span<PendingItem> pending_items, bool keep_shares) {
+             std::span<PendingItem> pending_items) {
     for (PendingItem& pending : pending_items) purchases.fill_spare(pending);
     if (std::ranges::all_of(pending_items, [](const PendingItem& pending) { return pending.left == 0; })) return;
-    std::vector<std::uint8_t> open(problem.offers.size());
-    for (std::uint32_t type = 0; type < open.size(); ++type) open[type] = purchases.budget().units(type) > 0 ? 1 : 0;
-    const TypeRanking ranking(problem, scorer_chain, pending_items, open);
+    const TypeRanking ranking(problem, scorer_chain, pending_items, purchases.budget());
     const PurchaseContext context{problem, scorer_chain, ranking, purchases, pending_items};
-    if (keep_shares && !scorer_chain.splits().empty()) buy_in_shares(context);
+    if (!scorer_chain.splits().empty()) buy_in_shares(context);
     const std::size_t first = purchases.batches().size();
     buy_by_rank(context);
     gather_pack_gangs(context, first);

@@ -8,11 +8,11 @@ namespace trimtab::planner {
 bool buy_min_workers(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases);
 
 /// Buys empty hosts until the purchases have as many of each type as these launches, as far as limits allow.
-void buy_floor(const Problem& problem, Purchases& purchases, const std::vector<Launch>& floor);
+void buy_floor(Purchases& purchases, const std::vector<Launch>& floor);
 
 /// Puts the pending items on the room left in the purchases, then on new hosts, as far as limits and scorers allow.
 void buy_for(const Problem& problem, ScorerChain& scorer_chain, Purchases& purchases,
-             std::span<PendingItem> pending_items, bool keep_shares);
+             std::span<PendingItem> pending_items);
 
 /// Buys new hosts in the best tier that has room, without regard to shares.
 void buy_by_rank(const PurchaseContext& context);

@@ -64,10 +64,10 @@ public:
         : problem_(problem), scorer_chain_(scorer_chain), purchases_(purchases), batch_(batch), rival_(rival) {
         Candidates candidates;
         candidates.add(batch.type);
-        for (const Purchases::Held& held : work()) candidates.hold(held.shape, held.count);
+        for (const Held& held : work()) candidates.hold(held.shape, held.count);
         candidates.add(rival);
         Bin room = problem.offers[rival].first_host;
-        for (const Purchases::Held& held : work()) {
+        for (const Held& held : work()) {
             const Shape& shape = problem.shapes[held.shape];
             const std::int64_t count = shape.fits[rival] != 0 ? room.room(shape.needs, held.count) : 0;
             if (count == 0) continue;
@@ -108,11 +108,11 @@ private:
     const std::string& winner() const { return problem_.offers[batch_.type].type->name; }
 
     /// A minimum overlaps the real work on a host, so the two are never added up.
-    std::vector<Purchases::Held> work() const {
-        const auto of_minimum = [&](const Purchases::Held& held) {
+    std::vector<Held> work() const {
+        const auto of_minimum = [&](const Held& held) {
             return problem_.items[held.item].work.kind == WorkRef::Kind::minimum;
         };
-        std::vector<Purchases::Held> holds = batch_.holds;
+        std::vector<Held> holds = batch_.holds;
         if (!std::ranges::all_of(holds, of_minimum)) std::erase_if(holds, of_minimum);
         return holds;
     }
@@ -150,7 +150,7 @@ private:
         const Offer& offer = problem_.offers[rival_];
         std::map<std::uint32_t, double> shares;
         double hosts = 0;
-        for (const Purchases::Held& held : work()) {
+        for (const Held& held : work()) {
             const Shape& shape = problem_.shapes[held.shape];
             if (shape.fits[rival_] == 0) continue;
             const auto count = static_cast<double>(held.count);

@@ -1,12 +1,9 @@
 #include "planner/giving_way.hpp"
 
+#include "planner/budget.hpp"
+
 namespace trimtab::planner {
 namespace {
-
-bool has_limits(const Rules& rules) {
-    return rules.max_workers != unlimited || rules.limits.cost_per_hour || !rules.limits.resources.empty() ||
-           std::ranges::any_of(rules.node_types, [](const NodeType& type) { return type.max_workers != unlimited; });
-}
 
 /// A node that could hold an unmet request is not what keeps it waiting: its room may be reported late, or cordoned.
 void keep_those_that_could_serve(const Problem& problem, const Plan& plan, std::vector<std::uint8_t>& needed) {
@@ -19,10 +16,21 @@ void keep_those_that_could_serve(const Problem& problem, const Plan& plan, std::
         if (alone && unmet.contains({item.work.kind, item.work.index}))
             shapes.insert(item.shapes.begin(), item.shapes.end());
     }
-    for (std::uint32_t row = 0; row < problem.table.size(); ++row) {
-        const auto could_serve = [&](std::uint32_t shape) { return problem.could_hold(row, problem.shapes[shape]); };
-        if (problem.table.node(row).idle > 0 && std::ranges::any_of(shapes, could_serve))
-            needed[problem.node_index(row)] = 1;
+    const UsableNodes& nodes = problem.nodes;
+    std::vector<std::uint32_t> idle;
+    for (std::uint32_t row = 0; row < nodes.size(); ++row) {
+        if (nodes.node(row).idle > 0) idle.push_back(row);
+    }
+    for (const std::uint32_t shape : shapes) {
+        const auto keep = [&](std::uint32_t row) {
+            if (nodes.node(row).idle > 0 && nodes.could_hold(row, shape)) needed[nodes.index(row)] = 1;
+            return needed[nodes.index(row)] != 0;
+        };
+        if (const UsableNodes::Rows* few = nodes.few_rows(shape)) {
+            std::ranges::for_each(*few, keep);
+        } else {
+            std::erase_if(idle, keep);
+        }
     }
 }
 
@@ -44,6 +52,11 @@ LimitUse use_of_staying_nodes(const Problem& problem, const Plan& ahead) {
 }
 
 }  // namespace
+
+bool gives_way_for_nothing(const Plan& plan, const Rules& rules, const Snapshot& snapshot) {
+    return std::ranges::count(plan.terminate, Termination::Reason::gives_way, &Termination::reason) > 0 &&
+           !limit_holds_work_back(plan, rules, snapshot);
+}
 
 std::vector<Removals::Unit> units_that_may_give_way(const Problem& problem, const Plan& plan) {
     const auto unused = [](const Node& node) { return node.waiting || node.idle > 0; };

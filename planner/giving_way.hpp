@@ -5,6 +5,9 @@
 
 namespace trimtab::planner {
 
+/// The host refuses such a plan.
+bool gives_way_for_nothing(const Plan& plan, const Rules& rules, const Snapshot& snapshot);
+
 /// The idle nodes and waiting hosts that the plan has no need of, the least valuable first.
 std::vector<Removals::Unit> units_that_may_give_way(const Problem& problem, const Plan& plan);
 

@@ -6,21 +6,28 @@
 namespace trimtab::planner {
 namespace {
 
+/// Each purchase goes through all the items in view, so more than this many are dealt with a few at a time.
+constexpr std::size_t most_items_at_once = 256;
+constexpr std::size_t items_per_turn = 32;
+
 class Greedy {
 public:
-    Greedy(PurchaseContext& context, const Group& group)
-        : context_(context), group_(group), in_group_(context.pending_items.size()) {
-        for (const std::uint32_t pending : group) in_group_[pending] = 1;
-        for (std::uint32_t type = 0; type < context.problem.offers.size(); ++type) {
-            if (context.purchases.budget().units(type) > 0) lines_.push_back({fill_order(type), {type}});
-        }
-        estimate_values();
-    }
+    explicit Greedy(PurchaseContext& context)
+        : context_(context),
+          in_group_(context.pending_items.size()),
+          values_(context.pending_items.size()),
+          taken_(context.pending_items.size()) {}
 
-    void run() {
-        while (std::ranges::any_of(group_,
-                                   [&](std::uint32_t pending) { return context_.pending_items[pending].left > 0; })) {
-            if (!buy_best(mixed_units()) && !buy_best(pure_units())) return;
+    /// `in_view` includes the group. Its other items may fill the hosts.
+    void buy_for(std::span<const std::uint32_t> group, std::span<const std::uint32_t> in_view) {
+        const auto waits = [&](std::uint32_t pending) { return context_.pending_items[pending].left > 0; };
+        for (const std::uint32_t pending : group) in_group_[pending] = 1;
+        lines_.clear();
+        for (std::uint32_t type = 0; type < context_.problem.offers.size(); ++type) {
+            if (context_.purchases.budget().units(type) > 0) lines_.push_back({fill_order(type, in_view), {type}});
+        }
+        estimate_values(in_view);
+        while (std::ranges::any_of(group, waits) && (buy_best(mixed_units()) || buy_best(pure_units()))) {
         }
     }
 
@@ -32,9 +39,9 @@ private:
     };
 
     /// The group's own work first, and of that what the type may be bought for.
-    Group fill_order(std::uint32_t type) const {
+    Group fill_order(std::uint32_t type, std::span<const std::uint32_t> in_view) const {
         Group order;
-        for (std::uint32_t pending = 0; pending < context_.pending_items.size(); ++pending) {
+        for (const std::uint32_t pending : in_view) {
             if (context_.pending_items[pending].left > 0 &&
                 context_.ranking.may_backfill(context_.pending_items[pending], type))
                 order.push_back(pending);
@@ -68,8 +75,8 @@ private:
     }
 
     /// A request is worth the least that its share of a host costs anywhere.
-    void estimate_values() {
-        values_.assign(context_.pending_items.size(), std::numeric_limits<double>::infinity());
+    void estimate_values(std::span<const std::uint32_t> in_view) {
+        for (const std::uint32_t pending : in_view) values_[pending] = std::numeric_limits<double>::infinity();
         for (const Line& line : lines_) {
             const Bin& host = context_.problem.offers[line.unit.type].first_host;
             const double cost = std::max(context_.ranking.cost(line.unit.type).value_or(0), least_cost);
@@ -86,7 +93,6 @@ private:
     Purchase fill(std::uint32_t type, std::span<const std::uint32_t> order) {
         const Offer& offer = context_.problem.offers[type];
         Purchase unit{type};
-        taken_.resize(context_.pending_items.size());
         for (std::int64_t hosts_left = offer.type->hosts; hosts_left > 0;) {
             Bin bin = unit.hosts.empty() ? offer.first_host : offer.other_host;
             Purchase::Hosts hosts{unit.hosts.empty() ? 1 : hosts_left};
@@ -150,9 +156,10 @@ private:
     }
 
     bool buy_best(const std::vector<const Purchase*>& units) {
-        Candidates candidates;
-        for (const Purchase* unit : units) context_.add_candidate(candidates, unit->type, unit->hosts.front().packing);
-        const Verdicts verdicts = context_.scorer_chain.score(candidates);
+        candidates_.clear();
+        for (const Purchase* unit : units) context_.add_candidate(candidates_, unit->type, unit->hosts.front().packing);
+        context_.scorer_chain.score(candidates_, verdicts_);
+        const Verdicts& verdicts = verdicts_;
         const std::size_t before_cost = verdicts.scorers_before_cost();
 
         std::uint32_t best = no_index;
@@ -171,18 +178,29 @@ private:
     }
 
     PurchaseContext& context_;
-    const Group& group_;
     std::vector<std::uint8_t> in_group_;
     std::vector<Line> lines_;
     std::deque<Purchase> pure_;
     std::vector<double> values_;
     std::vector<std::int64_t> taken_;
+    Candidates candidates_;
+    Verdicts verdicts_;
 };
 
 }  // namespace
 
 void buy_best_first(PurchaseContext& context, const Group& group) {
-    Greedy(context, group).run();
+    Group waiting;
+    for (std::uint32_t pending = 0; pending < context.pending_items.size(); ++pending) {
+        if (context.pending_items[pending].left > 0) waiting.push_back(pending);
+    }
+    Greedy greedy(context);
+    if (waiting.size() <= most_items_at_once) return greedy.buy_for(group, waiting);
+    for (std::size_t first = 0; first < group.size(); first += items_per_turn) {
+        const auto turn = std::span(group).subspan(first, std::min(items_per_turn, group.size() - first));
+        for (const std::uint32_t pending : turn) context.purchases.fill_spare(context.pending_items[pending]);
+        greedy.buy_for(turn, turn);
+    }
 }
 
 }  // namespace trimtab::planner

@@ -20,30 +20,36 @@ std::int64_t failures_for(const Problem& problem, const WaitingGang& gang, const
 
 }  // namespace
 
-void abandon_incomplete_gangs(const Problem& problem, std::span<const std::vector<std::uint32_t>> gang_items,
-                              const std::vector<std::uint8_t>& needed, const std::vector<std::int64_t>& bought,
-                              Removals& removals, std::vector<Unmet>& unmet) {
+void abandon_incomplete_gangs(const Problem& problem, const std::vector<std::uint8_t>& needed,
+                              const std::vector<std::int64_t>& bought, Removals& removals, std::vector<Unmet>& unmet) {
     if (problem.snapshot.failures.empty()) return;
     const auto& nodes = problem.snapshot.nodes;
+    const auto starting = [&](std::uint32_t node) {
+        return nodes[node].state == Node::State::starting && !nodes[node].stalled;
+    };
+    std::vector<std::uint32_t> spare;
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+        if (needed[node] == 0 && problem.node_types[node] != no_index && (starting(node) || problem.expired(node)))
+            spare.push_back(node);
+    }
     std::vector<std::uint8_t> unwanted(nodes.size());
     std::vector<std::pair<Unmet*, std::uint32_t>> spare_hosts;
     for (Unmet& row : unmet) {
         if (row.work.kind != WorkRef::Kind::gang || row.infeasible) continue;
         const WaitingGang& gang = problem.snapshot.gangs[row.work.index];
         std::set<std::uint32_t> shapes;
-        for (const std::uint32_t item : gang_items[row.work.index])
+        for (const std::uint32_t item : problem.items_of_gang(row.work.index))
             shapes.insert(problem.items[item].shapes.begin(), problem.items[item].shapes.end());
         const std::int64_t failures = failures_for(problem, gang, shapes);
         const bool call_off = gang.abandoned > 0 || failures >= failures_to_call_off;
-        for (std::uint32_t node = 0; failures > 0 && node < nodes.size(); ++node) {
-            const std::uint32_t type = problem.node_types[node];
-            const auto fits = [&](std::uint32_t shape) { return problem.shapes[shape].fits[type] != 0; };
-            const bool starting = nodes[node].state == Node::State::starting && !nodes[node].stalled;
-            const bool spare = needed[node] == 0 && (starting || problem.expired(node));
-            if (!spare || type == no_index || nodes[node].age > gang.age || std::ranges::none_of(shapes, fits))
-                continue;
+        if (failures == 0) continue;
+        for (const std::uint32_t node : spare) {
+            const auto fits = [&](std::uint32_t shape) {
+                return problem.shapes[shape].fits[problem.node_types[node]] != 0;
+            };
+            if (nodes[node].age > gang.age || std::ranges::none_of(shapes, fits)) continue;
             spare_hosts.emplace_back(&row, node);
-            if (starting && call_off) unwanted[node] = 1;
+            if (starting(node) && call_off) unwanted[node] = 1;
         }
     }
     if (spare_hosts.empty()) return;

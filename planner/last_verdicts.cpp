@@ -25,10 +25,10 @@ LastVerdicts::Keys::Keys(const Problem& problem) {
         // Columns are numbered anew for each snapshot, so their order must not matter.
         for (const Need& need : shape.needs) {
             std::size_t part = 0;
-            mix_into(part, problem.table.resources()[need.column], need.amount);
+            mix_into(part, problem.columns.name(need.column), need.amount);
             hash += part;
         }
-        for (const Term& term : shape.selector) mix_into(hash, term.key, term.values, term.negated);
+        for (const Term& term : *shape.selector) mix_into(hash, term.key, term.values, term.negated);
     }
 }
 

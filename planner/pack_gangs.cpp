@@ -8,7 +8,7 @@ constexpr double most_gathered_hosts = 64;
 
 /// The new hosts that hold a gang's bundles, with all that is on them.
 struct GangHosts {
-    std::vector<Purchases::Held> work;
+    std::vector<Held> work;
     std::int64_t count = 0;
     double cost = 0;
     double dearest = 0;
@@ -27,7 +27,7 @@ std::optional<GangHosts> hosts_of(const PurchaseContext& context, std::span<cons
         hosts.count += batch.count;
         hosts.cost += *cost * static_cast<double>(batch.count);
         hosts.dearest = std::max(hosts.dearest, *cost);
-        for (const Purchases::Held& held : batch.holds) {
+        for (const Held& held : batch.holds) {
             if (context.problem.items[held.item].apart != no_index) return std::nullopt;
             hosts.work.push_back({held.item, held.shape, held.count * batch.count});
         }
@@ -36,19 +36,23 @@ std::optional<GangHosts> hosts_of(const PurchaseContext& context, std::span<cons
 }
 
 /// First fit. Empty if the work needs more than `most` hosts of the type.
-std::vector<Purchases::Batch> refill(const Problem& problem, std::span<const Purchases::Held> work, std::uint32_t type,
+std::vector<Purchases::Batch> refill(const Problem& problem, std::span<const Held> work, std::uint32_t type,
                                      std::size_t most) {
     std::vector<Purchases::Batch> hosts;
-    for (const Purchases::Held& held : work) {
+    std::vector<Bin> rooms;
+    for (const Held& held : work) {
         const Shape& shape = problem.shapes[held.shape];
         if (shape.fits[type] == 0) return {};
         std::int64_t left = held.count;
         for (std::size_t host = 0; left > 0; ++host) {
             if (host == most) return {};
-            if (host == hosts.size()) hosts.push_back({type, 1, true, problem.offers[type].first_host});
-            const std::int64_t count = hosts[host].room.room(shape.needs, left);
+            if (host == hosts.size()) {
+                hosts.push_back({type, 1, true});
+                rooms.push_back(problem.offers[type].first_host);
+            }
+            const std::int64_t count = rooms[host].room(shape.needs, left);
             if (count == 0) continue;
-            hosts[host].room.take(shape.needs, count);
+            rooms[host].take(shape.needs, count);
             hosts[host].holds.push_back({held.item, held.shape, count});
             left -= count;
         }
@@ -60,7 +64,7 @@ bool scorers_accept(const PurchaseContext& context, std::span<const Purchases::B
     Candidates candidates;
     for (const Purchases::Batch& host : hosts) {
         candidates.add(host.type);
-        for (const Purchases::Held& held : host.holds) candidates.hold(held.shape, held.count);
+        for (const Held& held : host.holds) candidates.hold(held.shape, held.count);
     }
     const Verdicts verdicts = context.scorer_chain.score(candidates);
     for (std::uint32_t host = 0; host < candidates.size(); ++host) {
@@ -94,7 +98,7 @@ void gather_pack_gangs(const PurchaseContext& context, std::size_t first) {
     std::map<std::uint32_t, std::vector<std::size_t>> batches_by_gang;
     for (std::size_t batch = first; !problem.snapshot.gangs.empty() && batch < context.purchases.batches().size();
          ++batch) {
-        for (const Purchases::Held& held : context.purchases.batches()[batch].holds) {
+        for (const Held& held : context.purchases.batches()[batch].holds) {
             const WorkRef work = problem.items[held.item].work;
             if (work.kind != WorkRef::Kind::gang || problem.snapshot.gangs[work.index].strategy != Strategy::pack)
                 continue;
@@ -108,8 +112,9 @@ void gather_pack_gangs(const PurchaseContext& context, std::size_t first) {
         if (context.ranking.cost(type) && !problem.offers[type].has_leader()) types.push_back(type);
     }
     std::ranges::stable_sort(types, std::greater{}, [&](std::uint32_t type) { return *context.ranking.cost(type); });
+    const std::size_t before = context.purchases.batches().size();
     for (const auto& [gang, batches] : batches_by_gang) gather(context, batches, types);
-    context.purchases.drop_empty_batches();
+    if (context.purchases.batches().size() > before) context.purchases.compact(first);
 }
 
 }  // namespace trimtab::planner

@@ -35,7 +35,7 @@ struct PurchaseContext {
     }
 };
 
-/// Indices of wants.
+/// Indices of pending items.
 using Group = std::vector<std::uint32_t>;
 
 }  // namespace trimtab::planner

@@ -1,6 +1,7 @@
 #include "planner/scorer_chain.hpp"
 
 #include <cmath>
+#include <cstring>
 
 namespace trimtab::planner {
 namespace {
@@ -10,6 +11,12 @@ constexpr double max_cost = 1e12;
 
 bool is_amount(double number) {
     return std::isfinite(number) && number >= 0;
+}
+
+template <class Number>
+void zero(std::vector<Number>& numbers, std::size_t size) {
+    numbers.resize(size);
+    std::memset(numbers.data(), 0, size * sizeof(Number));
 }
 
 [[noreturn]] void blame(const ScorerSlot& scorer, const std::string& answer) {
@@ -96,32 +103,39 @@ const std::vector<Split>& ScorerChain::splits() {
 }
 
 Verdicts ScorerChain::score(const Candidates& candidates, Reasons reasons) {
-    const std::uint32_t size = candidates.size();
     Verdicts verdicts;
+    score(candidates, verdicts, reasons);
+    return verdicts;
+}
+
+void ScorerChain::score(const Candidates& candidates, Verdicts& verdicts, Reasons reasons) {
+    const std::uint32_t size = candidates.size();
     verdicts.scorer_count_ = scorers_.size();
-    if (size == 0) return verdicts;
+    verdicts.scorers_before_cost_ = 0;
+    if (size == 0) return;
     const trimtab_market* shown = market();
     const std::size_t width = shown->resources.count;
 
-    used_.assign(width * size, 0);
+    zero(used_, width * size);
     used_columns_.clear();
     for (std::size_t index = 0; index < width; ++index) used_columns_.push_back(&used_[index * size]);
     for (std::uint32_t candidate = 0; candidate < size; ++candidate) {
         for (const trimtab_hold& hold : candidates.holds_of(candidate)) {
             for (const Need& need : problem_.shapes[hold.shape].needs) {
-                used_[std::size_t{need.column} * size + candidate] += need.amount * hold.count;
+                const std::size_t resource = market_->resource_of(need.column);
+                if (resource != no_index) used_[resource * size + candidate] += need.amount * hold.count;
             }
         }
     }
 
     verdicts.size_ = size;
-    verdicts.verdicts_.resize(scorers_.size() * size);
-    verdicts.at_most_.resize(scorers_.size() * size);
-    verdicts.until_.resize(scorers_.size() * size);
-    verdicts.doubt_until_.resize(scorers_.size() * size);
-    verdicts.flags_.resize(size);
-    verdicts.costs_.resize(size);
-    if (reasons == Reasons::yes) verdicts.reasons_.resize(scorers_.size() * size);
+    zero(verdicts.verdicts_, scorers_.size() * size);
+    zero(verdicts.at_most_, scorers_.size() * size);
+    zero(verdicts.until_, scorers_.size() * size);
+    zero(verdicts.doubt_until_, scorers_.size() * size);
+    zero(verdicts.flags_, size);
+    zero(verdicts.costs_, size);
+    verdicts.reasons_.assign(reasons == Reasons::yes ? scorers_.size() * size : 0, {});
     for (std::size_t scorer = 0; scorer < scorers_.size(); ++scorer) {
         std::span<std::string> own_reasons;
         if (reasons == Reasons::yes) own_reasons = std::span(verdicts.reasons_).subspan(scorer * size, size);
@@ -145,7 +159,6 @@ Verdicts ScorerChain::score(const Candidates& candidates, Reasons reasons) {
         note_caps_and_ends(candidates, verdicts, scorer);
         if (instance && remembers_) remember(candidates, verdicts, scorer);
     }
-    return verdicts;
 }
 
 /// A verdict on several shapes at once says nothing of each.

@@ -22,6 +22,11 @@ struct Candidates {
         types.push_back(type);
         offsets.push_back(offsets.back());
     }
+    void clear() {
+        types.clear();
+        offsets.resize(1);
+        holds.clear();
+    }
     /// Adds to the latest candidate.
     void hold(std::uint32_t shape, std::int64_t count) {
         holds.push_back({shape, 0, count});
@@ -103,13 +108,17 @@ public:
         std::size_t scorer = 0;
     };
 
-    /// These three throw PluginError.
+    /// These four throw PluginError. The first uses the memory that `verdicts` already has.
+    void score(const Candidates& candidates, Verdicts& verdicts, Reasons reasons = Reasons::no);
     Verdicts score(const Candidates& candidates, Reasons reasons = Reasons::no);
     std::vector<StatedPrice> ask_prices();
     const std::vector<Split>& splits();
 
     StatedPrice stated_price(std::uint32_t type) const { return prices_.empty() ? std::nullopt : prices_[type]; }
     const Cap& cap(std::uint32_t type) const { return caps_[type]; }
+    bool has_caps() const {
+        return std::ranges::any_of(caps_, [](const Cap& cap) { return cap.hosts != unlimited; });
+    }
     /// The first end of a veto or doubt among the verdicts so far.
     std::optional<Seconds> review_at() const { return review_at_; }
     const std::string& name(std::size_t scorer) const { return scorers_[scorer].name; }

@@ -162,7 +162,7 @@ public:
             batches = context_.purchases.batches().size();
             for (const Choice& choice : choices()) serve(choice);
         }
-        context_.purchases.merge_batches(first_new);
+        context_.purchases.compact(first_new);
     }
 
 private:

@@ -3,25 +3,37 @@
 #include <fmt/format.h>
 
 #include "host/model/describe.hpp"
+#include "planner/strict_pack.hpp"
 
 namespace trimtab::planner {
 namespace {
 
-bool some_node_could_hold(const Problem& problem, const Shape& shape) {
-    for (std::uint32_t row = 0; row < problem.table.size(); ++row) {
-        if (problem.could_hold(row, shape)) return true;
-    }
-    return false;
+bool only_as_declared(const Shape& shape, const Offer& offer) {
+    return offer.as_declared.covers(shape.needs) && shape.selects(offer.type->labels);
 }
 
-bool only_as_declared(const Problem& problem, const Shape& shape, const Offer& offer) {
-    return selects(shape.selector, offer.type->labels) && problem.fits_as_declared(shape.needs, offer);
+/// The request that stands for such a gang may ask for more than its bundles need, so it proves nothing.
+bool no_host_could_hold_together(const Problem& problem, const std::vector<Demand>& bundles) {
+    const StrictPackBound bound(bundles);
+    const auto node_might = [&](const Node& node) {
+        return node.state != Node::State::draining && bound.might_fit(node.total, node.labels);
+    };
+    const auto type_might = [&](const Offer& offer) {
+        Resources largest;
+        for (const auto& [name, amount] : bound.sum()) {
+            const std::uint32_t column = problem.columns.find(name);
+            if (column != no_index)
+                largest[name] = std::max(offer.first_host.free(column), offer.as_declared.of(column));
+        }
+        return bound.might_fit(largest, offer.labels) || bound.might_fit(largest, offer.type->labels);
+    };
+    return std::ranges::none_of(problem.offers, type_might) && std::ranges::none_of(problem.snapshot.nodes, node_might);
 }
 
 std::string too_large(const Problem& problem, const Shape& shape) {
     Resources all;
     for (const Need& need : shape.needs) {
-        const std::string& name = problem.table.resources()[need.column];
+        const std::string name(problem.columns.name(need.column));
         Amount largest = 0;
         for (const Offer& offer : problem.offers) largest = std::max(largest, offer.first_host.free(need.column));
         if (largest == 0) return fmt::format("no node type has {}", name);
@@ -39,7 +51,7 @@ std::string why_no_type_fits(const Problem& problem, const Shape& shape) {
     std::vector<std::string> shrunk;
     std::vector<const Offer*> large_enough;
     for (const Offer& offer : problem.offers) {
-        if (only_as_declared(problem, shape, offer)) shrunk.push_back(offer.type->name);
+        if (only_as_declared(shape, offer)) shrunk.push_back(offer.type->name);
         if (offer.first_host.room(shape.needs, 1) > 0) large_enough.push_back(&offer);
     }
     if (!shrunk.empty()) {
@@ -50,9 +62,9 @@ std::string why_no_type_fits(const Problem& problem, const Shape& shape) {
     const auto holds_nowhere = [&](const Term& term) {
         return std::ranges::none_of(large_enough, [&](const Offer* offer) { return term.holds(offer->labels); });
     };
-    const auto term = std::ranges::find_if(shape.selector, holds_nowhere);
+    const auto term = std::ranges::find_if(*shape.selector, holds_nowhere);
     return fmt::format("no node type that is large enough has the labels {}",
-                       describe(term == shape.selector.end() ? shape.selector : Selector{*term}));
+                       describe(term == shape.selector->end() ? *shape.selector : Selector{*term}));
 }
 
 std::string why_no_type_is_bought(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget,
@@ -83,16 +95,18 @@ std::string why_no_type_is_bought(const Problem& problem, ScorerChain& scorer_ch
 }  // namespace
 
 bool infeasible(const Problem& problem, const Item& item) {
-    return std::ranges::none_of(item.shapes, [&](std::uint32_t index) {
+    const bool fits_nowhere = std::ranges::none_of(item.shapes, [&](std::uint32_t index) {
         const Shape& shape = problem.shapes[index];
-        return shape.type_count > 0 || some_node_could_hold(problem, shape) ||
-               std::ranges::any_of(problem.offers,
-                                   [&](const Offer& offer) { return only_as_declared(problem, shape, offer); });
+        return shape.type_count > 0 || problem.some_node_could_hold(index) ||
+               std::ranges::any_of(problem.offers, [&](const Offer& offer) { return only_as_declared(shape, offer); });
     });
+    if (!fits_nowhere || item.work.kind != WorkRef::Kind::gang) return fits_nowhere;
+    const Gang& gang = problem.snapshot.gangs[item.work.index];
+    return gang.strategy != Strategy::strict_pack || no_host_could_hold_together(problem, gang.bundles);
 }
 
-Unmet shortfall(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget, const Item& item,
-                std::int64_t count) {
+std::string why_unmet(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget, const Item& item,
+                      std::int64_t count) {
     std::vector<std::string> parts;
     for (const std::uint32_t index : item.shapes) {
         const Shape& shape = problem.shapes[index];
@@ -100,17 +114,13 @@ Unmet shortfall(const Problem& problem, ScorerChain& scorer_chain, const Budget&
         std::string cause = shape.type_count == 0
                                 ? why_no_type_fits(problem, shape)
                                 : why_no_type_is_bought(problem, scorer_chain, budget, index, per_host);
-        if (item.shapes.size() > 1) cause = fmt::format("on {}: {}", describe(shape.selector), cause);
+        if (item.shapes.size() > 1) cause = fmt::format("on {}: {}", describe(*shape.selector), cause);
         parts.push_back(std::move(cause));
     }
-    Unmet unmet{item.work, count, infeasible(problem, item), fmt::format("{}", fmt::join(parts, "; "))};
-    const bool no_type =
-        std::ranges::all_of(item.shapes, [&](auto shape) { return problem.shapes[shape].type_count == 0; });
-    if (no_type && std::ranges::any_of(
-                       item.shapes, [&](auto shape) { return some_node_could_hold(problem, problem.shapes[shape]); })) {
-        unmet.reason = "the nodes that could hold it have no room, and " + unmet.reason;
-    }
-    return unmet;
+    const auto fits_a_type = [&](std::uint32_t shape) { return problem.shapes[shape].type_count > 0; };
+    const auto fits_a_node = [&](std::uint32_t shape) { return problem.some_node_could_hold(shape); };
+    const bool full = std::ranges::none_of(item.shapes, fits_a_type) && std::ranges::any_of(item.shapes, fits_a_node);
+    return fmt::format("{}{}", full ? "the nodes that could hold it have no room, and " : "", fmt::join(parts, "; "));
 }
 
 std::string veto_text(const ScorerChain& scorer_chain, const Verdicts& verdicts, std::uint32_t candidate) {

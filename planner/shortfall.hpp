@@ -6,12 +6,13 @@
 
 namespace trimtab::planner {
 
-/// Whether no node and no type, at its declared size or its real one, could ever hold a request of the item.
+/// Whether it is proven that no node and no type, at its declared size or its real one, could ever hold a request of
+/// the item.
 bool infeasible(const Problem& problem, const Item& item);
 
-/// `count` requests of the item, with the limit, label, size or veto that keeps each type from serving them.
-Unmet shortfall(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget, const Item& item,
-                std::int64_t count);
+/// The limit, label, size or veto that keeps each type from serving `count` requests of the item.
+std::string why_unmet(const Problem& problem, ScorerChain& scorer_chain, const Budget& budget, const Item& item,
+                      std::int64_t count);
 
 /// Names the first scorer that vetoed the candidate, and why; empty if none did. Needs verdicts with reasons.
 std::string veto_text(const ScorerChain& scorer_chain, const Verdicts& verdicts, std::uint32_t candidate);

@@ -5,36 +5,36 @@
 
 namespace trimtab::planner {
 
-ShownMarket::ShownMarket(const Problem& problem, std::uint64_t generation, std::span<const StatedPrice> prices)
-    : problem_(problem), resources_(problem.table.resources()) {
-    const std::size_t demanded = resources_.size();
-    for (const Offer& offer : problem.offers) {
-        for (const Resources* declared : {&offer.size, &offer.type->leader_resources}) {
-            for (const auto& [name, amount] : *declared) {
-                if (std::ranges::find(resources_, name) == resources_.end()) resources_.push_back(name);
-            }
-        }
-    }
+namespace {
 
-    const std::size_t width = resources_.size();
+/// The tables have a place for every shape and resource, so those that no type lists are shown only while they are few.
+constexpr std::size_t most_unlisted = 32;
+
+}  // namespace
+
+ShownMarket::ShownMarket(const Problem& problem, std::uint64_t generation, std::span<const StatedPrice> prices)
+    : problem_(problem),
+      listed_(std::min(problem.columns.listed().size(), problem.declared_columns + most_unlisted)),
+      implicit_(std::min(problem.columns.implicit().size(), most_unlisted)) {
+    const std::size_t width = listed_ + implicit_;
+    auto* names = arena_.array<trimtab_str>(width);
     auto* sizes = arena_.array<Amount>(problem.offers.size() * width);
-    market_.sizes = sizes;
-    for (const Offer& offer : problem.offers) {
-        for (std::uint32_t index = 0; index < width; ++index) {
-            const Resources& leader = offer.type->leader_resources;
-            const std::string& name = resources_[index];
-            *sizes++ = index < demanded ? offer.first_host.free(index)
-                                        : amount_of(leader.contains(name) ? leader : offer.size, name);
-        }
+    for (std::size_t index = 0; index < width; ++index) {
+        const auto column =
+            static_cast<std::uint32_t>(index < listed_ ? index : first_implicit_column + index - listed_);
+        names[index] = detail::lend(problem.columns.name(column));
+        for (std::size_t type = 0; type < problem.offers.size(); ++type)
+            sizes[type * width + index] = problem.offers[type].first_host.free(column);
     }
     auto* needs = arena_.array<Amount>(problem.shapes.size() * width);
-    auto* fits = arena_.array<std::uint8_t>(problem.shapes.size() * problem.offers.size());
+    market_.sizes = sizes;
     market_.needs = needs;
-    market_.fits = fits;
+    market_.fits = problem.shapes.empty() ? nullptr : problem.shapes.front().fits.data();
     for (const Shape& shape : problem.shapes) {
-        for (const Need& need : shape.needs) needs[need.column] = need.amount;
+        for (const Need& need : shape.needs) {
+            if (const std::size_t index = resource_of(need.column); index != no_index) needs[index] = need.amount;
+        }
         needs += width;
-        fits = std::ranges::copy(shape.fits, fits).out;
     }
 
     for (std::size_t type = 0; type < prices.size(); ++type) {
@@ -52,7 +52,7 @@ ShownMarket::ShownMarket(const Problem& problem, std::uint64_t generation, std::
     market_.failure_count = static_cast<std::uint32_t>(problem.snapshot.failures.size());
     market_.types = detail::lend_all(arena_, prices.empty() ? problem.rules.node_types : repriced_);
     market_.failures = detail::lend_all(arena_, problem.snapshot.failures);
-    market_.resources = detail::lend(arena_, resources_);
+    market_.resources = {names, width};
 }
 
 const trimtab_fleet* ShownMarket::lend_fleet(void* context) noexcept {

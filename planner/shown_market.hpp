@@ -18,13 +18,19 @@ public:
     ShownMarket& operator=(const ShownMarket&) = delete;
 
     const trimtab_market* view() const { return &market_; }
+    /// The column's place among the market's resources, or `no_index` if it is not shown.
+    std::size_t resource_of(std::uint32_t column) const {
+        if (column < first_implicit_column) return column < listed_ ? column : no_index;
+        return column - first_implicit_column < implicit_ ? listed_ + (column - first_implicit_column) : no_index;
+    }
 
 private:
     static const trimtab_fleet* lend_fleet(void* context) noexcept;
 
     const Problem& problem_;
     detail::Arena arena_;
-    std::vector<std::string> resources_;
+    std::size_t listed_;
+    std::size_t implicit_;
     std::vector<NodeType> repriced_;
     FleetView fleet_;
     const trimtab_fleet* lent_fleet_ = nullptr;

@@ -3,49 +3,66 @@
 namespace trimtab::planner {
 
 TypeRanking::TypeRanking(const Problem& problem, ScorerChain& scorer_chain, std::span<const PendingItem> pending_items,
-                         std::span<const std::uint8_t> open)
+                         const Budget& budget)
     : type_count_(problem.offers.size()),
       marks_(problem.shapes.size() * type_count_),
+      restricted_(type_count_),
       samples_(type_count_, no_index),
       tiers_(type_count_, no_index) {
-    Candidates probes;
+    std::vector<std::uint32_t> shapes;
     std::vector<std::uint8_t> asked(problem.shapes.size());
     for (const PendingItem& pending : pending_items) {
-        if (pending.left == 0 || std::exchange(asked[pending.shape], 1) != 0) continue;
-        const Shape& shape = problem.shapes[pending.shape];
-        for (std::uint32_t type = 0; type < type_count_; ++type) {
-            if (shape.fits[type] == 0 || open[type] == 0) continue;
-            const std::int64_t full = problem.offers[type].first_host.room(shape.needs, max_count);
-            // A nearly empty host beside a full one shows which scorers look at what it holds.
-            if (samples_[type] == no_index) {
-                samples_[type] = probes.size();
-                probes.add(type);
-                probes.hold(pending.shape, 1);
-            }
-            probes.add(type);
-            probes.hold(pending.shape, full);
-        }
+        if (pending.left > 0 && problem.shapes[pending.shape].type_count > 0 &&
+            std::exchange(asked[pending.shape], 1) == 0)
+            shapes.push_back(pending.shape);
     }
-
+    // A nearly empty host beside the full ones shows which scorers look at what it holds.
+    Candidates probes;
+    for (std::uint32_t type = 0; type < type_count_; ++type) {
+        const auto suits = [&](std::uint32_t shape) { return problem.shapes[shape].fits[type] != 0; };
+        const auto shape = budget.units(type) > 0 ? std::ranges::find_if(shapes, suits) : shapes.end();
+        if (shape == shapes.end()) continue;
+        samples_[type] = probes.size();
+        probes.add(type);
+        probes.hold(*shape, 1);
+    }
     verdicts_ = scorer_chain.score(probes);
+    steady_scorers_ = verdicts_.scorer_count();
+    note(probes, verdicts_);
+
+    // Small calls keep their tables in the processor's cache.
+    constexpr std::uint32_t probes_per_call = 64;
+    Verdicts verdicts;
+    probes.clear();
+    for (const std::uint32_t shape : shapes) {
+        for (std::uint32_t type = 0; type < type_count_; ++type) {
+            if (problem.shapes[shape].fits[type] == 0 || samples_[type] == no_index) continue;
+            probes.add(type);
+            probes.hold(shape, problem.offers[type].first_host.room(problem.shapes[shape].needs, max_count));
+        }
+        if (probes.size() < probes_per_call && shape != shapes.back()) continue;
+        scorer_chain.score(probes, verdicts);
+        note(probes, verdicts);
+        probes.clear();
+    }
+    rank_types();
+}
+
+void TypeRanking::note(const Candidates& probes, const Verdicts& verdicts) {
+    before_cost_ = std::max(before_cost_, verdicts.scorers_before_cost());
     for (std::uint32_t probe = 0; probe < probes.size(); ++probe) {
         std::uint8_t& marks = marks_[probes.holds[probe].shape * type_count_ + probes.types[probe]];
         marks |= fits;
-        if (!verdicts_.vetoed(probe)) marks |= accepted;
-        if (verdicts_.doubtful(probe)) marks |= doubtful;
-        if (verdicts_.last_resort(probe)) marks |= last_resort;
+        if (!verdicts.vetoed(probe)) marks |= accepted;
+        if (verdicts.vetoed(probe)) restricted_[probes.types[probe]] = 1;
+        if (verdicts.doubtful(probe)) marks |= doubtful;
+        if (verdicts.last_resort(probe)) marks |= last_resort;
+        while (!in_tier(verdicts, probe, probes.types[probe])) --steady_scorers_;
     }
-    rank_types(probes);
 }
 
-void TypeRanking::rank_types(const Candidates& probes) {
-    const std::size_t before_cost = verdicts_.scorers_before_cost();
-    steady_scorers_ = before_cost > 0 ? before_cost : verdicts_.scorer_count();
-    for (std::uint32_t probe = 0; probe < probes.size(); ++probe) {
-        while (!in_tier(verdicts_, probe, probes.types[probe])) --steady_scorers_;
-    }
-    cost_decides_ = before_cost > 0 && steady_scorers_ == before_cost;
-
+void TypeRanking::rank_types() {
+    if (before_cost_ > 0) steady_scorers_ = std::min(steady_scorers_, before_cost_);
     std::vector<std::uint32_t> types;
     for (std::uint32_t type = 0; type < type_count_; ++type) {
         if (samples_[type] != no_index) types.push_back(type);

@@ -23,11 +23,10 @@ bool has_few_hosts(const MasterProblem& master) {
     return hosts < hosts_for_averages;
 }
 
-/// Among mixes of nearly equal price, moves to types that do well whatever work lands on them. False if the solver
-/// gave up.
-bool prefer_robust_types(const CoverProblem& cover, Relaxation& relaxation) {
+/// Among mixes of nearly equal price, moves to types that do well whatever work lands on them.
+void prefer_robust_types(const CoverProblem& cover, Relaxation& relaxation) {
     MasterProblem& master = relaxation.master();
-    if (cover.kinds().size() < 2 || cover.types().size() < 2 || master.is_limited()) return true;
+    if (cover.kinds().size() < 2 || cover.types().size() < 2 || master.is_limited()) return;
 
     const double cheapest = master.cost();
     const std::vector<double> wasted = expected_waste(cover, master.values());
@@ -36,10 +35,9 @@ bool prefer_robust_types(const CoverProblem& cover, Relaxation& relaxation) {
         markups.reserve(wasted.size());
         for (const double share : wasted) markups.push_back(1 + weight * share);
         master.set_markups(std::move(markups));
-        if (!relaxation.improve(rounds_after_markup)) return false;
+        relaxation.improve(rounds_after_markup);
         if (master.cost() <= cheapest * (1 + max_premium)) break;
     }
-    return true;
 }
 
 /// False, with nothing bought, if a limit binds while backfill is allowed: hosts would then be bought for the
@@ -50,11 +48,11 @@ bool try_buy(PurchaseContext& context, CoverProblem& cover) {
     const Budget& budget = context.purchases.budget();
     Relaxation relaxation(cover, packer, cover.counts(), budget, std::vector<double>(cover.type_count(), 1), {});
     relaxation.seed();
-    if (!relaxation.improve(max_rounds, Packer::Effort::thorough)) return true;
+    relaxation.improve(max_rounds, Packer::Effort::thorough);
     if (relaxation.master().is_limited() && cover.has_backfill()) return false;
     const MasterProblem& master = relaxation.master();
     const bool few = has_few_hosts(master);
-    if (!few && !prefer_robust_types(cover, relaxation)) return true;
+    if (!few) prefer_robust_types(cover, relaxation);
     std::vector<Batch> batches = round_to_hosts(cover, packer, master, budget);
     const bool all_can_be_held = master.objective() <= master.cost() * (1 + 1e-6);
     if (few && all_can_be_held) improve_exactly(cover, budget, master.values(), batches);

@@ -1,10 +1,54 @@
 #include "planner/cheapest/cover_problem.hpp"
 
+#include <cmath>
+
 namespace trimtab::planner {
 namespace {
 
 /// Bounds the linear program. Kinds past the most valuable ones are left to the best-first search.
 constexpr std::size_t max_kinds = 160;
+constexpr std::size_t max_types = 96;
+
+/// The pending items of one kind, as hosts are bought for them.
+class KindQueue {
+public:
+    KindQueue(const Kind& kind, std::span<const PendingItem> pending_items)
+        : pending_items_(pending_items), spread_(pending_items[kind.pending_items.front()].apart != no_index) {
+        for (const std::uint32_t pending : kind.pending_items) put_back(pending);
+    }
+
+    /// Takes out the items for up to `count` requests on one host, and says how many those are.
+    std::int64_t take_out(std::int64_t count, Packing& packing) {
+        std::int64_t taken = 0;
+        for (; taken < count && !heap_.empty(); heap_.pop_back()) {
+            std::ranges::pop_heap(heap_, std::greater{});
+            const std::uint32_t pending = heap_.back().second;
+            packing.push_back({pending, spread_ ? 1 : std::min(pending_items_[pending].left, count - taken)});
+            taken += packing.back().count;
+        }
+        return taken;
+    }
+
+    /// How many equal hosts to buy for the portions just taken out. Gangs that keep apart must run out together, or the
+    /// last ones would need hosts of their own.
+    std::int64_t most_hosts(const Portion& last) const {
+        if (!spread_ || heap_.empty()) return unlimited;
+        const std::int64_t left = pending_items_[last.pending].left;
+        return std::max({left + heap_.front().first, left / 4, std::int64_t{1}});
+    }
+
+    void put_back(std::uint32_t pending) {
+        if (pending_items_[pending].left == 0) return;
+        // A host takes one bundle of a STRICT_SPREAD gang, so the gang with the most left must not wait.
+        heap_.emplace_back(spread_ ? -pending_items_[pending].left : 0, pending);
+        std::ranges::push_heap(heap_, std::greater{});
+    }
+
+private:
+    std::span<const PendingItem> pending_items_;
+    bool spread_;
+    std::vector<std::pair<std::int64_t, std::uint32_t>> heap_;
+};
 
 }  // namespace
 
@@ -40,21 +84,73 @@ CoverProblem::CoverProblem(PurchaseContext& context, const Group& group, std::ui
                                                                                             : Access::none;
         }
     }
+    if (!kinds_.empty()) drop_needless_types();
+}
+
+/// Whether the type holds all that the rival does, for less.
+bool CoverProblem::dominates(std::uint32_t type, std::uint32_t rival, std::span<const std::uint32_t> columns) const {
+    const auto as_large = [&](std::uint32_t column) { return host(type).free(column) >= host(rival).free(column); };
+    const auto access_of = [&](std::uint32_t own) {
+        return std::span(access_).subspan(own * kinds_.size(), kinds_.size());
+    };
+    return costs_[type] < costs_[rival] && std::ranges::all_of(columns, as_large) &&
+           std::ranges::equal(access_of(type), access_of(rival), std::greater_equal{});
+}
+
+void CoverProblem::drop_needless_types() {
+    std::vector<std::uint32_t> columns;
+    for (const Kind& kind : kinds_) {
+        for (const Need& need : kind.needs) {
+            if (std::ranges::find(columns, need.column) == columns.end()) columns.push_back(need.column);
+        }
+    }
+    const Budget& budget = context_.purchases.budget();
+    const std::vector<Budget::SharedLimit> limits = budget.shared_limits();
+    std::vector<std::uint32_t> uncapped;
+    std::erase_if(types_, [&](std::uint32_t type) {
+        const auto replaces = [&](std::uint32_t other) {
+            const auto uses_no_more = [&](const auto& limit) { return limit.per_unit[other] <= limit.per_unit[type]; };
+            return dominates(other, type, columns) && std::ranges::all_of(limits, uses_no_more);
+        };
+        if (std::any_of(uncapped.rbegin(), uncapped.rend(), replaces)) return true;
+        if (!budget.has_own_cap(type)) uncapped.push_back(type);
+        return false;
+    });
+    if (types_.size() <= max_types) return;
+
+    // Each kind keeps its best type. The others stay by how near they come to the best for some kind.
+    std::vector<std::pair<double, std::uint32_t>> by_premium;
+    for (const std::uint32_t type : types_) {
+        double least = HUGE_VAL;
+        for (std::uint32_t index = 0; index < kinds_.size(); ++index) {
+            if (!justifies(type, index)) continue;
+            const Kind& kind = kinds_[index];
+            const auto copies = static_cast<double>(host(type).room(kind.needs, std::min(kind.count, kind.per_host)));
+            least = std::min(least, costs_[type] / copies / kind.value);
+        }
+        by_premium.emplace_back(least, type);
+    }
+    std::ranges::sort(by_premium);
+    types_.clear();
+    for (const auto& [premium, type] : by_premium) {
+        if (types_.size() < max_types || premium <= 1) types_.push_back(type);
+    }
+    std::ranges::stable_sort(types_, {}, [&](std::uint32_t type) { return costs_[type]; });
 }
 
 void CoverProblem::sort_into_kinds(const Group& group) {
-    std::map<std::uint32_t, int> rows_of_gang;
-    for (const std::uint32_t pending : group) ++rows_of_gang[context_.pending_items[pending].apart];
-
     std::map<std::tuple<std::uint32_t, bool, bool, std::uint32_t>, Kind> kinds;
     for (const std::uint32_t index : group) {
         const PendingItem& pending = context_.pending_items[index];
         if (pending.left == 0) continue;
         const bool spread = pending.apart != no_index;
-        const std::uint32_t spread_group = spread && rows_of_gang[pending.apart] > 1 ? pending.apart : no_index;
+        const std::uint32_t spread_group =
+            spread && context_.problem.items_of_gang(pending.apart).size() > 1 ? pending.apart : no_index;
         Kind& kind = kinds[{pending.shape, pending.has_fallback, spread, spread_group}];
         kind.pending_items.push_back(index);
+        kind.shape = pending.shape;
         kind.needs = context_.needs(index);
+        kind.common = common_part(kind.needs);
         kind.count += pending.left;
         kind.spread_group = spread_group;
     }
@@ -75,7 +171,7 @@ void CoverProblem::estimate_value(Kind& kind, std::uint32_t tier) const {
         if (!context_.ranking.justifies(sample(kind), type)) continue;
         const std::int64_t copies = host(type).room(kind.needs, std::min(kind.count, kind.per_host));
         const double each = costs_[type] / static_cast<double>(copies);
-        if (kind.value == 0 || each < kind.value) kind.value = each;
+        if (kind.value == 0 || each < kind.value) std::tie(kind.value, kind.usual_copies) = std::pair(each, copies);
     }
     for (std::uint32_t type = 0; type < costs_.size(); ++type) {
         if (context_.ranking.tier(type) > tier && context_.ranking.justifies(sample(kind), type))
@@ -114,18 +210,18 @@ bool CoverProblem::holds(std::uint32_t type, const Packing& packing) const {
     return true;
 }
 
-Verdicts CoverProblem::score(const std::vector<Pattern>& patterns) const {
-    Candidates candidates;
+const Verdicts& CoverProblem::score(const std::vector<Pattern>& patterns) const {
+    candidates_.clear();
     for (const Pattern& pattern : patterns) {
-        candidates.add(pattern.type);
-        for (const Portion& portion : pattern.packing)
-            candidates.hold(sample(kinds_[portion.pending]).shape, portion.count);
+        candidates_.add(pattern.type);
+        for (const Portion& portion : pattern.packing) candidates_.hold(kinds_[portion.pending].shape, portion.count);
     }
-    return context_.scorer_chain.score(candidates);
+    context_.scorer_chain.score(candidates_, verdicts_);
+    return verdicts_;
 }
 
 void CoverProblem::apply_scorers(std::vector<Pattern>& patterns) const {
-    const Verdicts verdicts = score(patterns);
+    const Verdicts& verdicts = score(patterns);
     for (std::uint32_t index = 0; index < patterns.size(); ++index) {
         Pattern& pattern = patterns[index];
         pattern.cost = std::max(verdicts.cost(index), least_cost);
@@ -136,7 +232,7 @@ void CoverProblem::apply_scorers(std::vector<Pattern>& patterns) const {
 
 std::size_t CoverProblem::preferred(const std::vector<Pattern>& patterns) const {
     if (patterns.size() == 1) return 0;
-    const Verdicts verdicts = score(patterns);
+    const Verdicts& verdicts = score(patterns);
     std::uint32_t best = 0;
     for (std::uint32_t index = 1; index < patterns.size(); ++index) {
         if (std::is_gt(verdicts.compare(index, verdicts, best, 0, verdicts.scorer_count()))) best = index;
@@ -144,40 +240,28 @@ std::size_t CoverProblem::preferred(const std::vector<Pattern>& patterns) const 
     return best;
 }
 
-/// Names the pending items behind a packing of kinds. It comes out smaller once a kind has run short.
-Packing CoverProblem::assign_items(const Packing& kinds) {
-    Packing packing;
-    for (const Portion& portion : kinds) {
-        Kind& kind = kinds_[portion.pending];
-        const bool spread = sample(kind).apart != no_index;
-        if (spread) {
-            std::ranges::stable_sort(kind.pending_items, std::greater{},
-                                     [&](std::uint32_t pending) { return context_.pending_items[pending].left; });
-        }
-        std::int64_t room = portion.count;
-        for (auto pending = kind.pending_items.begin(); pending != kind.pending_items.end() && room > 0; ++pending) {
-            const std::int64_t count = std::min(context_.pending_items[*pending].left, spread ? 1 : room);
-            if (count > 0) packing.push_back({*pending, count});
-            room -= count;
-        }
-    }
-    return packing;
-}
-
 void CoverProblem::buy(const std::vector<Batch>& batches) {
-    const auto size = [](const Packing& packing) {
-        std::int64_t requests = 0;
-        for (const Portion& portion : packing) requests += portion.count;
-        return requests;
-    };
+    std::vector<KindQueue> queues;
+    queues.reserve(kinds_.size());
+    for (const Kind& kind : kinds_) queues.emplace_back(kind, context_.pending_items);
+    Purchase host{.hosts = {{1}}};
+    Packing& packing = host.hosts.front().packing;
+    Group kind_of_portion;
     for (const Batch& batch : batches) {
-        for (std::int64_t left = batch.count; left > 0;) {
-            const Purchase host{batch.pattern.type, {{1, assign_items(batch.pattern.packing)}}};
-            // The scorers have approved only the whole pattern.
-            if (size(host.hosts.front().packing) < size(batch.pattern.packing)) break;
-            const std::int64_t bought = context_.purchases.buy(host, left, context_.pending_items);
-            if (bought == 0) break;
-            left -= bought;
+        host.type = batch.pattern.type;
+        for (std::int64_t left = batch.count, bought = 1; left > 0 && bought > 0; left -= bought) {
+            packing.clear();
+            kind_of_portion.clear();
+            std::int64_t hosts = left;
+            for (const auto& [kind, count] : batch.pattern.packing) {
+                const bool whole = queues[kind].take_out(count, packing) == count;
+                // The scorers have approved only the whole pattern.
+                hosts = whole ? std::min(hosts, count > 1 ? queues[kind].most_hosts(packing.back()) : hosts) : 0;
+                kind_of_portion.resize(packing.size(), kind);
+            }
+            bought = context_.purchases.buy(host, hosts, context_.pending_items);
+            for (std::size_t portion = 0; portion < packing.size(); ++portion)
+                queues[kind_of_portion[portion]].put_back(packing[portion].pending);
         }
     }
 }

@@ -21,11 +21,14 @@ struct Batch {
 /// Pending items that are interchangeable on a host, so that 500 gangs do not make 500 rows.
 struct Kind {
     Group pending_items;
+    std::uint32_t shape = 0;
     std::span<const Need> needs;
+    Amounts::Common common{};  ///< of those
     std::int64_t count = 0;
     std::int64_t per_host = unlimited;
     std::uint32_t spread_group = no_index;  ///< kinds with the same value never share a host
     double value = 0;                       ///< the least that one costs on a host full of its kind
+    std::int64_t usual_copies = 1;          ///< on that host
     bool has_alternative = false;           ///< a worse tier could hold it
 };
 
@@ -57,6 +60,7 @@ public:
     /// How many of a kind that is not yet in the packing can join it, up to `most`.
     std::int64_t room(const Bin& bin, const Packing& packing, std::uint32_t kind, std::int64_t most) const {
         const Kind& added = kinds_[kind];
+        if (!bin.may_hold(added.common)) return 0;
         const std::int64_t fitting = bin.room(added.needs, std::min(most, added.per_host));
         if (fitting == 0 || added.spread_group == no_index) return fitting;
         const auto is_sibling = [&](const Portion& portion) {
@@ -81,14 +85,19 @@ private:
     const PendingItem& sample(const Kind& kind) const { return context_.pending_items[kind.pending_items.front()]; }
     void sort_into_kinds(const Group& group);
     void estimate_value(Kind& kind, std::uint32_t tier) const;
-    Verdicts score(const std::vector<Pattern>& patterns) const;
-    Packing assign_items(const Packing& kinds);
+    /// Valid until the next call.
+    const Verdicts& score(const std::vector<Pattern>& patterns) const;
+    bool dominates(std::uint32_t type, std::uint32_t rival, std::span<const std::uint32_t> columns) const;
+    void drop_needless_types();
 
     PurchaseContext& context_;
     std::vector<std::uint32_t> types_;
     std::vector<double> costs_;
     std::vector<Kind> kinds_;
     std::vector<Access> access_;
+    // Kept for their memory.
+    mutable Candidates candidates_;
+    mutable Verdicts verdicts_;
 };
 
 }  // namespace trimtab::planner

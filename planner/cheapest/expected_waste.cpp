@@ -42,7 +42,7 @@ double random_filling(const CoverProblem& cover, std::uint32_t type, std::span<c
         next->most -= count;
         if (count > 0) continue;
         std::erase_if(waiting, [&](const Waiting& other) {
-            const bool done = other.most == 0 || bin.room(cover.kinds()[other.kind].needs, 1) == 0;
+            const bool done = other.most == 0 || cover.room(bin, {}, other.kind, 1) == 0;
             if (done) all_odds -= other.odds;
             return done;
         });

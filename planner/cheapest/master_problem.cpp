@@ -1,8 +1,6 @@
 #include "planner/cheapest/master_problem.hpp"
 
-#include <ClpFactorization.hpp>
-#include <ClpPrimalColumnDantzig.hpp>
-#include <ClpSimplex.hpp>
+#include <boost/container_hash/hash.hpp>
 #include <numeric>
 
 namespace trimtab::planner {
@@ -11,16 +9,14 @@ namespace {
 /// Leaving work uncovered costs this many times its usual price, and far more if no other tier could take it.
 constexpr double penalty_with_alternative = 1e3;
 constexpr double penalty_without = 1e5;
-constexpr int max_pivots = 20'000;
-constexpr std::size_t few_rows = 32;
-/// Not the dense one, whose results would depend on which LAPACK is installed.
-constexpr int small_factorization = 2;
 
 /// The limits that this much work could reach, each scaled so that its largest coefficient is 1.
 std::vector<Budget::SharedLimit> reachable_limits(const CoverProblem& cover, const Budget& budget, double requests) {
     std::vector<Budget::SharedLimit> limits = budget.shared_limits();
     for (const std::uint32_t type : cover.types()) {
-        limits.push_back({static_cast<double>(budget.units(type)), std::vector<double>(cover.type_count())});
+        const auto units = static_cast<double>(budget.units(type));
+        if (units >= requests || (units > 0 && !budget.has_own_cap(type))) continue;
+        limits.push_back({units, std::vector<double>(cover.type_count())});
         limits.back().per_unit[type] = 1;
     }
     for (Budget::SharedLimit& limit : limits) {
@@ -33,6 +29,33 @@ std::vector<Budget::SharedLimit> reachable_limits(const CoverProblem& cover, con
     return limits;
 }
 
+/// A kind's row counts in hosts full of it, and is negated, since it has to be covered at least.
+double row_scale(const Kind& kind) {
+    return -1 / static_cast<double>(kind.usual_copies);
+}
+
+std::vector<double> bounds_of(const CoverProblem& cover, std::span<const std::int64_t> left,
+                              const std::vector<Budget::SharedLimit>& limits) {
+    std::vector<double> bounds;
+    bounds.reserve(left.size() + limits.size());
+    for (const std::int64_t count : left)
+        bounds.push_back(static_cast<double>(count) * row_scale(cover.kinds()[bounds.size()]));
+    for (const Budget::SharedLimit& limit : limits) bounds.push_back(limit.left);
+    return bounds;
+}
+
+/// The order of the portions does not count.
+std::size_t hash_of(const Pattern& pattern) {
+    std::size_t sum = pattern.type;
+    for (const Portion& portion : pattern.packing) {
+        std::size_t hash = 0;
+        boost::hash_combine(hash, portion.pending);
+        boost::hash_combine(hash, portion.count);
+        sum += hash;
+    }
+    return sum;
+}
+
 }  // namespace
 
 MasterProblem::MasterProblem(const CoverProblem& cover, std::span<const std::int64_t> left, const Budget& budget,
@@ -40,91 +63,49 @@ MasterProblem::MasterProblem(const CoverProblem& cover, std::span<const std::int
     : cover_(cover),
       limits_(reachable_limits(cover, budget, std::accumulate(left.begin(), left.end(), 0.0))),
       markups_(std::move(markups)),
-      money_unit_(cover.kinds().front().value),
-      solver_(std::make_unique<ClpSimplex>()),
+      money_unit_(cover.cost(cover.types().back())),
+      program_(bounds_of(cover, left, limits_)),
       values_(left.size()) {
-    std::vector<double> lower(left.begin(), left.end());
-    std::vector<double> upper(left.size(), COIN_DBL_MAX);
-    for (const Budget::SharedLimit& limit : limits_) {
-        lower.push_back(-COIN_DBL_MAX);
-        upper.push_back(limit.left);
-    }
-    // One column for each kind stands for leaving a request uncovered, so that the program is always feasible.
-    std::vector<double> penalties;
-    const double dearest = cover.cost(cover.types().back());
-    for (const Kind& kind : cover.kinds()) {
+    // One column for each kind stands for leaving it uncovered, so that the program is always feasible.
+    for (std::uint32_t row = 0; row < left.size(); ++row) {
+        const Kind& kind = cover.kinds()[row];
         const double times = kind.has_alternative ? penalty_with_alternative : penalty_without;
-        penalties.push_back((times * kind.value + 2 * dearest) / money_unit_);
+        const double penalty = (times * kind.value / money_unit_ + 2) * static_cast<double>(kind.usual_copies);
+        const std::size_t column = program_.add_column(penalty, std::array{LinearProgram::Entry{row, -1}});
+        if (left[row] > 0) program_.start_with(column);
     }
-    std::vector<int> diagonal(left.size() + 1);
-    std::iota(diagonal.begin(), diagonal.end(), 0);
-    const std::vector<double> ones(left.size(), 1);
-
-    solver_->setLogLevel(0);
-    solver_->scaling(0);
-    solver_->loadProblem(static_cast<int>(left.size()), static_cast<int>(lower.size()), diagonal.data(),
-                         diagonal.data(), ones.data(), nullptr, nullptr, penalties.data(), lower.data(), upper.data());
-    solver_->setMaximumIterations(max_pivots);
-    // The programs are tiny, so set-up costs more than pivots do.
-    ClpPrimalColumnDantzig pricing;
-    solver_->setPrimalColumnPivotAlgorithm(pricing);
-    solver_->setPersistenceFlag(1);
-    if (lower.size() <= few_rows) solver_->factorization()->forceOtherFactorization(small_factorization);
 }
 
-MasterProblem::~MasterProblem() = default;
-
 std::size_t MasterProblem::add(std::vector<Pattern> patterns) {
-    std::vector<int> starts{0};
-    std::vector<int> rows;
-    std::vector<double> elements;
-    std::vector<double> costs;
+    const std::size_t before = patterns_.size();
+    boost::container::small_vector<LinearProgram::Entry, 16> entries;
     for (Pattern& pattern : patterns) {
-        Packing sorted = pattern.packing;
-        std::ranges::sort(sorted);
-        if (!known_.emplace(pattern.type, sorted).second) continue;
-        for (const Portion& portion : sorted) {
-            rows.push_back(static_cast<int>(portion.pending));
-            elements.push_back(static_cast<double>(portion.count));
+        if (!known_.insert(hash_of(pattern)).second) continue;
+        entries.clear();
+        for (const auto& [kind, count] : pattern.packing)
+            entries.push_back({kind, static_cast<double>(count) * row_scale(cover_.kinds()[kind])});
+        for (std::uint32_t limit = 0; limit < limits_.size(); ++limit) {
+            const double amount = limits_[limit].per_unit[pattern.type];
+            if (amount != 0) entries.push_back({row_of(limit), amount});
         }
-        for (std::size_t limit = 0; limit < limits_.size(); ++limit) {
-            if (limits_[limit].per_unit[pattern.type] == 0) continue;
-            rows.push_back(static_cast<int>(values_.size() + limit));
-            elements.push_back(limits_[limit].per_unit[pattern.type]);
-        }
-        starts.push_back(static_cast<int>(rows.size()));
-        costs.push_back(scaled_cost(pattern));
+        const std::size_t column = program_.add_column(scaled_cost(pattern), {entries.data(), entries.size()});
+        if (!solved_ && limits_.empty() && entries.size() == 1) program_.start_with(column);
         patterns_.push_back(std::move(pattern));
     }
-    if (!costs.empty()) {
-        solver_->addColumns(static_cast<int>(costs.size()), nullptr, nullptr, costs.data(), starts.data(), rows.data(),
-                            elements.data());
-    }
-    return costs.size();
+    return patterns_.size() - before;
 }
 
 void MasterProblem::set_markups(std::vector<double> markups) {
     markups_ = std::move(markups);
-    for (std::size_t index = 0; index < patterns_.size(); ++index) {
-        solver_->setObjectiveCoefficient(static_cast<int>(values_.size() + index), scaled_cost(patterns_[index]));
-    }
+    for (std::size_t index = 0; index < patterns_.size(); ++index)
+        program_.set_cost(values_.size() + index, scaled_cost(patterns_[index]));
 }
 
-bool MasterProblem::solve() {
-    solver_->primal();
-    if (!solver_->isProvenOptimal()) return false;
-    for (std::size_t kind = 0; kind < values_.size(); ++kind) {
-        values_[kind] = std::max(solver_->dualRowSolution()[kind], 0.0) * money_unit_;
-    }
-    return true;
-}
-
-double MasterProblem::hosts(std::size_t pattern) const {
-    return solver_->primalColumnSolution()[values_.size() + pattern];
-}
-
-double MasterProblem::objective() const {
-    return solver_->objectiveValue() * money_unit_;
+void MasterProblem::solve() {
+    program_.solve();
+    solved_ = true;
+    for (std::uint32_t kind = 0; kind < values_.size(); ++kind)
+        values_[kind] = std::max(program_.price(kind), 0.0) * -row_scale(cover_.kinds()[kind]) * money_unit_;
 }
 
 double MasterProblem::cost() const {
@@ -135,15 +116,16 @@ double MasterProblem::cost() const {
 
 double MasterProblem::threshold(std::uint32_t type) const {
     double threshold = cover_.cost(type) * markups_[type];
-    for (std::size_t limit = 0; limit < limits_.size(); ++limit) {
-        threshold -= solver_->dualRowSolution()[values_.size() + limit] * limits_[limit].per_unit[type] * money_unit_;
-    }
+    for (std::uint32_t limit = 0; limit < limits_.size(); ++limit)
+        threshold += program_.price(row_of(limit)) * limits_[limit].per_unit[type] * money_unit_;
     return threshold;
 }
 
 bool MasterProblem::is_limited() const {
-    const auto prices = std::span(solver_->dualRowSolution() + values_.size(), limits_.size());
-    return std::ranges::any_of(prices, [](double price) { return price < -1e-7; });
+    for (std::uint32_t limit = 0; limit < limits_.size(); ++limit) {
+        if (program_.price(row_of(limit)) > 1e-7) return true;
+    }
+    return false;
 }
 
 }  // namespace trimtab::planner

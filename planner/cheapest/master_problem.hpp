@@ -1,10 +1,9 @@
 #pragma once
 
-#include <memory>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "planner/cheapest/cover_problem.hpp"
-
-class ClpSimplex;
+#include "planner/linear_program.hpp"
 
 namespace trimtab::planner {
 
@@ -15,21 +14,17 @@ public:
     /// `left` is by kind. A pattern's cost is multiplied by its type's `markups`.
     MasterProblem(const CoverProblem& cover, std::span<const std::int64_t> left, const Budget& budget,
                   std::vector<double> markups);
-    MasterProblem(const MasterProblem&) = delete;
-    MasterProblem& operator=(const MasterProblem&) = delete;
-    ~MasterProblem();
 
     /// Adds those that are new, and says how many were.
     std::size_t add(std::vector<Pattern> patterns);
     void set_markups(std::vector<double> markups);
     const std::vector<double>& markups() const { return markups_; }
-    /// False if the solver gave up.
-    bool solve();
+    void solve();
 
     const std::vector<Pattern>& patterns() const { return patterns_; }
-    double hosts(std::size_t pattern) const;
+    double hosts(std::size_t pattern) const { return program_.value(values_.size() + pattern); }
     /// With markups, and with a penalty for work that the limits leave uncovered.
-    double objective() const;
+    double objective() const { return program_.objective() * money_unit_; }
     /// Of the hosts alone.
     double cost() const;
     /// By kind.
@@ -40,16 +35,18 @@ public:
     bool is_limited() const;
 
 private:
+    std::uint32_t row_of(std::uint32_t limit) const { return static_cast<std::uint32_t>(values_.size()) + limit; }
     double scaled_cost(const Pattern& pattern) const { return pattern.cost * markups_[pattern.type] / money_unit_; }
 
     const CoverProblem& cover_;
     std::vector<Budget::SharedLimit> limits_;
     std::vector<double> markups_;
     double money_unit_ = 0;
-    std::unique_ptr<ClpSimplex> solver_;
+    LinearProgram program_;
     std::vector<Pattern> patterns_;
-    std::set<std::pair<std::uint32_t, Packing>> known_;
+    boost::unordered_flat_set<std::size_t> known_;  ///< hashes of the patterns
     std::vector<double> values_;
+    bool solved_ = false;
 };
 
 }  // namespace trimtab::planner

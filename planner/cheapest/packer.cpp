@@ -51,9 +51,10 @@ Packer::Geometry& Packer::geometry(std::uint32_t type) {
 double Packer::measure(const Geometry& geometry, std::span<const double> weights) {
     const double total = std::reduce(weights.begin(), weights.end());
     double densest = 0;
+    const double scale = 1 / total;
     for (Piece& piece : pieces_) {
         const double* shares = geometry.shares.data() + piece.kind * weights.size();
-        piece.size = std::max(std::inner_product(weights.begin(), weights.end(), shares, 0.0) / total, 1e-15);
+        piece.size = std::max(std::inner_product(weights.begin(), weights.end(), shares, 0.0) * scale, 1e-15);
         piece.density = piece.value / piece.size;
         densest = std::max(densest, piece.density);
     }

@@ -25,17 +25,24 @@ std::optional<Pattern> best_pure_host(const CoverProblem& cover, std::uint32_t k
 Relaxation::Relaxation(const CoverProblem& cover, Packer& packer, std::vector<std::int64_t> left, const Budget& budget,
                        std::vector<double> markups, std::vector<Pattern> known)
     : cover_(cover), packer_(packer), left_(std::move(left)), master_(cover, left_, budget, std::move(markups)) {
-    for (Pattern& pattern : known) {
-        for (Portion& portion : pattern.packing) portion.count = std::min(portion.count, left_[portion.pending]);
-        std::erase_if(pattern.packing, [](const Portion& portion) { return portion.count == 0; });
-    }
-    std::erase_if(known, [&](const Pattern& pattern) { return !cover.holds(pattern.type, pattern.packing); });
+    std::vector<Pattern> changed;
+    std::erase_if(known, [&](const Pattern& pattern) {
+        const auto is_left = [&](const Portion& portion) { return portion.count <= left_[portion.pending]; };
+        if (std::ranges::all_of(pattern.packing, is_left)) return false;
+        Pattern cut{pattern.type};
+        for (const auto& [kind, count] : pattern.packing) {
+            if (left_[kind] > 0) cut.packing.push_back({kind, std::min(count, left_[kind])});
+        }
+        if (cover.holds(cut.type, cut.packing)) changed.push_back(std::move(cut));
+        return true;
+    });
     for (std::uint32_t kind = 0; kind < left_.size(); ++kind) {
         if (left_[kind] == 0) continue;
-        if (auto pure = best_pure_host(cover, kind, left_[kind])) known.push_back(std::move(*pure));
+        if (auto pure = best_pure_host(cover, kind, left_[kind])) changed.push_back(std::move(*pure));
     }
-    cover.apply_scorers(known);
+    cover.apply_scorers(changed);
     master_.add(std::move(known));
+    master_.add(std::move(changed));
 }
 
 void Relaxation::seed() {
@@ -52,8 +59,8 @@ bool Relaxation::add_patterns(std::span<const double> values, std::span<const do
     return master_.add(std::move(patterns)) > 0;
 }
 
-bool Relaxation::improve(int rounds, Packer::Effort effort) {
-    if (!master_.solve()) return false;
+void Relaxation::improve(int rounds, Packer::Effort effort) {
+    master_.solve();
     std::vector<double> to_beat(cover_.type_count());
     for (int round = 0, stalls = 0; round < rounds && stalls < 2 && !packer_.exhausted(); ++round) {
         for (const std::uint32_t type : cover_.types()) to_beat[type] = master_.threshold(type) * (1 + least_gain);
@@ -62,10 +69,9 @@ bool Relaxation::improve(int rounds, Packer::Effort effort) {
             break;
         }
         const double before = master_.objective();
-        if (!master_.solve()) return false;
+        master_.solve();
         stalls = master_.objective() > before * (1 - least_progress) ? stalls + 1 : 0;
     }
-    return true;
 }
 
 }  // namespace trimtab::planner

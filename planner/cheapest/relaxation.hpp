@@ -15,9 +15,8 @@ public:
 
     /// Adds the hosts that look good with each kind at its usual value, which saves the first few rounds.
     void seed();
-    /// Solves, with up to this many rounds of new patterns. `effort` applies where a quick search finds none. False
-    /// if the solver gave up.
-    bool improve(int rounds, Packer::Effort effort = Packer::Effort::quick);
+    /// Solves, with up to this many rounds of new patterns. `effort` applies where a quick search finds none.
+    void improve(int rounds, Packer::Effort effort = Packer::Effort::quick);
 
     MasterProblem& master() { return master_; }
     const MasterProblem& master() const { return master_; }

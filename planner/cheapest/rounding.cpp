@@ -37,7 +37,7 @@ public:
             if (value_left() <= negligible_rest * solved.cost()) break;
             std::vector<Pattern> known = master->patterns();
             rest.emplace(cover, packer, left_, budget_, solved.markups(), std::move(known));
-            if (!rest->improve(rounds_per_level)) break;
+            rest->improve(rounds_per_level);
             master = &rest->master();
         }
         improve_locally(cover, batches_, budget_, solved.values(), solved.markups());

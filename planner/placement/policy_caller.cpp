@@ -17,13 +17,13 @@ bool device_has_room(const Nodes& nodes, std::span<const Need> needs, const trim
 PolicyCaller::PolicyCaller(const PluginSpec& policy, Services services)
     : instance_(policy, std::move(services)), functions_(instance_.table<trimtab_policy>(TRIMTAB_POLICY_TABLE)) {}
 
-std::span<const trimtab_pick> PolicyCaller::ask(NodeTable& table, const PolicyQuestion& question) {
-    picks_.resize(table.size());
-    picked_in_call_.resize(table.size());
+std::span<const trimtab_pick> PolicyCaller::ask(const trimtab_nodes* nodes, const PolicyQuestion& question) {
+    picks_.resize(nodes->count);
+    picked_in_call_.resize(nodes->count);
     std::uint64_t pick_count = 0;
     const trimtab_place_call call{.struct_size = TRIMTAB_PLACE_CALL_SIZE,
                                   .flags = question.flags,
-                                  .nodes = table.show(),
+                                  .nodes = nodes,
                                   .needs = question.needs.data(),
                                   .need_count = question.needs.size(),
                                   .eligible = question.eligible.data(),
@@ -38,7 +38,7 @@ std::span<const trimtab_pick> PolicyCaller::ask(NodeTable& table, const PolicyQu
     if (pick_count > picks_.size()) throw PluginError(instance_.title(), "it gave more picks than there are nodes");
 
     const auto picks = std::span<const trimtab_pick>(picks_).first(pick_count);
-    check(table.columns(), question, picks);
+    check(Nodes(nodes), question, picks);
     const bool waits = picks.size() == 1 && picks.front().count == 0;
     queue_on_ = waits ? picks.front().node : no_index;
     return waits ? picks.first(0) : picks;

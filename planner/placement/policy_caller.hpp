@@ -23,7 +23,10 @@ public:
 
     /// One call. The picks name distinct eligible nodes that have room for them; they may cover fewer requests than
     /// asked, and are valid until the next call. Nothing is taken from the table. Throws PluginError.
-    std::span<const trimtab_pick> ask(NodeTable& table, const PolicyQuestion& question);
+    std::span<const trimtab_pick> ask(const trimtab_nodes* nodes, const PolicyQuestion& question);
+    std::span<const trimtab_pick> ask(NodeTable& table, const PolicyQuestion& question) {
+        return ask(table.show(), question);
+    }
 
     /// After a call that placed nothing: the node that the policy would wait for, or `no_index`.
     std::uint32_t queue_on() const { return queue_on_; }

@@ -17,16 +17,18 @@ class Problem:
     nodes: list[Row] = field(default_factory=list)
     demand: list[Row] = field(default_factory=list)
     gangs: list[Row] = field(default_factory=list)
+    minimum: list[Row] = field(default_factory=list)
+    settings: str = ""
 
     def config(self) -> str:
-        lines = []
+        lines = [self.settings]
         for name, (resources, price) in self.types.items():
             amounts = ", ".join(f"{key} = {json.dumps(amount)}" for key, amount in resources.items())
             lines.append(f"node_types.{name} = {{ resources = {{ {amounts} }}, price = {price} }}\n")
         return "".join(lines)
 
     def snapshot(self) -> Row:
-        return {"nodes": self.nodes, "demand": self.demand, "gangs": self.gangs}
+        return {"nodes": self.nodes, "demand": self.demand, "gangs": self.gangs, "minimum": self.minimum}
 
     def price(self, launched: Counter[str]) -> float:
         return sum(self.types[name][1] * count for name, count in launched.items())

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "host/model/assignment.hpp"
 #include "host/model/sizes.hpp"
 #include "host/reconciling/checks.hpp"
 
@@ -186,42 +185,6 @@ private:
 
 std::vector<std::string> audit(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
     return Auditor(rules, snapshot, plan).faults;
-}
-
-Snapshot carried_out(const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
-    Snapshot after = snapshot;
-    learn_sizes(rules, snapshot.nodes, after.sizes);
-    learn_undeclared(rules, snapshot.nodes, after.undeclared);
-    for (Node& node : after.nodes) node.assignment.clear();
-    for (const Reuse& reuse : plan.reuse) {
-        if (!after.nodes[reuse.node].joined())
-            after.nodes[reuse.node].assignment = assignment_of(snapshot, reuse.holds);
-    }
-    for (const Termination& termination : plan.terminate) {
-        Node& node = after.nodes[termination.node];
-        if (node.state == Node::State::queued) node.id.clear();
-        node.state = Node::State::draining;
-    }
-    std::erase_if(after.nodes, [](const Node& node) { return node.id.empty(); });
-
-    std::map<std::pair<std::uint32_t, bool>, std::int64_t> made;
-    for (const Launch& launch : plan.launch) {
-        const NodeType& type = rules.node_types[launch.type];
-        const Resources size = size_of(rules, snapshot, launch);
-        for (std::int64_t host = 0; host < launch.count; ++host) {
-            const std::int64_t slice =
-                made[{launch.type, launch.leader}]++ / std::max<std::int64_t>(launch.leader ? 1 : type.hosts - 1, 1);
-            after.nodes.push_back({.id = fmt::format("new-{}-{}", snapshot.nodes.size(), after.nodes.size()),
-                                   .type = type.name,
-                                   .group = type.hosts > 1 ? fmt::format("new-{}-{}", type.name, slice) : "",
-                                   .state = Node::State::starting,
-                                   .total = size,
-                                   .available = size,
-                                   .labels = type.labels,
-                                   .assignment = assignment_of(snapshot, launch.holds)});
-        }
-    }
-    return after;
 }
 
 }  // namespace trimtab::test

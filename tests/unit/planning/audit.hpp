@@ -9,7 +9,4 @@ namespace trimtab::test {
 /// What is wrong with the plan: work that does not fit or is not accounted for, a broken limit, a split slice.
 std::vector<std::string> audit(const host::Rules& rules, const host::Snapshot& snapshot, const host::Plan& plan);
 
-/// The cluster once the plan has been carried out, with its new hosts still starting and its work still waiting.
-host::Snapshot carried_out(const host::Rules& rules, const host::Snapshot& snapshot, const host::Plan& plan);
-
 }  // namespace trimtab::test

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "planner/follow_up.hpp"
 #include "tests/support/support.hpp"
 #include "tests/unit/planning/audit.hpp"
 #include "tests/unit/planning/decision.hpp"
@@ -155,7 +156,7 @@ TEST(Balance, TwoInstancesBothHoldInAnyRandomFleet) {
 
         const host::Plan again =
             planner::PackingPlanner(default_plugin("policy", "hybrid"), scorers)
-                .plan(decision.rules, carried_out(decision.rules, decision.snapshot, decision.plan));
+                .plan(decision.rules, planner::carried_out(decision.rules, decision.snapshot, decision.plan));
         EXPECT_TRUE(again.launch.empty() && again.terminate.empty());
     }
 }

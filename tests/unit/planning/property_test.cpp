@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "planner/follow_up.hpp"
 #include "planner/formats/plan_output.hpp"
 #include "planner/formats/snapshot_json.hpp"
 #include "tests/support/support.hpp"
@@ -135,23 +136,14 @@ TEST_P(RandomPlans, AreEqualForEqualInputExplainedOrNot) {
 }
 
 TEST_P(RandomPlans, ChangeNothingOnceCarriedOut) {
-    const auto quiet = [](const Plan& plan) { return plan.launch.empty() && plan.terminate.empty(); };
-    int plans = 0;
-    int second_thoughts = 0;
     for_each_problem([&](const Rules& rules, const Snapshot& snapshot, const Plan& plan) {
-        ++plans;
         const Snapshot after = carried_out(rules, snapshot, plan);
         const Plan again = planner.plan(rules, after);
         EXPECT_EQ(audit(rules, after, again), std::vector<std::string>{});
-        if (quiet(again)) return;
-        // Sharing out too little is a heuristic, so where a limit leaves work unmet a second look may differ, once.
-        ++second_thoughts;
-        EXPECT_FALSE(std::ranges::all_of(plan.unmet, &Unmet::infeasible))
+        EXPECT_TRUE(again.launch.empty() && again.terminate.empty())
             << plan_table(plan, rules, snapshot) << "was followed by\n"
             << plan_table(again, rules, after);
-        EXPECT_TRUE(quiet(planner.plan(rules, carried_out(rules, after, again))));
     });
-    EXPECT_LE(second_thoughts, plans / 1000);
 }
 
 TEST_P(RandomPlans, LeaveNothingUnmetThatSomeTypeCouldHoldWhenNothingIsLimited) {
