@@ -104,17 +104,28 @@ void Fleet::queue(const NodeType& type, std::optional<double> price, std::vector
 Worker* Fleet::claimant(const std::string& provider, const Machine& machine, const std::string& launch_key) {
     const std::string& key = launch_key.empty() ? machine.launch_key : launch_key;
     const bool anyones = machine.launch_key.empty() && !recently_removed(machine.id);
-    Worker* best = nullptr;
-    std::tuple<bool, bool, bool, bool> best_fit;
-    for (Worker* worker : awaited(provider)) {
-        const bool same_launch = !key.empty() && worker->launch_key == key;
-        const bool same_slice = !machine.group.empty() && worker->group == machine.group;
-        if (!same_launch && !(anyones && worker->node_type == machine.node_type)) continue;
-        if (!same_slice && !worker->group.empty() && !worker->group.starts_with(planned_group)) continue;
+    using Fit = std::tuple<bool, bool, bool, bool>;
+    const auto fit_of = [&](const Worker& worker) -> std::optional<Fit> {
+        const bool same_launch = !key.empty() && worker.launch_key == key;
+        const bool same_slice = !machine.group.empty() && worker.group == machine.group;
+        if (worker.provider != provider || !(same_launch || (anyones && worker.node_type == machine.node_type)))
+            return std::nullopt;
         // Only a slice that we have not met yet may take over a planned one.
-        if (!same_slice && by_group_.contains(machine.group)) continue;
-        const std::tuple fit{same_slice, same_launch, !worker->unwanted(), worker->leader == machine.leader};
-        if (best == nullptr || fit > best_fit) std::tie(best, best_fit) = std::tuple(worker, fit);
+        const bool unclaimed = worker.group.empty() || worker.group.starts_with(planned_group);
+        if (!same_slice && (!unclaimed || by_group_.contains(machine.group))) return std::nullopt;
+        return Fit{same_slice, same_launch, !worker.unwanted(), worker.leader == machine.leader};
+    };
+    // Thousands may be awaited, and one of the first usually fits as well as any can.
+    const Fit perfect{by_group_.contains(machine.group), !key.empty(), true, true};
+    Worker* best = nullptr;
+    std::optional<Fit> best_fit;
+    for (const WorkerState state : {promised, doubtful, requested}) {
+        for (const WorkerId id : ids_in(state)) {
+            Worker& worker = workers_.at(id);
+            const std::optional<Fit> fit = fit_of(worker);
+            if (fit == perfect) return &worker;
+            if (fit > best_fit) std::tie(best, best_fit) = std::tuple(&worker, fit);
+        }
     }
     return best;
 }
