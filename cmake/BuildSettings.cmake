@@ -30,7 +30,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
 endif()
 # With no absolute path in an object, ccache can serve it to another checkout.
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed LINKER:-z,now)
 
 if(TRIMTAB_SANITIZE)
   # Unoptimised, the simulations take minutes. Test bodies still are: see tests/CMakeLists.txt.

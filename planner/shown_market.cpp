@@ -1,7 +1,6 @@
 #include "planner/shown_market.hpp"
 
 #include "host/model/fleet_view.hpp"
-#include "trimtab/detail/marshal_fleet.hpp"
 
 namespace trimtab::planner {
 
@@ -59,8 +58,7 @@ const trimtab_fleet* ShownMarket::lend_fleet(void* context) noexcept {
     ShownMarket& self = *static_cast<ShownMarket*>(context);
     if (self.lent_fleet_ != nullptr) return self.lent_fleet_;
     try {
-        self.fleet_ = view_of(self.problem_.rules, self.problem_.snapshot);
-        return self.lent_fleet_ = detail::lend(self.arena_, self.fleet_);
+        return self.lent_fleet_ = host::lend_fleet(self.arena_, self.problem_.rules, self.problem_.snapshot);
     } catch (const std::exception&) {
         return nullptr;
     }

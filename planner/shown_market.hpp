@@ -32,7 +32,6 @@ private:
     std::size_t listed_;
     std::size_t implicit_;
     std::vector<NodeType> repriced_;
-    FleetView fleet_;
     const trimtab_fleet* lent_fleet_ = nullptr;
     trimtab_market market_{};
 };

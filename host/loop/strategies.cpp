@@ -5,22 +5,6 @@
 #include "trimtab/detail/marshal_strategy.hpp"
 
 namespace trimtab::host {
-namespace {
-
-/// What the round's outline leaves out is lent straight from the snapshot.
-trimtab_advise_call lend_in_full(detail::Arena& arena, const Round& round, const Snapshot& snapshot) {
-    const trimtab_advise_call call = detail::lend(arena, round);
-    for (std::size_t index = 0; index < snapshot.nodes.size(); ++index) {
-        // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is the arena's, and no plugin has seen it yet.
-        auto& lent = const_cast<trimtab_fleet_node&>(*call.fleet->nodes[index]);
-        lent.total = detail::lend(arena, snapshot.nodes[index].total);
-        lent.available = detail::lend(arena, snapshot.nodes[index].available);
-        lent.labels = detail::lend(arena, snapshot.nodes[index].labels);
-    }
-    return call;
-}
-
-}  // namespace
 
 Strategies::Strategies(const std::vector<PluginSpec>& specs, const ServicesFor& services, const Strategies* earlier) {
     std::map<std::string, int> instances;
@@ -39,20 +23,21 @@ Strategies::Strategies(const std::vector<PluginSpec>& specs, const ServicesFor& 
     }
 }
 
-void Strategies::call(Slot& slot, trimtab_advise_call inputs, const Round& round, const SavedStates& saved,
+void Strategies::call(Slot& slot, trimtab_advise_call inputs, const SavedStates& saved, const Advice& configured,
                       Advice& advice) {
     detail::Arena arena;
-    std::vector<FleetChange> changes;
+    std::vector<const trimtab_change*> changes;
+    const FleetChange lost{.kind = FleetChange::Kind::lost, .time = inputs.fleet->now};
     if (!std::exchange(slot.up_to_date, false)) {
-        changes.push_back({.kind = FleetChange::Kind::lost, .time = round.fleet.now});
-        changes.insert(changes.end(), round.changes.begin(), round.changes.end());
-        inputs.changes = detail::lend_all(arena, changes);
+        changes.push_back(detail::lend(arena, lost));
+        changes.insert(changes.end(), inputs.changes, inputs.changes + inputs.change_count);
+        inputs.changes = changes.data();
         inputs.change_count = changes.size();
         if (const auto state = saved.find(slot.name); state != saved.end()) inputs.saved = detail::lend(state->second);
     }
     detail::answer_into(advice, inputs);
     slot.instance.call_or_blame(slot.instance.table<trimtab_strategy>(TRIMTAB_STRATEGY_TABLE).advise, &inputs);
-    if (const std::string fault = fault_in(advice, round); !fault.empty())
+    if (const std::string fault = fault_in(advice, configured); !fault.empty())
         throw PluginError(slot.instance.title(), fault);
     slot.up_to_date = true;
 }
@@ -61,17 +46,18 @@ std::vector<StrategyAdvice> Strategies::advise(const Rules& rules, const Snapsho
                                                const std::vector<FleetChange>& changes, const SavedStates& saved,
                                                const std::function<void(const PluginError&)>& on_failure) {
     if (slots_.empty()) return {};
-    Round round = round_of(rules, snapshot);
-    round.changes = changes;
     detail::Arena arena;
-    const trimtab_advise_call inputs = lend_in_full(arena, round, snapshot);
+    trimtab_advise_call inputs = lend_round(arena, rules, snapshot);
+    inputs.changes = detail::lend_all(arena, changes);
+    inputs.change_count = changes.size();
 
     std::vector<StrategyAdvice> answers;
-    Advice given = configured_advice(round, snapshot);
+    const Advice configured = configured_advice(snapshot);
+    Advice given = configured;
     for (const std::shared_ptr<Slot>& slot : slots_) {
         StrategyAdvice& answer = answers.emplace_back(StrategyAdvice{slot->name, given});
         try {
-            call(*slot, inputs, round, saved, answer.advice);
+            call(*slot, inputs, saved, configured, answer.advice);
             given = {answer.advice.admit, answer.advice.idle_timeout, answer.advice.cordon};
         } catch (const PluginError& error) {
             answer = {slot->name, given, error.what()};

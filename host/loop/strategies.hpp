@@ -27,7 +27,7 @@ private:
         bool up_to_date = false;  ///< it has had its saved state, and every change since
     };
 
-    static void call(Slot& slot, trimtab_advise_call inputs, const Round& round, const SavedStates& saved,
+    static void call(Slot& slot, trimtab_advise_call inputs, const SavedStates& saved, const Advice& configured,
                      Advice& advice);
 
     std::vector<std::shared_ptr<Slot>> slots_;

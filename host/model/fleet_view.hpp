@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/model/rules.hpp"
-#include "trimtab/fleet.hpp"
+#include "trimtab/detail/marshal.hpp"
 
 namespace trimtab::host {
 
@@ -11,9 +11,8 @@ Resources declared_usage(const NodeType* type, const Resources& total, const Res
 /// The work that the node lists, and one inferred row for any usage that this does not account for.
 std::vector<RunningWork> running_work(const Node& node, const NodeType* type);
 
-/// The snapshot as scorers and strategies see it. Its types and nodes are in step with the rules' and the snapshot's.
-FleetView view_of(const Rules& rules, const Snapshot& snapshot);
-/// The same, without the nodes' totals, free amounts and labels.
-FleetView outline_of(const Rules& rules, const Snapshot& snapshot);
+/// The snapshot as scorers and strategies see it, with types and nodes in step with the rules' and the snapshot's. It
+/// refers to the text of both.
+const trimtab_fleet* lend_fleet(detail::Arena& arena, const Rules& rules, const Snapshot& snapshot);
 
 }  // namespace trimtab::host

@@ -17,19 +17,26 @@ Sum per_slice(const NodeType& type, const Resources& size, std::string_view reso
 
 LimitUse::LimitUse(const Rules& rules) : rules_(rules), resources_left_(rules.limits.resources) {}
 
+LimitUse::OfType& LimitUse::of_type(const std::string& name) {
+    const auto [found, added] = by_type_.try_emplace(name);
+    if (added) found->second.type = rules_.find_type(name);
+    return found->second;
+}
+
 void LimitUse::add(const Node& node, bool placed) {
     if (node.head) return;
     for (auto& [name, left] : resources_left_) left -= amount_of(node.total, name);
-    cost_ += node.price ? *node.price : price_of(node, rules_.find_type(node.type));
+    OfType& own = of_type(node.type);
+    cost_ += price_of(node, own.type);
     if (!placed) return;
-    ++hosts_[node.type];
+    ++own.hosts;
     ++all_hosts_;
 }
 
 void LimitUse::add(const NodeType& type, const Resources& size, double price, std::int64_t hosts) {
     for (auto& [name, left] : resources_left_) left -= per_slice(type, size, name) * (hosts / type.hosts);
     cost_ += static_cast<long double>(price) * static_cast<long double>(hosts);
-    hosts_[type.name] += hosts;
+    of_type(type.name).hosts += hosts;
     all_hosts_ += hosts;
 }
 
@@ -63,9 +70,9 @@ std::int64_t LimitUse::room(const NodeType& type, const Resources& size) const {
     return slices ? static_cast<std::int64_t>(std::clamp<Sum>(*slices * type.hosts, 0, max_count)) : unlimited;
 }
 
-std::int64_t LimitUse::hosts(std::string_view type) const {
-    const auto found = hosts_.find(type);
-    return found == hosts_.end() ? 0 : found->second;
+std::int64_t LimitUse::hosts(const std::string& type) const {
+    const auto found = by_type_.find(type);
+    return found == by_type_.end() ? 0 : found->second.hosts;
 }
 
 std::int64_t LimitUse::worker_room() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "host/model/plan.hpp"
 #include "host/model/rules.hpp"
 
@@ -29,14 +31,21 @@ public:
     /// How many more hosts of the type, of this size, all the limits allow.
     std::int64_t room(const NodeType& type, const Resources& size) const;
 
-    std::int64_t hosts(std::string_view type) const;
+    std::int64_t hosts(const std::string& type) const;
     std::int64_t worker_room() const;
     double cost_per_hour() const { return static_cast<double>(cost_); }
     double cost_room() const;
 
 private:
+    struct OfType {
+        const NodeType* type = nullptr;
+        std::int64_t hosts = 0;
+    };
+
+    OfType& of_type(const std::string& name);
+
     const Rules& rules_;
-    std::map<std::string, std::int64_t, std::less<>> hosts_;
+    std::unordered_map<std::string, OfType> by_type_;
     Sum all_hosts_ = 0;
     std::map<std::string, Sum, std::less<>> resources_left_;
     long double cost_ = 0;

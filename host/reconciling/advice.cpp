@@ -121,45 +121,56 @@ bool lift_harmful_cordons(const Rules& rules, const Plan& plan, Snapshot& snapsh
     return lifted;
 }
 
-Round round_of(const Rules& rules, const Snapshot& snapshot) {
-    Round round{.fleet = outline_of(rules, snapshot)};
+trimtab_advise_call lend_round(detail::Arena& arena, const Rules& rules, const Snapshot& snapshot) {
     const std::size_t rows = waiting_rows(snapshot);
+    auto* waiting = arena.array<const trimtab_waiting*>(rows + snapshot.gangs.size());
     for (std::uint32_t index = 0; index < rows; ++index) {
         const WaitingDemand& row = snapshot.demand[index];
-        round.waiting.push_back({.id = fingerprint(snapshot, {WorkRef::Kind::demand, index}),
-                                 .requests = {row},
-                                 .count = row.count,
-                                 .tasks = row.tasks,
-                                 .age = row.age});
+        waiting[index] = arena.keep(trimtab_waiting{.struct_size = TRIMTAB_WAITING_SIZE,
+                                                    .id = fingerprint(snapshot, {WorkRef::Kind::demand, index}),
+                                                    .requests = arena.keep(detail::lend(arena, row)),
+                                                    .request_count = 1,
+                                                    .count = row.count,
+                                                    .tasks = row.tasks,
+                                                    .age = row.age});
     }
     for (std::uint32_t index = 0; index < snapshot.gangs.size(); ++index) {
-        round.waiting.push_back({.id = fingerprint(snapshot, {WorkRef::Kind::gang, index}),
-                                 .gang = true,
-                                 .requests = snapshot.gangs[index].bundles,
-                                 .count = 1,
-                                 .age = snapshot.gangs[index].age});
+        const WaitingGang& gang = snapshot.gangs[index];
+        waiting[rows + index] = arena.keep(trimtab_waiting{.struct_size = TRIMTAB_WAITING_SIZE,
+                                                           .flags = TRIMTAB_WAITING_GANG,
+                                                           .id = fingerprint(snapshot, {WorkRef::Kind::gang, index}),
+                                                           .requests = detail::lend_all(arena, gang.bundles),
+                                                           .request_count = gang.bundles.size(),
+                                                           .count = 1,
+                                                           .age = gang.age});
     }
-    return round;
+    return {.struct_size = TRIMTAB_ADVISE_CALL_SIZE,
+            .fleet = lend_fleet(arena, rules, snapshot),
+            .waiting = waiting,
+            .waiting_count = rows + snapshot.gangs.size()};
 }
 
-Advice configured_advice(const Round& round, const Snapshot& snapshot) {
+Advice configured_advice(const Snapshot& snapshot) {
     Advice advice{.cordon = std::vector<std::uint8_t>(snapshot.nodes.size())};
-    for (const WaitingWork& work : round.waiting) advice.admit.push_back(work.count);
+    for (const WaitingDemand& row : std::span(snapshot.demand).first(waiting_rows(snapshot)))
+        advice.admit.push_back(row.count);
+    advice.admit.resize(advice.admit.size() + snapshot.gangs.size(), 1);
+    advice.idle_timeout.reserve(snapshot.nodes.size());
     for (const Node& node : snapshot.nodes) advice.idle_timeout.push_back(node.idle_timeout);
     return advice;
 }
 
-std::string fault_in(const Advice& advice, const Round& round) {
-    for (std::size_t index = 0; index < round.waiting.size(); ++index) {
+std::string fault_in(const Advice& advice, const Advice& configured) {
+    for (std::size_t index = 0; index < configured.admit.size(); ++index) {
         const std::int64_t admitted = advice.admit[index];
-        if (admitted >= 0 && admitted <= round.waiting[index].count) continue;
-        return fmt::format("it admitted {} of {} waiting", admitted, round.waiting[index].count);
+        if (admitted >= 0 && admitted <= configured.admit[index]) continue;
+        return fmt::format("it admitted {} of {} waiting", admitted, configured.admit[index]);
     }
     if (!std::ranges::all_of(advice.idle_timeout, is_amount))
         return "it gave an idle timeout that is negative or not finite";
     if (std::isnan(advice.next_call)) return "it asked to be called at a time that is not a number";
     if (!std::ranges::all_of(advice.reserve, is_sound)) return "it reserved an unknown kind, or amounts out of range";
-    const auto is_node = [&](std::size_t index) { return index < round.fleet.nodes.size(); };
+    const auto is_node = [&](std::size_t index) { return index < configured.idle_timeout.size(); };
     for (const Advice::Replace& replace : advice.replace) {
         if (replace.nodes.empty() || !std::ranges::all_of(replace.nodes, is_node))
             return "it proposed to replace no node, or an unknown one";
@@ -169,7 +180,7 @@ std::string fault_in(const Advice& advice, const Round& round) {
     }
     for (const Advice::Note& note : advice.notes) {
         const bool known = note.subject == Subject::node      ? is_node(note.index)
-                           : note.subject == Subject::waiting ? note.index < round.waiting.size()
+                           : note.subject == Subject::waiting ? note.index < configured.admit.size()
                                                               : true;
         if (!known || !std::isfinite(note.saving))
             return "it explained an unknown subject, or a saving that is not finite";

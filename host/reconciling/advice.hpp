@@ -4,6 +4,7 @@
 #include "host/model/decision.hpp"
 #include "host/model/rules.hpp"
 #include "host/reconciling/records.hpp"
+#include "trimtab/detail/marshal.hpp"
 #include "trimtab/strategy_model.hpp"
 
 namespace trimtab::host {
@@ -19,12 +20,13 @@ struct StrategyAdvice {
 using AdviseFunction = std::function<std::vector<StrategyAdvice>(
     const Rules&, const Snapshot&, const std::vector<FleetChange>& changes, const SavedStates& saved)>;
 
-/// Its fleet is an outline. Its waiting work is the snapshot's demand, but for displaced work, and then its gangs.
-Round round_of(const Rules& rules, const Snapshot& snapshot);
+/// The inputs of a call, without changes. Its waiting work is the snapshot's demand, but for displaced work, and then
+/// its gangs.
+trimtab_advise_call lend_round(detail::Arena& arena, const Rules& rules, const Snapshot& snapshot);
 /// What the first strategy starts from.
-Advice configured_advice(const Round& round, const Snapshot& snapshot);
+Advice configured_advice(const Snapshot& snapshot);
 /// The first rule of the ABI that the advice breaks, in words; empty if none.
-std::string fault_in(const Advice& advice, const Round& round);
+std::string fault_in(const Advice& advice, const Advice& configured);
 
 /// Applies all of the advice but its replacements, and gives the reasons.
 std::vector<StrategyNote> apply_advice(const std::vector<StrategyAdvice>& answers, Snapshot& snapshot);

@@ -1,7 +1,7 @@
 // What the shipped strategies all read off a fleet.
 #pragma once
 
-#include "trimtab/strategy_model.hpp"
+#include "trimtab/fleet.hpp"
 
 namespace trimtab::strategies {
 
@@ -30,10 +30,6 @@ inline std::optional<Seconds> usual_boot_time(const FleetView& fleet) {
         timed += type.boot_time > 0 ? 1 : 0;
     }
     return timed > 0 ? std::optional(sum / timed) : std::nullopt;
-}
-
-inline bool has_selectors(const WaitingWork& work) {
-    return std::ranges::any_of(work.requests, [](const Demand& row) { return !row.request.selectors.empty(); });
 }
 
 inline bool is_running_worker(const FleetNode& node) {

@@ -20,10 +20,6 @@ constexpr std::size_t most_candidates = 200;
 constexpr std::size_t most_paired = 12;
 constexpr std::size_t most_proposals = 4;
 
-bool is_movable(const FleetNode& node) {
-    return !node.work.empty() && std::ranges::all_of(node.work, &RunningWork::restartable);
-}
-
 class Consolidation : public ScalingStrategy {
 public:
     static std::vector<Setting> settings() {
@@ -38,18 +34,6 @@ public:
           restart_time_(context.settings["restart_s"].number()),
           may_cordon_(context.settings["cordon"].boolean()),
           cordons_(min_saving_) {}
-
-    NodeDetails details_needed(const Round& outline) override {
-        const bool searches = outline.fleet.now >= next_search_;
-        const auto work_selects = [](const FleetNode& node) {
-            return std::ranges::any_of(node.work,
-                                       [](const RunningWork& work) { return !work.demand.request.selectors.empty(); });
-        };
-        return {.total = searches,
-                .available = true,
-                .labels = std::ranges::any_of(outline.waiting, has_selectors) ||
-                          (searches && std::ranges::any_of(outline.fleet.nodes, work_selects))};
-    }
 
     void advise(const Round& round, Advice& advice) override {
         now_ = round.fleet.now;
@@ -98,7 +82,7 @@ private:
         if (!is_running_worker(node) || node.being_replaced || !node.slice.empty() || !(node.price > 0)) return false;
         const FleetType& type = fleet.types[*node.type];
         if (type.hosts <= type.node_type.min_workers || selected_types_.may_pin(node, fleet)) return false;
-        return is_movable(node) || (may_cordon_ && node.can_cordon && has_only_tasks(node));
+        return node.movable || (may_cordon_ && node.can_cordon && has_only_tasks(node));
     }
 
     /// The least used first.
@@ -128,6 +112,8 @@ private:
     void search(const Round& round, Advice& advice) {
         next_search_ = now_ + search_interval;
         const FleetView& fleet = round.fleet;
+        const auto may_be_emptied = [&](const FleetNode& node) { return is_candidate(node, fleet); };
+        if (std::ranges::none_of(fleet.nodes, may_be_emptied)) return cordons_.lift_all();
         std::vector<bool> stays;
         stays.reserve(fleet.nodes.size());
         for (const FleetNode& node : fleet.nodes) {
@@ -141,7 +127,7 @@ private:
             const FleetNode& node = fleet.nodes[index];
             const bool may_ask = now_ >= pauses_[node.worker].until;
             const auto fits = [&](const WaitingWork& work) { return room_for(work, node) > 0; };
-            if (!is_movable(node)) {
+            if (!node.movable) {
                 if (cordons_.consider(fleet, index, estimate, may_ask && quotes.size() < most_proposals)) {
                     quotes.push_back({.nodes = {index}, .least_saving = min_saving_ * *node.price, .quote = true});
                 }

@@ -36,7 +36,7 @@ double price_of(const std::string& type, const FleetView& fleet) {
 double price_alone(const WaitingWork& work, const FleetView& fleet) {
     double least = HUGE_VAL;
     for (const FleetType& type : fleet.types) {
-        const Request& request = work.requests.front().request;
+        const Request& request = work.requests->front().request;
         if (is_on_sale(type) && slots(request.resources, type.node_type.resources) > 0 &&
             allows(request, type.node_type.labels)) {
             least = std::min(least, *type.node_type.price);
@@ -79,7 +79,8 @@ void Cordons::follow(const Round& round) {
         worker->second.changed = now_;
     }
     for (const FleetNode& node : round.fleet.nodes) {
-        if (is_running_worker(node)) follow(node, cheapest_launch);
+        if (is_running_worker(node) && (node.can_cordon || workers_.contains(node.worker)))
+            follow(node, cheapest_launch);
     }
 }
 
@@ -94,13 +95,17 @@ void Cordons::follow(const FleetNode& node, double cheapest_launch) {
     if (!node.can_cordon || !has_only_tasks(node) || (node.work.empty() && !leaves)) worker.reason = Reason::none;
     // Something keeps it, such as a minimum.
     if (unsuited && node.idle >= time_to_leave) worker.paused_until = now_ + an_hour;
-    if (worker.available == node.available) return;
+    if (worker.available == *node.available) return;
     worker.available = node.available;
     worker.changed = now_;
 }
 
 void Cordons::lift(std::int64_t worker) {
     if (const auto known = workers_.find(worker); known != workers_.end()) known->second.reason = Reason::none;
+}
+
+void Cordons::lift_all() {
+    for (auto& [id, worker] : workers_) worker.reason = Reason::none;
 }
 
 bool Cordons::consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate, bool may_ask) {
@@ -144,7 +149,8 @@ void Cordons::advise(const Round& round, Seconds boot_time, Advice& advice) {
     std::vector<std::size_t> cordoned;
     for (std::size_t index = 0; index < fleet.nodes.size(); ++index) {
         const FleetNode& node = fleet.nodes[index];
-        if (is_running_worker(node) && workers_[node.worker].reason != Reason::none) cordoned.push_back(index);
+        const auto worker = is_running_worker(node) ? workers_.find(node.worker) : workers_.end();
+        if (worker != workers_.end() && worker->second.reason != Reason::none) cordoned.push_back(index);
     }
     // The least is lost by giving up on the nodes whose leaving would save least.
     std::ranges::stable_sort(cordoned, {},

@@ -18,6 +18,7 @@ public:
     /// on sale for less, and the planner is to be asked whether the scorers would buy it.
     bool consider(const FleetView& fleet, std::uint32_t index, Estimate& estimate, bool may_ask);
     void lift(std::int64_t worker);
+    void lift_all();
     /// Lifts the cordons that stand in the way of waiting work, and puts the rest into the advice.
     void advise(const Round& round, Seconds boot_time, Advice& advice);
 

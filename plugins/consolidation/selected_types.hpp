@@ -18,8 +18,8 @@ public:
         for (std::string name; saved >> std::quoted(name);) names_.insert(name);
         const std::size_t before = names_.size();
         for (const WaitingWork& work : round.waiting) {
-            if (!work.gang && !work.requests.front().request.selectors.empty())
-                add(work.requests.front().request, round.fleet);
+            if (!work.gang && !work.requests->front().request.selectors.empty())
+                add(work.requests->front().request, round.fleet);
         }
         if (names_.size() == before) return;
         std::ostringstream lines;

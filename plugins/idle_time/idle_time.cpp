@@ -53,11 +53,6 @@ public:
           min_timeout_(context.settings["min_timeout_s"].number()),
           min_billed_(context.settings["min_billed_s"].number()) {}
 
-    NodeDetails details_needed(const Round& outline) override {
-        const bool gang_waits = std::ranges::any_of(outline.waiting, &WaitingWork::gang);
-        return {.total = gang_waits, .labels = gang_waits};
-    }
-
     void advise(const Round& round, Advice& advice) override {
         if (!round.saved.empty()) restore(round.saved);
         learn(round);
@@ -85,10 +80,12 @@ private:
         const std::map<std::int64_t, Seconds> earlier = std::exchange(idle_since_, {});
         std::map<std::string_view, std::size_t> idle_nodes;
         for (auto& [name, type] : types_) type.last_to_go = 0;
+        std::vector<Type*> by_index(fleet.types.size());
         for (const FleetNode& node : fleet.nodes) {
             if (!is_running_worker(node)) continue;
             const FleetType& type = fleet.types[*node.type];
-            Type& known = types_[type.node_type.name];
+            if (by_index[*node.type] == nullptr) by_index[*node.type] = &types_[type.node_type.name];
+            Type& known = *by_index[*node.type];
             if (type.boot_time > 0) learned_ |= std::exchange(known.boot_time, type.boot_time) != type.boot_time;
             if (known.last_to_go == 0 || node.idle < known.least_idle)
                 std::tie(known.last_to_go, known.least_idle) = std::tie(node.worker, node.idle);

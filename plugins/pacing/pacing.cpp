@@ -53,13 +53,6 @@ public:
 
     explicit Pacing(const Context& context) : patience_(context.settings["patience"].number()) {}
 
-    NodeDetails details_needed(const Round& outline) override {
-        const bool watches = !queues_.empty() || !outline.waiting.empty();
-        const auto selects = [](const auto& queue) { return queue.second.watch.selects_nodes(); };
-        return {watches, watches,
-                std::ranges::any_of(queues_, selects) || std::ranges::any_of(outline.waiting, has_selectors)};
-    }
-
     void advise(const Round& round, Advice& advice) override {
         if (!round.saved.empty()) restore(round.saved);
         if (patience_ == 0) return;
@@ -85,11 +78,11 @@ private:
         const Seconds now = round.fleet.now;
         std::map<std::uint64_t, std::int64_t> waiting;
         for (const WaitingWork& work : round.waiting) {
-            if (work.tasks == 0 || work.requests.front().request.resources.empty()) continue;
+            if (work.tasks == 0 || work.requests->front().request.resources.empty()) continue;
             waiting[work.id] = work.tasks;
             // Each shape takes a pass over the nodes in every round. Those beyond the limit are not paced.
             if (queues_.size() < most_watched)
-                queues_.try_emplace(work.id, Queue{{work.requests.front().request, now}});
+                queues_.try_emplace(work.id, Queue{{work.requests->front().request, now}});
         }
         const bool full = queues_.size() == most_watched;
         for (auto entry = queues_.begin(); entry != queues_.end();) {
@@ -105,7 +98,7 @@ private:
 
     void pace(const Round& round, std::size_t index, Queue& queue, Advice& advice) const {
         const WaitingWork& work = round.waiting[index];
-        const std::optional<Offer> best = best_offer(work.requests.front().request, round.fleet);
+        const std::optional<Offer> best = best_offer(work.requests->front().request, round.fleet);
         // The planner then tells the user what really keeps the work waiting.
         if (!best) return;
         const Offer& offer = *best;

@@ -20,7 +20,6 @@ public:
     /// For how long tasks have waited, and others run, without any finishing.
     Seconds stalled_for() const { return seen_ - progressed_; }
     Seconds last_waited() const { return last_waited_; }
-    bool selects_nodes() const { return !request_.selectors.empty(); }
 
 private:
     Request request_;

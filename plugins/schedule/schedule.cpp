@@ -75,8 +75,6 @@ public:
         if (context.settings["lead_s"].present()) lead_ = context.settings["lead_s"].number();
     }
 
-    NodeDetails details_needed(const Round& /*outline*/) override { return {}; }
-
     void advise(const Round& round, Advice& advice) override {
         const Seconds now = round.fleet.now;
         Seconds next_opening = HUGE_VAL;

@@ -25,11 +25,12 @@ std::vector<Advice> advice_on(const Subject& subject, std::span<const Round> rou
             const NodeType* type = node.type ? &round.fleet.types[*node.type].node_type : nullptr;
             node.idle_timeout = advice.idle_timeout.emplace_back(subject.config.rules.idle_timeout_of(type));
         }
+        const Advice configured = advice;
         detail::Arena arena;
         trimtab_advise_call call = detail::lend(arena, round);
         detail::answer_into(advice, call);
         instance.call_or_blame(instance.table<trimtab_strategy>(TRIMTAB_STRATEGY_TABLE).advise, &call);
-        const std::string fault = fault_in(advice, round);
+        const std::string fault = fault_in(advice, configured);
         require(fault.empty(), fault);
     }
     return answers;

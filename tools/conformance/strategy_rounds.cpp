@@ -110,14 +110,14 @@ private:
         node.idle = 0;
         node.available = node.total;
         if (!node.work.empty()) {
-            tell(Kind::work_ended, node).work = std::exchange(node.work, {}).front();
+            tell(Kind::work_ended, node).work = std::exchange(node.work, {})->front();
             return;
         }
         RunningWork work{.kind = one_of({RunningWork::Kind::task, RunningWork::Kind::actor, RunningWork::Kind::bundle}),
                          .id = "work-" + std::to_string(random_()),
                          .restartable = below(2) == 0};
         const auto share = one_of<Amount>({1, 2, 8});
-        for (auto& [name, amount] : node.available) amount -= work.demand.request.resources[name] = amount / share;
+        for (auto& [name, amount] : *node.available) amount -= work.demand.request.resources[name] = amount / share;
         node.work = {work};
         tell(Kind::work_started, node).work = work;
     }

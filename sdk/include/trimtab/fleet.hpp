@@ -5,6 +5,7 @@
 
 #include "trimtab/abi/fleet.h"
 #include "trimtab/model.hpp"
+#include "trimtab/on_demand.hpp"
 
 namespace trimtab {
 
@@ -31,10 +32,12 @@ struct FleetNode {
     Seconds age = 0;
     Seconds idle = 0;
     Seconds idle_timeout = 0;
-    Resources total{};
-    Resources available{};
-    Labels labels{};
-    std::vector<RunningWork> work{};
+    OnDemand<Resources> total{};
+    OnDemand<Resources> available{};
+    OnDemand<Labels> labels{};
+    OnDemand<std::vector<RunningWork>> work{};
+    /// It has work, and all of that is restartable. The SDK sets this from `work`.
+    bool movable = false;
 
     bool operator==(const FleetNode&) const = default;
 };

@@ -58,7 +58,9 @@ struct Market {
         }
         const trimtab_fleet* lent = known.fleet(known.context);
         if (lent == nullptr) throw std::runtime_error("the host could not show the fleet");
-        return cached_fleet.emplace(detail::copy(lent));
+        // It outlasts this call, so nothing may be left to read on demand.
+        const FleetView shown = detail::copy(lent);
+        return cached_fleet.emplace(shown);
     }
 
     /// The real size of the type's first host, which running nodes may have shown to differ from the declared one.

@@ -9,7 +9,7 @@ namespace trimtab {
 struct WaitingWork {
     std::uint64_t id = 0;
     bool gang = false;
-    std::vector<Demand> requests{};
+    OnDemand<std::vector<Demand>> requests{};
     std::int64_t count = 0;
     std::int64_t tasks = 0;
     Seconds age = 0;

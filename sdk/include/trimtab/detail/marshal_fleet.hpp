@@ -5,6 +5,24 @@
 
 namespace trimtab::detail {
 
+/// For `trimtab_resources` and `trimtab_labels`.
+template <class List>
+auto on_demand(List list) {
+    const auto read = [](const void* items, std::size_t count) {
+        return copy(List{static_cast<decltype(list.items)>(items), count});
+    };
+    return OnDemand<decltype(copy(list))>(list.items, list.count, read);
+}
+
+template <class View>
+auto on_demand(const View* const* views, std::size_t size) {
+    using Item = decltype(copy(*views));
+    const auto read = [](const void* items, std::size_t count) {
+        return copy_all<Item>(static_cast<const View* const*>(items), count, copy);
+    };
+    return OnDemand<std::vector<Item>>(views, size, read);
+}
+
 inline const trimtab_fleet_node* lend(Arena& arena, const FleetNode& node) {
     return arena.keep(trimtab_fleet_node{
         .struct_size = TRIMTAB_FLEET_NODE_SIZE,
@@ -22,16 +40,18 @@ inline const trimtab_fleet_node* lend(Arena& arena, const FleetNode& node) {
         .age = node.age,
         .idle = node.idle,
         .idle_timeout = node.idle_timeout,
-        .total = lend(arena, node.total),
-        .available = lend(arena, node.available),
-        .labels = lend(arena, node.labels),
-        .work = lend_all(arena, node.work),
+        .total = lend(arena, *node.total),
+        .available = lend(arena, *node.available),
+        .labels = lend(arena, *node.labels),
+        .work = lend_all(arena, *node.work),
         .work_count = node.work.size()});
 }
 
+/// Its lists still refer to the view, until they are read.
 inline FleetNode copy(const trimtab_fleet_node* lent) {
     const auto node = known_part(lent);
     const auto flagged = [&](std::uint32_t flag) { return (node.flags & flag) != 0; };
+    const auto restartable = [](const trimtab_work* work) { return (work->flags & TRIMTAB_WORK_RESTARTABLE) != 0; };
     return {.worker = node.worker,
             .type = node.type < 0 ? std::nullopt : std::optional(static_cast<std::size_t>(node.type)),
             .id = copy(node.id),
@@ -47,10 +67,11 @@ inline FleetNode copy(const trimtab_fleet_node* lent) {
             .age = node.age,
             .idle = node.idle,
             .idle_timeout = node.idle_timeout,
-            .total = copy(node.total),
-            .available = copy(node.available),
-            .labels = copy(node.labels),
-            .work = copy_all<RunningWork>(node.work, node.work_count, copy)};
+            .total = on_demand(node.total),
+            .available = on_demand(node.available),
+            .labels = on_demand(node.labels),
+            .work = on_demand(node.work, node.work_count),
+            .movable = node.work_count > 0 && std::all_of(node.work, node.work + node.work_count, restartable)};
 }
 
 inline const trimtab_fleet_type* lend(Arena& arena, const FleetType& type) {

@@ -9,7 +9,7 @@ inline const trimtab_waiting* lend(Arena& arena, const WaitingWork& work) {
     return arena.keep(trimtab_waiting{.struct_size = TRIMTAB_WAITING_SIZE,
                                       .flags = flag_if(work.gang, TRIMTAB_WAITING_GANG),
                                       .id = work.id,
-                                      .requests = lend_all(arena, work.requests),
+                                      .requests = lend_all(arena, *work.requests),
                                       .request_count = work.requests.size(),
                                       .count = work.count,
                                       .tasks = work.tasks,
@@ -20,7 +20,7 @@ inline WaitingWork copy(const trimtab_waiting* lent) {
     const auto work = known_part(lent);
     return {.id = work.id,
             .gang = (work.flags & TRIMTAB_WAITING_GANG) != 0,
-            .requests = copy_all<Demand>(work.requests, work.request_count, copy),
+            .requests = on_demand(work.requests, work.request_count),
             .count = work.count,
             .tasks = work.tasks,
             .age = work.age};

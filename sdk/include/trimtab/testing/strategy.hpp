@@ -13,7 +13,7 @@ inline WaitingWork waiting_tasks(const Resources& request, std::int64_t count, S
     for (const auto& [name, amount] : request) {
         id = (id * 31 + std::hash<std::string>()(name)) * 31 + static_cast<std::uint64_t>(amount);
     }
-    return {.id = id, .requests = {{{request, {}}, count}}, .count = count, .tasks = count, .age = age};
+    return {.id = id, .requests = {Demand{{request, {}}, count}}, .count = count, .tasks = count, .age = age};
 }
 
 /// Adds a running worker of one of the fleet's types, with that much in use. The reference lasts until the next.
@@ -29,9 +29,9 @@ inline FleetNode& add_worker(FleetView& fleet, std::size_t type, const Resources
     node.written_timeout = node_type.idle_timeout.has_value();
     node.labels = node_type.labels;
     node.total = node.available = node_type.resources;
-    for (const auto& [name, amount] : used) node.available.at(name) -= amount;
+    for (const auto& [name, amount] : used) node.available->at(name) -= amount;
     if (!used.empty()) {
-        node.work.push_back({.demand = {{used, {}}}, .restartable = node_type.restartable, .inferred = true});
+        node.work->push_back({.demand = {{used, {}}}, .restartable = node_type.restartable, .inferred = true});
     }
     ++fleet.types[type].hosts;
     fleet.cost_per_hour += node.price.value_or(0);
