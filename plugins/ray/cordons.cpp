@@ -12,7 +12,7 @@ constexpr std::array withheld_resources{"CPU", "memory"};
 /// `ray status` hides the resources that begin with `node:`.
 constexpr std::string_view real_total_prefix = "node:__trimtab_uncordoned_";
 constexpr Seconds trial_interval = 60;
-constexpr int most_trials_at_once = 20;
+constexpr int most_trials_at_once = 5;
 
 wire::Quantity& quantity_named(const std::string& name, google::protobuf::RepeatedPtrField<wire::Quantity>& list) {
     const auto found = std::find_if(list.begin(), list.end(), [&](const auto& each) { return each.name() == name; });

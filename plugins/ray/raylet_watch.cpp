@@ -51,10 +51,11 @@ void RayletWatch::poll(const std::vector<Member>& members, Deadline deadline) {
         raylet.seen_by = polls_;
         const bool followed = now < raylet.followed_until;
         if (!(followed || is_busy_worker(member) || member.cordoned)) continue;
-        const bool first = followed && now >= raylet.asked_at + close_interval;
         // What a draining node shows decides whether its work may be cut off.
-        const Seconds interval = member.state == Member::State::draining ? usual_interval : interval_;
-        raylet.due_at = first ? -HUGE_VAL : std::max(raylet.asked_at + interval, 0.0);
+        const bool draining = member.state == Member::State::draining;
+        const bool first =
+            (followed || draining) && now >= raylet.asked_at + (followed ? close_interval : usual_interval);
+        raylet.due_at = first ? -HUGE_VAL : std::max(raylet.asked_at + interval_, 0.0);
         queue_.push_back(&raylet);
     }
     const auto lacks_endpoint = [](const Raylet* raylet) { return !raylet->endpoint; };
@@ -73,8 +74,15 @@ void RayletWatch::advance() {
     for (Raylet* raylet : in_flight_) take_answer(*raylet);
     std::erase_if(in_flight_, [](const Raylet* raylet) { return raylet->call == nullptr; });
     const Seconds now = host_.now();
+    // Twice the usual rate lets new nodes catch up.
+    const double earned = 2 * most_calls_a_second * (now - std::exchange(advanced_at_, now));
+    allowance_ = std::min<double>(allowance_ + earned, most_calls_in_flight);
     while (!queue_.empty() && queue_.front()->due_at <= now && std::ssize(in_flight_) < most_calls_in_flight) {
         Raylet& raylet = *queue_.front();
+        if (raylet.due_at != -HUGE_VAL) {
+            if (allowance_ < 1) return;
+            --allowance_;
+        }
         queue_.pop_front();
         queue_.push_back(&raylet);
         raylet.due_at = now + interval_;

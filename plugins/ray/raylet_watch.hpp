@@ -65,6 +65,9 @@ private:
     std::deque<Raylet*> queue_;
     std::vector<Raylet*> in_flight_;
     std::uint64_t polls_ = 0;
+    /// How many more may be asked now, besides those that go first.
+    double allowance_ = 0;
+    Seconds advanced_at_ = -HUGE_VAL;
     Seconds interval_ = 0;
     Throttle endpoint_throttle_{1};
 };
