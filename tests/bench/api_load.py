@@ -18,7 +18,7 @@ from trimtab import Client
 from harness import Lab
 
 ONE_CPU = {"CPU": 1}
-REPORT = "ReportAutoscalingState"
+SAME_PASS_S = 0.02
 
 
 def keep_calling(api: str, number: int, seconds: float) -> int:
@@ -58,15 +58,16 @@ def main() -> None:
             first = len(gcs.calls)
             time.sleep(options.period_s)
             calls = gcs.calls[first:]
-            # A report reads the status too, and is no tick.
-            ticks = [at for (at, name), (_, then) in itertools.pairwise(calls) if name in LOOKS and then != REPORT]
+            # A pass may read the status again for its report.
+            looks = [0.0, *(at for at, name in calls if name in LOOKS)]
+            ticks = [at for before, at in itertools.pairwise(looks) if at - before > SAME_PASS_S]
             gaps = [1e3 * (later - at) for at, later in itertools.pairwise(ticks)]
             cuts = statistics.quantiles(gaps, n=100, method="inclusive")
             memory = daemon.process.resident_bytes() / 1e6
             print(f"| {title} | {len(ticks)} | {cuts[49]:.0f} | {cuts[98]:.0f} | {max(gaps):.0f} | {memory:.1f} MB |")
 
         print(
-            "| Period | Ticks | Median gap, ms | 99th percentile | Longest | Resident memory |\n" + "| --- " * 6 + "|"
+            "| Period | Passes | Median gap, ms | 99th percentile | Longest | Resident memory |\n" + "| --- " * 6 + "|"
         )
         row("At rest")
         seconds = options.periods * options.period_s
