@@ -6,7 +6,7 @@
 
 namespace trimtab::tools {
 
-/// Decides when the simulated loop ticks. The daemon looks twenty times a second, and nearly always finds nothing new;
+/// Decides when the simulated loop ticks. The daemon looks twelve times a second, and nearly always finds nothing new;
 /// here the loop runs when a provider answers, at the report after a change, and at its own deadlines.
 class TickSchedule {
 public:
