@@ -34,9 +34,8 @@ void Shortlist::show_nodes(std::span<const std::uint32_t> rows, const FirstFit& 
     gpu_free_.clear();
     gpu_offsets_.assign(1, 0);
     for (const std::uint32_t row : rows) {
-        const Node& node = problem_.nodes.node(row);
-        if (lent_labels_[row] == nullptr) lent_labels_[row] = arena_.keep(detail::lend(arena_, node.labels));
-        ids_.push_back(detail::lend(node.id));
+        if (!lent_labels_[row]) lent_labels_[row] = detail::lend(arena_, problem_.nodes.node(row).labels);
+        ids_.push_back(detail::lend(problem_.nodes.id(row)));
         labels_.push_back(*lent_labels_[row]);
         for (const Amount device : free[row].devices()) gpu_free_.push_back(device);
         gpu_offsets_.push_back(static_cast<std::uint32_t>(gpu_free_.size()));

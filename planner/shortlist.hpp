@@ -22,7 +22,7 @@ private:
     const Problem& problem_;
     PolicyCaller policy_;
     detail::Arena arena_;
-    std::vector<const trimtab_labels*> lent_labels_;  ///< by row, once it has been shown
+    std::vector<std::optional<trimtab_labels>> lent_labels_;  ///< by row, once it has been shown
 
     // What the view points into.
     std::vector<Need> needs_;

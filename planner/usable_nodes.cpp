@@ -113,7 +113,8 @@ UsableNodes::UsableNodes(const Snapshot& snapshot, const LearnedSizes& sizes, co
     const std::vector<std::uint32_t> indices = by_id(snapshot.nodes);
     rows_.reserve(indices.size());
     for (const std::uint32_t index : indices) {
-        Row& row = rows_.emplace_back(Row{&as_planned(snapshot.nodes[index], sizes, undeclared), index});
+        Row& row = rows_.emplace_back(
+            Row{&as_planned(snapshot.nodes[index], sizes, undeclared), snapshot.nodes[index].id, index});
         read_amounts(row, columns);
         std::ranges::transform(largest_, row.total.common, largest_.begin(), std::ranges::max);
     }
@@ -178,9 +179,8 @@ void UsableNodes::list_few_rows() {
 }
 
 std::uint32_t UsableNodes::find(std::string_view id) const {
-    const auto id_of = [](const Row& row) -> std::string_view { return row.node->id; };
-    const auto found = std::ranges::lower_bound(rows_, id, {}, id_of);
-    return found != rows_.end() && id_of(*found) == id ? static_cast<std::uint32_t>(found - rows_.begin()) : no_index;
+    const auto found = std::ranges::lower_bound(rows_, id, {}, &Row::id);
+    return found != rows_.end() && found->id == id ? static_cast<std::uint32_t>(found - rows_.begin()) : no_index;
 }
 
 Bin UsableNodes::free(std::uint32_t row) const {

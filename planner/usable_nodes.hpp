@@ -20,6 +20,7 @@ public:
 
     std::uint32_t size() const { return static_cast<std::uint32_t>(rows_.size()); }
     const Node& node(std::uint32_t row) const { return *rows_[row].node; }
+    std::string_view id(std::uint32_t row) const { return rows_[row].id; }
     /// In the snapshot.
     std::uint32_t index(std::uint32_t row) const { return rows_[row].index; }
     /// `no_index` if there is no such node.
@@ -52,6 +53,7 @@ public:
 private:
     struct Row {
         const Node* node = nullptr;
+        std::string_view id;  ///< the node's, which is slower to reach
         std::uint32_t index = 0;
         Amounts total;
         Amounts available;

@@ -1,5 +1,7 @@
 #include "host/model/sizes.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 namespace trimtab::host {
 namespace {
 
@@ -35,14 +37,16 @@ void keep_common(Undeclared& common, const Node& node) {
 }  // namespace
 
 void learn_undeclared(const Rules& rules, const std::vector<Node>& nodes, LearnedUndeclared& learned) {
+    boost::unordered_flat_map<std::string_view, Undeclared*, std::hash<std::string_view>> known;
+    for (auto& [name, shown] : learned) known.emplace(name, &shown);
     // A node that is not measured tells only of labels, so it must not be the first.
     for (const bool measured : {true, false}) {
         for (const Node& node : nodes) {
             if (node.measured != measured || !node.joined() || node.head || node.outdated) continue;
-            if (const auto known = learned.find(node.type); known != learned.end()) {
-                keep_common(known->second, node);
+            if (const auto shown = known.find(node.type); shown != known.end()) {
+                keep_common(*shown->second, node);
             } else if (const NodeType* type = rules.find_type(node.type)) {
-                learned[node.type] = undeclared_of(node, *type);
+                known.emplace(node.type, &(learned[node.type] = undeclared_of(node, *type)));
             }
         }
     }

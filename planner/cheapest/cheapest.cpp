@@ -8,10 +8,10 @@
 namespace trimtab::planner {
 namespace {
 
-constexpr int max_rounds = 20;
+constexpr int max_rounds = 14;
 constexpr int rounds_after_markup = 2;
 /// How much of the waste under a random placement order is added to a type's price.
-constexpr double waste_weight = 0.3;
+constexpr double waste_weight = 0.5;
 /// The most that robustness may add to the price of a plan.
 constexpr double max_premium = 0.015;
 /// Averages over placement orders say little about fewer hosts than this.

@@ -5,8 +5,10 @@
 namespace trimtab::planner {
 namespace {
 
-/// Bounds the linear program. Kinds past the most valuable ones are left to the best-first search.
+/// These bound the linear program. The least valuable kinds fill the room that is left, and are then bought best first.
+constexpr std::size_t few_kinds = 32;
 constexpr std::size_t max_kinds = 160;
+constexpr double minor_share = 0.02;
 constexpr std::size_t max_types = 96;
 
 /// The pending items of one kind, as hosts are bought for them.
@@ -67,11 +69,7 @@ CoverProblem::CoverProblem(PurchaseContext& context, const Group& group, std::ui
     sort_into_kinds(group);
     for (Kind& kind : kinds_) estimate_value(kind, tier);
     std::erase_if(kinds_, [](const Kind& kind) { return kind.value == 0; });
-    if (kinds_.size() > max_kinds) {
-        std::ranges::stable_sort(kinds_, std::greater{},
-                                 [](const Kind& kind) { return kind.value * static_cast<double>(kind.count); });
-        kinds_.resize(max_kinds);
-    }
+    if (kinds_.size() > few_kinds) drop_minor_kinds();
     std::ranges::stable_sort(kinds_, std::greater{}, &Kind::value);
 
     access_.resize(costs_.size() * kinds_.size());
@@ -85,6 +83,17 @@ CoverProblem::CoverProblem(PurchaseContext& context, const Group& group, std::ui
         }
     }
     if (!kinds_.empty()) drop_needless_types();
+}
+
+void CoverProblem::drop_minor_kinds() {
+    const auto worth = [](const Kind& kind) { return kind.value * static_cast<double>(kind.count); };
+    std::ranges::stable_sort(kinds_, std::greater{}, worth);
+    double negligible = 0;
+    for (const Kind& kind : kinds_) negligible += minor_share * worth(kind);
+    while (kinds_.size() > few_kinds && (worth(kinds_.back()) < negligible || kinds_.size() > max_kinds)) {
+        negligible -= worth(kinds_.back());
+        kinds_.pop_back();
+    }
 }
 
 /// Whether the type holds all that the rival does, for less.

@@ -88,6 +88,7 @@ private:
     /// Valid until the next call.
     const Verdicts& score(const std::vector<Pattern>& patterns) const;
     bool dominates(std::uint32_t type, std::uint32_t rival, std::span<const std::uint32_t> columns) const;
+    void drop_minor_kinds();
     void drop_needless_types();
 
     PurchaseContext& context_;

@@ -13,7 +13,7 @@ constexpr std::size_t patterns_per_type = 8;
 constexpr int patterns_per_leader = 2;
 constexpr std::int64_t quick_steps_per_type = 1000;
 /// Shared among the types that could still hold a good pattern.
-constexpr std::int64_t thorough_steps = 12'000;
+constexpr std::int64_t thorough_steps = 4000;
 constexpr std::int64_t steps_per_problem = 600'000;
 
 }  // namespace

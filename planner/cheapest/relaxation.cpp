@@ -7,6 +7,8 @@ namespace {
 constexpr double least_gain = 0.002;
 /// Two rounds in a row that each gain less than this share end the search.
 constexpr double least_progress = 0.0005;
+/// About what a request costs among others, against its cost on a host full of its kind.
+constexpr double value_in_a_mix = 0.9;
 
 /// The host on which the kind alone costs least.
 std::optional<Pattern> best_pure_host(const CoverProblem& cover, std::uint32_t kind, std::int64_t left) {
@@ -46,17 +48,30 @@ Relaxation::Relaxation(const CoverProblem& cover, Packer& packer, std::vector<st
 }
 
 void Relaxation::seed() {
-    std::vector<double> values;
-    for (const Kind& kind : cover_.kinds()) values.push_back(kind.value);
+    for (const Kind& kind : cover_.kinds()) smoothed_.push_back(kind.value);
     std::vector<double> to_beat(cover_.type_count());
     for (const std::uint32_t type : cover_.types()) to_beat[type] = cover_.cost(type) * (1 + least_gain);
-    add_patterns(values, to_beat, Packer::Effort::quick);
+    add(packer_.search(smoothed_, left_, to_beat, Packer::Effort::quick));
+    for (double& value : smoothed_) value *= value_in_a_mix;
 }
 
-bool Relaxation::add_patterns(std::span<const double> values, std::span<const double> to_beat, Packer::Effort effort) {
-    std::vector<Pattern> patterns = packer_.search(values, left_, to_beat, effort);
+bool Relaxation::add(std::vector<Pattern> patterns) {
     cover_.apply_scorers(patterns);
     return master_.add(std::move(patterns)) > 0;
+}
+
+/// The master's prices swing from round to round. Patterns that are good at their running mean last longer.
+bool Relaxation::add_at_smoothed_prices(std::span<const double> to_beat) {
+    if (smoothed_.empty()) return false;
+    std::ranges::transform(smoothed_, master_.values(), smoothed_.begin(),
+                           [](double earlier, double now) { return (earlier + now) / 2; });
+    std::vector<Pattern> patterns = packer_.search(smoothed_, left_, to_beat, Packer::Effort::quick);
+    std::erase_if(patterns, [&](const Pattern& pattern) {
+        double value = 0;
+        for (const auto& [kind, count] : pattern.packing) value += master_.values()[kind] * static_cast<double>(count);
+        return value <= to_beat[pattern.type];
+    });
+    return add(std::move(patterns));
 }
 
 void Relaxation::improve(int rounds, Packer::Effort effort) {
@@ -64,8 +79,11 @@ void Relaxation::improve(int rounds, Packer::Effort effort) {
     std::vector<double> to_beat(cover_.type_count());
     for (int round = 0, stalls = 0; round < rounds && stalls < 2 && !packer_.exhausted(); ++round) {
         for (const std::uint32_t type : cover_.types()) to_beat[type] = master_.threshold(type) * (1 + least_gain);
-        if (!add_patterns(master_.values(), to_beat, Packer::Effort::quick) &&
-            (effort == Packer::Effort::quick || !add_patterns(master_.values(), to_beat, effort))) {
+        const auto add_with = [&](Packer::Effort tried) {
+            return add(packer_.search(master_.values(), left_, to_beat, tried));
+        };
+        if (!add_at_smoothed_prices(to_beat) && !add_with(Packer::Effort::quick) &&
+            (effort == Packer::Effort::quick || !add_with(effort))) {
             break;
         }
         const double before = master_.objective();

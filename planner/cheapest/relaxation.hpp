@@ -22,12 +22,15 @@ public:
     const MasterProblem& master() const { return master_; }
 
 private:
-    bool add_patterns(std::span<const double> values, std::span<const double> to_beat, Packer::Effort effort);
+    /// These say whether any was new.
+    bool add(std::vector<Pattern> patterns);
+    bool add_at_smoothed_prices(std::span<const double> to_beat);
 
     const CoverProblem& cover_;
     Packer& packer_;
     std::vector<std::int64_t> left_;
     MasterProblem master_;
+    std::vector<double> smoothed_;  ///< by kind; empty unless it was seeded
 };
 
 }  // namespace trimtab::planner
