@@ -156,6 +156,9 @@ void NodeReuse::place_by_policy(PendingItem& pending) {
         std::int64_t unplaced = pending.left;
         bool all_seen = true;
         each_open_row(pending, running, [&](std::uint32_t row, std::int64_t count) {
+            // Nodes that the policy passes over would otherwise have each search cross all those that it has taken.
+            all_seen = unplaced > 0 || row - shortlisted_.front() < 32 * shown;
+            if (!all_seen) return false;
             shortlisted_.push_back(row);
             unplaced -= std::min(unplaced, count);
             all_seen = unplaced > 0 || shortlisted_.size() < shown;

@@ -37,26 +37,25 @@ std::vector<std::uint32_t> by_id(const std::vector<Node>& nodes) {
     return indices;
 }
 
-/// Finds the rows that have a label or a resource, for those that some shape names.
+/// Finds the rows that have an uncommon resource, or a label that some shape names.
 class InvertedIndex {
 public:
     using Rows = UsableNodes::Rows;
 
     InvertedIndex(const UsableNodes& nodes, std::span<const Shape> shapes) {
         for (const Shape& shape : shapes) {
-            for (const Need& need : shape.needs) {
-                if (is_listed_sparsely(need)) by_column_[need.column];
-            }
             for (const Term& term : *shape.selector) {
                 if (term.negated) continue;
                 for (const std::string& value : term.values) by_label_[{term.key, value}];
             }
         }
-        for (std::uint32_t row = 0; !by_column_.empty() && row < nodes.size(); ++row) {
-            for (const Need& listed : nodes.total(row).others) note(by_column_, listed.column, row);
+        for (std::uint32_t row = 0; row < nodes.size(); ++row) {
+            for (const Need& listed : nodes.total(row).others) by_column_[listed.column].push_back(row);
         }
         for (std::uint32_t row = 0; !by_label_.empty() && row < nodes.size(); ++row) {
-            for (const auto& [key, value] : nodes.node(row).labels) note(by_label_, Label{key, value}, row);
+            for (const auto& [key, value] : nodes.node(row).labels) {
+                if (const auto named = by_label_.find({key, value}); named != by_label_.end()) named->second.push_back(row);
+            }
         }
     }
 
@@ -64,8 +63,10 @@ public:
     std::optional<Rows> rows_for(const Shape& shape, std::size_t most) const {
         std::optional<Rows> fewest;
         for (const Need& need : shape.needs) {
-            if (!is_listed_sparsely(need) || by_column_.at(need.column).size() > most) continue;
-            most = fewest.emplace(by_column_.at(need.column)).size();
+            if (need.column < common_columns || need.column >= first_implicit_column) continue;
+            const auto listed = by_column_.find(need.column);
+            if (listed == by_column_.end()) return Rows{};
+            if (listed->second.size() <= most) most = fewest.emplace(listed->second).size();
         }
         for (const Term& term : *shape.selector) {
             if (term.negated) continue;
@@ -85,15 +86,6 @@ public:
 private:
     using Label = std::pair<std::string_view, std::string_view>;
 
-    static bool is_listed_sparsely(const Need& need) {
-        return need.column >= common_columns && need.column < first_implicit_column;
-    }
-
-    template <class Map, class Key>
-    static void note(Map& map, const Key& key, std::uint32_t row) {
-        if (const auto named = map.find(key); named != map.end()) named->second.push_back(row);
-    }
-
     boost::unordered_flat_map<std::uint32_t, Rows> by_column_;
     boost::unordered_flat_map<Label, Rows, boost::hash<Label>> by_label_;
 };
@@ -109,7 +101,7 @@ void add_undeclared(Node& node, const Undeclared& shown) {
 
 UsableNodes::UsableNodes(const Snapshot& snapshot, const LearnedSizes& sizes, const LearnedUndeclared& undeclared,
                          const Columns& columns, std::span<const Shape> shapes)
-    : shapes_(shapes) {
+    : shapes_(shapes), few_rows_(shapes.size()) {
     const std::vector<std::uint32_t> indices = by_id(snapshot.nodes);
     rows_.reserve(indices.size());
     for (const std::uint32_t index : indices) {
@@ -173,9 +165,7 @@ void UsableNodes::list_few_rows() {
     // A longer list would save little over the search of all rows, and all the lists together must stay small.
     const std::size_t most = std::max<std::size_t>(32, 8 * rows_.size() / std::max<std::size_t>(shapes_.size(), 32));
     const InvertedIndex index(*this, shapes_);
-    for (std::uint32_t shape = 0; shape < shapes_.size(); ++shape) {
-        if (auto rows = index.rows_for(shapes_[shape], most)) few_rows_.emplace(shape, *std::move(rows));
-    }
+    for (std::uint32_t shape = 0; shape < shapes_.size(); ++shape) few_rows_[shape] = index.rows_for(shapes_[shape], most);
 }
 
 std::uint32_t UsableNodes::find(std::string_view id) const {
@@ -186,11 +176,6 @@ std::uint32_t UsableNodes::find(std::string_view id) const {
 Bin UsableNodes::free(std::uint32_t row) const {
     const Amount gpus = total(row).common[column::gpu];
     return {rows_[row].available, gpus, gpus > 0 ? std::span(node(row).gpus_free) : std::span<const Amount>()};
-}
-
-const UsableNodes::Rows* UsableNodes::few_rows(std::uint32_t shape) const {
-    const auto found = few_rows_.find(shape);
-    return found == few_rows_.end() ? nullptr : &found->second;
 }
 
 }  // namespace trimtab::planner

@@ -30,7 +30,7 @@ public:
     Bin free(std::uint32_t row) const;
 
     /// If the shape names a label or a resource that few nodes have: the only rows that may suit it, in order.
-    const Rows* few_rows(std::uint32_t shape) const;
+    const Rows* few_rows(std::uint32_t shape) const { return few_rows_[shape] ? &*few_rows_[shape] : nullptr; }
     /// Whether the node, were it empty, could hold a request of the shape.
     bool could_hold(std::uint32_t row, std::uint32_t shape) const {
         return total(row).covers(shapes_[shape].needs) && shapes_[shape].selects(node(row).labels);
@@ -70,7 +70,7 @@ private:
     /// Copies of the hosts that are not as the snapshot says: they are cordoned, or will join as their type has shown.
     std::deque<Node> resized_;
     std::vector<std::vector<Need>> others_;
-    boost::unordered_flat_map<std::uint32_t, Rows> few_rows_;  ///< by shape
+    std::vector<std::optional<Rows>> few_rows_;  ///< by shape
 };
 
 /// Adds what a type has shown, and does not declare, to one of its hosts that has not joined.
