@@ -303,6 +303,7 @@ void Attempt::finish() {
     plan_.reuse = reuse_.reuse();
     plan_.terminate = removals_.terminations();
     plan_.over_limit = removals_.over_limit();
+    plan_.spared = removals_.spared();
     std::ranges::sort(plan_.terminate, {}, &Termination::node);
     for (const Launch& launch : plan_.launch)
         plan_.cost_per_hour += launch.price.value_or(0) * static_cast<double>(launch.count);
@@ -320,7 +321,7 @@ Plan Attempt::take_plan(bool explained) {
         const Seconds next_try = problem_.snapshot.now + gang.paused;
         if (gang.paused > 0) plan_.review_at = std::min(plan_.review_at.value_or(next_try), next_try);
     }
-    if (explained) plan_.explanation = explain(problem_, scorer_chain_, purchases_, removals_, plan_);
+    if (explained) plan_.explanation = explain(problem_, scorer_chain_, purchases_, plan_);
     return std::move(plan_);
 }
 

@@ -4,33 +4,11 @@
 
 #include <cmath>
 
-#include "host/model/describe.hpp"
+#include "planner/kept_by.hpp"
 #include "planner/shortfall.hpp"
 
 namespace trimtab::planner {
 namespace {
-
-std::string describe_work(const Problem& problem, WorkRef work, std::int64_t count) {
-    const Snapshot& snapshot = problem.snapshot;
-    switch (work.kind) {
-        case WorkRef::Kind::demand: return fmt::format("{} x {}", count, describe(snapshot.demand[work.index].request));
-        case WorkRef::Kind::headroom:
-            return fmt::format("headroom of {} x {}", count, describe(snapshot.headroom[work.index].request));
-        case WorkRef::Kind::minimum:
-            return fmt::format("a minimum of {} x {}", count, describe(snapshot.minimum[work.index].request));
-        case WorkRef::Kind::gang: break;
-    }
-    const Gang& gang = snapshot.gangs[work.index];
-    return fmt::format("{} x {} of gang {}", count, describe(gang.bundles[work.bundle].request),
-                       gang.id.empty() ? std::to_string(work.index) : gang.id);
-}
-
-std::string describe_holds(const Problem& problem, const std::map<WorkRef, std::int64_t>& holds) {
-    std::vector<std::string> parts;
-    parts.reserve(holds.size());
-    for (const auto& [work, count] : holds) parts.push_back(describe_work(problem, work, count));
-    return some_of(parts);
-}
 
 std::string why_bought(const Problem& problem, const Purchases& purchases, const Plan& plan, std::uint32_t type) {
     const NodeType& node_type = *problem.offers[type].type;
@@ -45,7 +23,7 @@ std::string why_bought(const Problem& problem, const Purchases& purchases, const
     if (purchases.budget().hosts(type) - hosts < node_type.min_workers) {
         assignments.push_back(fmt::format("its min_workers of {}", node_type.min_workers));
     }
-    if (!holds.empty()) assignments.push_back(describe_holds(problem, holds));
+    if (!holds.empty()) assignments.push_back(describe_holds(problem.snapshot, holds));
 
     std::string text = fmt::format("{} host{}", hosts, hosts == 1 ? "" : "s");
     if (node_type.hosts > 1) text += fmt::format(" in slices of {}", node_type.hosts);
@@ -203,27 +181,9 @@ std::string why_under_min_workers(const Problem& problem, ScorerChain& scorer_ch
                        veto.empty() ? budget.obstacle(type) : veto);
 }
 
-std::string why_kept(const Problem& problem, const Removals& removals, const Plan& plan, std::uint32_t node) {
-    const Node& kept = problem.snapshot.nodes[node];
-    if (kept.head) return "it is the head";
-    if (!kept.expired()) {
-        return fmt::format("it has been idle for {:.0f} s, and idle_timeout_s is {:g}{}", kept.idle, kept.idle_timeout,
-                           kept.advice.empty() ? "" : " (" + kept.advice + ")");
-    }
-    const auto reuse = std::ranges::lower_bound(plan.reuse, node, {}, &Reuse::node);
-    if (reuse == plan.reuse.end() || reuse->node != node) {
-        const std::string_view reason = removals.why_kept(node);
-        return std::string(reason.empty() ? "it keeps headroom or a minimum until other hosts have joined" : reason);
-    }
-    std::map<WorkRef, std::int64_t> holds;
-    for (const Hold& hold : reuse->holds) holds[hold.work] = hold.count;
-    return "it is needed for " + describe_holds(problem, holds);
-}
-
 }  // namespace
 
-Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Purchases& purchases,
-                    const Removals& removals, const Plan& plan) {
+Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Purchases& purchases, const Plan& plan) {
     Explanation explanation;
     const std::vector<std::int64_t> bought = purchases.hosts_by_type();
     for (std::uint32_t type = 0; type < bought.size(); ++type) {
@@ -237,11 +197,6 @@ Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Pur
             explanation.passed_over.push_back(
                 {node_type.name, why_passed_over(problem, scorer_chain, purchases, type)});
         }
-    }
-    for (std::uint32_t index = 0; index < problem.snapshot.nodes.size(); ++index) {
-        const Node& node = problem.snapshot.nodes[index];
-        if (node.state != Node::State::running || node.idle <= 0 || removals.leaves(index)) continue;
-        explanation.kept.push_back({node.id, why_kept(problem, removals, plan, index)});
     }
     return explanation;
 }

@@ -5,8 +5,7 @@
 
 namespace trimtab::planner {
 
-/// Why each type was bought, what put the others behind, and why each idle node stays.
-Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Purchases& purchases,
-                    const Removals& removals, const Plan& plan);
+/// Why each type was bought, and what put the others behind.
+Explanation explain(const Problem& problem, ScorerChain& scorer_chain, const Purchases& purchases, const Plan& plan);
 
 }  // namespace trimtab::planner

@@ -63,7 +63,6 @@ Explanation joined(Explanation first, Explanation next) {
             first.bought.push_back(std::move(entry));
         }
     }
-    first.kept = std::move(next.kept);
     return first;
 }
 
@@ -101,6 +100,10 @@ std::optional<Plan> merged(const Snapshot& snapshot, const Plan& first, Plan nex
             both.terminate.push_back({nodes[termination.node], termination.reason});
     }
     std::ranges::sort(both.terminate, {}, &Termination::node);
+
+    for (const auto& [node, reason] : next.spared) {
+        if (node < nodes.size()) both.spared.emplace(nodes[node], reason);
+    }
 
     auto reuse = next.reuse.begin();
     for (; reuse != next.reuse.end() && reuse->node < nodes.size(); ++reuse)

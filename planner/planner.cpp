@@ -2,6 +2,7 @@
 
 #include "planner/follow_up.hpp"
 #include "planner/giving_way.hpp"
+#include "planner/kept_by.hpp"
 #include "planner/search.hpp"
 
 namespace trimtab::planner {
@@ -85,7 +86,12 @@ Plan PackingPlanner::plan(const Rules& rules, const Snapshot& snapshot, Explain 
     const std::vector<StatedPrice> prices = stated_prices(rules, snapshot);
     const Rules repriced = prices.empty() ? Rules{} : with_highest_prices(rules, prices);
     const Plugins plugins{policy_, services_, scorers_, prices, markets_shown_};
-    return settled_plan(prices.empty() ? rules : repriced, snapshot, plugins, explain);
+    Plan plan = settled_plan(prices.empty() ? rules : repriced, snapshot, plugins, explain);
+    for (std::uint32_t node = 0; explain == Explain::yes && node < snapshot.nodes.size(); ++node) {
+        if (!std::ranges::binary_search(plan.terminate, node, {}, &Termination::node))
+            plan.explanation.kept.push_back({snapshot.nodes[node].id, kept_by(rules, snapshot, plan, node)});
+    }
+    return plan;
 }
 
 std::vector<Objection> PackingPlanner::objections(const Rules& rules, std::vector<Failure> failures, Seconds now) {

@@ -207,9 +207,4 @@ void Removals::repeat(const std::vector<Termination>& terminations) {
     for (const Termination& termination : terminations) remove(termination.node, termination.reason);
 }
 
-std::string_view Removals::why_kept(std::uint32_t node) const {
-    const auto found = kept_.find(node);
-    return found == kept_.end() ? std::string_view() : found->second;
-}
-
 }  // namespace trimtab::planner

@@ -30,8 +30,8 @@ public:
     bool leaves(std::uint32_t node) const { return leaves_[node] != 0; }
     const std::vector<Termination>& terminations() const { return terminations_; }
     const std::vector<std::uint32_t>& over_limit() const { return over_limit_; }
-    /// Why `release_unneeded` kept an idle node that holds nothing itself; empty if it never looked at it.
-    std::string_view why_kept(std::uint32_t node) const;
+    /// By node: why `release_unneeded` kept one that holds nothing itself.
+    const std::map<std::uint32_t, std::string_view>& spared() const { return kept_; }
 
 private:
     template <class Test>

@@ -54,7 +54,8 @@ public:
         }
         for (std::uint32_t row = 0; !by_label_.empty() && row < nodes.size(); ++row) {
             for (const auto& [key, value] : nodes.node(row).labels) {
-                if (const auto named = by_label_.find({key, value}); named != by_label_.end()) named->second.push_back(row);
+                if (const auto named = by_label_.find({key, value}); named != by_label_.end())
+                    named->second.push_back(row);
             }
         }
     }
@@ -165,7 +166,8 @@ void UsableNodes::list_few_rows() {
     // A longer list would save little over the search of all rows, and all the lists together must stay small.
     const std::size_t most = std::max<std::size_t>(32, 8 * rows_.size() / std::max<std::size_t>(shapes_.size(), 32));
     const InvertedIndex index(*this, shapes_);
-    for (std::uint32_t shape = 0; shape < shapes_.size(); ++shape) few_rows_[shape] = index.rows_for(shapes_[shape], most);
+    for (std::uint32_t shape = 0; shape < shapes_.size(); ++shape)
+        few_rows_[shape] = index.rows_for(shapes_[shape], most);
 }
 
 std::uint32_t UsableNodes::find(std::string_view id) const {

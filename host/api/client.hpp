@@ -13,7 +13,15 @@ struct Credentials {
     std::function<std::string()> cluster_token;
 };
 
-/// The body of a running daemon's reply to a GET. Throws unless it is a 200.
-std::string get_from_daemon(ListenAddress address, const std::string& path, const Credentials& credentials);
+/// No daemon answers.
+class NoDaemon : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// The body of a running daemon's reply to a call with no body. Throws unless it is a 200: InputError if the daemon
+/// says what is wrong with the call.
+std::string call_daemon(ListenAddress address, std::string_view method, const std::string& path,
+                        const Credentials& credentials);
 
 }  // namespace trimtab::host

@@ -277,9 +277,11 @@ Reply error_reply(int status, const std::string& message) {
     return reply;
 }
 
-std::optional<Reply> http_get(const ListenAddress& address, const std::string& path, const std::string& token) {
+std::optional<Reply> http_call(const ListenAddress& address, std::string_view method, const std::string& path,
+                               const std::string& token) {
     http::request_header<> head;
-    head.method(http::verb::get);
+    head.method_string(method);
+    if (head.method() != http::verb::get) head.set("Content-Length", "0");
     head.target(path);
     head.set("Host", to_string(address));
     if (!token.empty()) head.set("Authorization", "Bearer " + token);

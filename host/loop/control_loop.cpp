@@ -360,6 +360,11 @@ const Snapshot& ControlLoop::snapshot() const {
     return driver_->reconciler() != nullptr ? driver_->reconciler()->snapshot() : none;
 }
 
+const std::map<WorkerId, Worker>& ControlLoop::workers() const {
+    static const std::map<WorkerId, Worker> none;
+    return driver_->reconciler() != nullptr ? driver_->reconciler()->workers() : none;
+}
+
 const Plan& ControlLoop::plan() const {
     static const Plan none;
     return driver_->reconciler() != nullptr ? driver_->reconciler()->plan() : none;

@@ -8,6 +8,7 @@
 #include "host/reconciling/advice.hpp"
 #include "host/reconciling/snapshot_of.hpp"
 #include "host/reconciling/status.hpp"
+#include "host/reconciling/worker.hpp"
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider.hpp"
 
@@ -77,6 +78,8 @@ public:
     /// The latest plan and what it was made from, both empty before the first. Valid until the next tick.
     const Snapshot& snapshot() const;
     const Plan& plan() const;
+    /// Oldest first. Valid until the next tick or check.
+    const std::map<WorkerId, Worker>& workers() const;
     /// Rises with each new plan.
     std::int64_t plans() const;
 

@@ -80,7 +80,7 @@ struct Explanation {
 
     std::vector<Entry> bought;       ///< by type
     std::vector<Entry> passed_over;  ///< by type
-    std::vector<Entry> kept;         ///< by idle node
+    std::vector<Entry> kept;         ///< by node that stays; only for `Explain::yes`
 
     bool operator==(const Explanation&) const = default;
 };
@@ -92,6 +92,8 @@ struct Plan {
     std::vector<Unmet> unmet;
     /// Nodes that would go for `max_workers`, but hold a gang's bundle or share a slice with one that does.
     std::vector<std::uint32_t> over_limit;
+    /// By node: why one that is spare, and holds nothing itself, may not go. The text is static.
+    std::map<std::uint32_t, std::string_view> spared;
     double cost_per_hour = 0;  ///< of the launches
     Explanation explanation;   ///< only if asked for
     /// When the first of the scorers' vetoes and doubts ends, if they have said.

@@ -68,6 +68,7 @@ public:
     const Rules& rules() const { return context_.type_registry.rules(); }
     const Snapshot& snapshot() const { return decider_.snapshot(); }
     const Plan& plan() const { return decider_.plan(); }
+    const std::map<WorkerId, Worker>& workers() const { return fleet_.all(); }
 
     Notices& notices() { return context_.notices; }
     /// Raises the alarm with this subject, and counts the error.

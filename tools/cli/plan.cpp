@@ -81,13 +81,13 @@ int plan(const Arguments& arguments) {
 }  // namespace
 
 Command plan_command() {
-    return {"plan",
-            "Show what would be launched and terminated for a snapshot of a cluster",
-            {config_option(),
-             {.name = "snapshot", .value_name = "FILE", .help = "the cluster's state, in JSON", .required = true},
-             {"explain", "",
-              "say why each type was bought or passed over, each idle node kept, and what the strategies did"}},
-            plan};
+    return {
+        "plan",
+        "Show what would be launched and terminated for a snapshot of a cluster",
+        {config_option(),
+         {.name = "snapshot", .value_name = "FILE", .help = "the cluster's state, in JSON", .required = true},
+         {"explain", "", "say why each type was bought or passed over, each node kept, and what the strategies did"}},
+        plan};
 }
 
 }  // namespace trimtab::tools

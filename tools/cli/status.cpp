@@ -1,57 +1,15 @@
 #include <fmt/core.h>
 
-#include "host/api/client.hpp"
-#include "host/api/server.hpp"
 #include "host/base/json.hpp"
-#include "host/base/timing.hpp"
-#include "host/base/toml.hpp"
-#include "host/config/plugin_specs.hpp"
-#include "tools/cli/command.hpp"
-#include "tools/cli/daemon_address.hpp"
-#include "tools/shadow/shadow_config.hpp"
+#include "tools/cli/daemon_client.hpp"
 #include "tools/status/text.hpp"
 
 namespace trimtab::tools {
 namespace {
 
-/// Empty if there is none, or this user cannot have it.
-std::string cluster_token(const Arguments& arguments) {
-    try {
-        const Config config = arguments.has("config") ? read_config(arguments.text("config"))
-                                                      : parse_config(parse_toml("cluster.plugin = 'ray'", "defaults"));
-        if (!config.cluster) return {};
-        PluginRegistry registry(arguments.plugin_path(config.plugin_dirs));
-        const PluginSpecs specs = specs_of(config, registry, Scope::cluster);
-        return configure_cluster(config, *specs.cluster, {.now = clock_now})->token();
-    } catch (const std::exception&) {
-        return {};
-    }
-}
-
-Value read_status(const ListenAddress& address, const Credentials& credentials) {
-    const std::string body = get_from_daemon(address, "/v1/status", credentials);
-    Value status;
-    try {
-        status = parse_json(body, to_string(address)).value();
-    } catch (const InputError&) {
-        // No mistake of the user's, and reported below.
-    }
-    if (!status["node_types"].present()) {
-        throw std::runtime_error(fmt::format("what answers on {} is not Trimtab", to_string(address)));
-    }
-    return status;
-}
-
 int status(const Arguments& arguments) {
-    Config config = arguments.has("config") ? read_daemon_address(arguments.text("config")) : Config();
-    if (arguments.has("shadow") && config.api_listen) config = as_shadow(config);
-    const ListenAddress address =
-        config.api_listen.value_or(ListenAddress{"127.0.0.1", arguments.has("shadow") ? shadow_port : usual_port});
-    if (address.port == 0) {
-        config.source.closest("api.listen")
-            .fail("port 0 is a different one in each run, so the daemon cannot be found");
-    }
-    const Value status = read_status(address, {api_token(config), [&] { return cluster_token(arguments); }});
+    const Value status = ask_daemon(arguments, "GET", "/v1/status");
+    if (!status["node_types"].present()) throw std::runtime_error("what answers on the API's address is not Trimtab");
     fmt::print("{}", arguments.json() ? to_json(status) : status_text(status));
     return 0;
 }
@@ -61,8 +19,7 @@ int status(const Arguments& arguments) {
 Command status_command() {
     return {"status",
             "Show what the running autoscaler sees and has decided",
-            {{.name = "config", .value_name = "FILE", .help = "its configuration, for the API's address and token"},
-             {.name = "shadow", .help = "ask the shadow run"}},
+            {daemon_option(), {.name = "shadow", .help = "ask the shadow run"}},
             status};
 }
 

@@ -1,0 +1,16 @@
+// Calls to a running daemon, for the commands that talk to one.
+#pragma once
+
+#include "tools/cli/command.hpp"
+#include "trimtab/value.hpp"
+
+namespace trimtab::tools {
+
+/// The optional `--config FILE`, which says where the daemon is.
+Option daemon_option();
+
+/// The JSON reply to a call with no body. It asks the shadow run if the command was given `--shadow`. Throws
+/// InputError if the daemon finds the call wrong, and NoDaemon if none answers.
+Value ask_daemon(const Arguments& arguments, std::string_view method, const std::string& path);
+
+}  // namespace trimtab::tools
