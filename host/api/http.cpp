@@ -32,16 +32,36 @@ constexpr std::chrono::seconds body_time(20);
 constexpr std::chrono::seconds linger_time(2);
 constexpr std::chrono::seconds client_patience(10);
 
-std::string decoded_path(std::string_view target) {
-    std::string path;
-    for (target = target.substr(0, target.find_first_of("?#")); !target.empty();) {
+std::string percent_decoded(std::string_view text) {
+    std::string decoded;
+    while (!text.empty()) {
         unsigned char byte = 0;
-        const char* at = target.data();
-        const bool escaped = target.size() > 2 && *at == '%' && std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3;
-        path += escaped ? static_cast<char>(byte) : *at;
-        target.remove_prefix(escaped ? 3 : 1);
+        const char* at = text.data();
+        const bool escaped = text.size() > 2 && *at == '%' && std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3;
+        decoded += escaped ? static_cast<char>(byte) : *at;
+        text.remove_prefix(escaped ? 3 : 1);
     }
-    return path;
+    return decoded;
+}
+
+std::string decoded_path(std::string_view target) {
+    return percent_decoded(target.substr(0, target.find_first_of("?#")));
+}
+
+std::map<std::string, std::string> decoded_query(std::string_view target) {
+    std::string text(target.substr(0, target.find('#')));
+    std::ranges::replace(text, '+', ' ');
+    std::istringstream pairs(text);
+    std::string pair;
+    std::getline(pairs, pair, '?');
+    std::map<std::string, std::string> query;
+    while (std::getline(pairs, pair, '&')) {
+        if (pair.empty()) continue;
+        const std::size_t equals = pair.find('=');
+        query[percent_decoded(pair.substr(0, equals))] =
+            equals == std::string::npos ? "" : percent_decoded(pair.substr(equals + 1));
+    }
+    return query;
 }
 
 /// Beast calls a length malformed if it overflows, and leaves that line unparsed.
@@ -143,7 +163,8 @@ private:
             }
         }
         const Caller caller{request["Host"], request["Origin"], request["Sec-Fetch-Site"], request["Authorization"]};
-        auto routed = listener_.router({request.method_string(), decoded_path(request.target()), caller});
+        auto routed = listener_.router(
+            {request.method_string(), decoded_path(request.target()), caller, decoded_query(request.target())});
         if (auto* refusal = std::get_if<Reply>(&routed)) return reply(std::move(*refusal));
         answer_ = std::get<Answer>(std::move(routed));
         request.method() == http::verb::put || request.method() == http::verb::post ? read_body() : answer();

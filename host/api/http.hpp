@@ -11,6 +11,7 @@ struct RequestHead {
     std::string method;
     std::string path;  ///< percent-decoded, without the query
     Caller caller;
+    std::map<std::string, std::string> query;
 };
 
 /// Answers one request on each connection, within the limits that docs/api.md gives.

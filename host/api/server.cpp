@@ -18,10 +18,13 @@ constexpr std::string_view id_mark = "{id}";
 
 /// The part of `path` that stands for {id}, which is empty if the route has none. Nothing if the route is another.
 std::optional<std::string_view> match(const Route& route, std::string_view path) {
-    if (!route.path.ends_with(id_mark)) return path == route.path ? std::optional(std::string_view()) : std::nullopt;
-    const std::size_t start = route.path.size() - id_mark.size();
-    if (path.size() <= start || !path.starts_with(std::string_view(route.path).substr(0, start))) return std::nullopt;
-    return path.substr(start);
+    const std::string_view pattern = route.path;
+    const std::size_t start = pattern.find(id_mark);
+    if (start == std::string_view::npos) return path == pattern ? std::optional(std::string_view()) : std::nullopt;
+    const std::string_view after = pattern.substr(start + id_mark.size());
+    if (path.size() <= start + after.size() || !path.starts_with(pattern.substr(0, start)) || !path.ends_with(after))
+        return std::nullopt;
+    return path.substr(start, path.size() - start - after.size());
 }
 
 std::string checked_id(std::string_view text) {
@@ -89,7 +92,7 @@ struct Server::State {
             allowed += (allowed.empty() ? "" : ", ") + route.method;
             if (route.method != method) continue;
             return [&route, head, id = checked_id(*id)](std::string body) {
-                return or_error_reply(head, [&] { return route.answer({id, std::move(body)}); });
+                return or_error_reply(head, [&] { return route.answer({id, std::move(body), head.query}); });
             };
         }
         if (allowed.empty()) return error_reply(404, "there is no such route");

@@ -12,6 +12,7 @@ namespace trimtab::host {
 struct HttpRequest {
     std::string id;  ///< what stood in place of {id}
     std::string body;
+    std::map<std::string, std::string> query;  ///< decoded; of a name that is given twice, the last value
 };
 
 struct Reply {
@@ -23,7 +24,7 @@ struct Reply {
 
 struct Route {
     std::string method;  ///< GET also serves HEAD
-    std::string path;    ///< may end in {id}
+    std::string path;    ///< may have one {id}
     /// Its calls take turns, but overlap with other routes'. An InputError becomes a 400, an HttpError its status, and
     /// any other exception a 500.
     std::function<Reply(const HttpRequest&)> answer;
