@@ -4,9 +4,13 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <array>
 #include <cmath>
+#include <fstream>
+
+#include "host/loading/call_times.hpp"
 
 namespace trimtab::host {
 namespace {
@@ -46,6 +50,25 @@ MetricFamily launch_latency(const Counters& counters) {
     for (const auto& [type, times] : counters.launch_latency)
         family.metric.push_back(buckets(times, {{"NodeType", type}}));
     return family;
+}
+
+MetricFamily time_in_plugins() {
+    MetricFamily family{"trimtab_time_in_plugin_seconds", "One call into a plugin.", MetricType::Histogram};
+    for (const CallTimes* plugin : all_call_times()) {
+        Histogram times(CallTimes::bounds);
+        times.sum = plugin->total();
+        std::ranges::copy(plugin->counts(), times.counts.begin());
+        family.metric.push_back(buckets(times, {{"kind", plugin->kind()}, {"plugin", plugin->name()}}));
+    }
+    return family;
+}
+
+MetricFamily resident_memory() {
+    double mapped_pages = 0;
+    double resident_pages = 0;
+    std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+    return single("process_resident_memory_bytes", "The daemon's memory, with that of the plugins in it.",
+                  resident_pages * getpagesize(), MetricType::Gauge);
 }
 
 Values hosts_by_type(const Status& status, const Rules& rules, std::initializer_list<Node::State> wanted) {
@@ -169,17 +192,30 @@ void Metrics::set_gauge(std::string_view plugin, std::string_view name, double v
     gauges_[full_name][std::string(plugin)] = value;
 }
 
+void Metrics::set_counter(const std::string& name, const std::string& help, const Values& by_type) {
+    MetricFamily family{name, help, MetricType::Counter};
+    for (const auto& [type, value] : by_type)
+        family.metric.push_back({.label = {{"NodeType", type}}, .counter = {value}});
+    std::string text = serialize({family});
+    const std::scoped_lock lock(mutex_);
+    counters_[name] = std::move(text);
+}
+
 std::string Metrics::text() const {
     std::unique_lock lock(mutex_);
     const auto [published, tick_times, plugin_gauges] = std::tuple(published_, tick_times_, gauges_);
+    std::string counters;
+    for (const auto& [name, text] : counters_) counters += text;
     lock.unlock();
 
     std::vector<MetricFamily> families{
-        {"trimtab_tick_duration_seconds", "One pass of the loop.", MetricType::Histogram, {buckets(tick_times)}}};
+        {"trimtab_tick_duration_seconds", "One pass of the loop.", MetricType::Histogram, {buckets(tick_times)}},
+        time_in_plugins(),
+        resident_memory()};
     for (const auto& [name, values] : plugin_gauges) {
         if (prometheus::CheckMetricName(name)) families.push_back(gauges(name, "Set by a plugin.", "plugin", values));
     }
-    return *published + serialize(families);
+    return *published + counters + serialize(families);
 }
 
 }  // namespace trimtab::host

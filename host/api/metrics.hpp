@@ -17,6 +17,8 @@ public:
     void count_tick(Seconds duration);
     /// Shown as trimtab_plugin_NAME. A name that Prometheus would refuse is dropped, with one warning.
     void set_gauge(std::string_view plugin, std::string_view name, double value);
+    /// An add-on's counter, with a series for each node type.
+    void set_counter(const std::string& name, const std::string& help, const std::map<std::string, double>& by_type);
 
     /// In Prometheus's text format.
     std::string text() const;
@@ -26,6 +28,7 @@ private:
     std::shared_ptr<const std::string> published_ = std::make_shared<std::string>();
     Histogram tick_times_;
     std::map<std::string, std::map<std::string, double>> gauges_;  ///< by name and plugin
+    std::map<std::string, std::string> counters_;                  ///< as text, by name
 };
 
 }  // namespace trimtab::host

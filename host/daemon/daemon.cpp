@@ -15,6 +15,7 @@
 #include "host/daemon/reloader.hpp"
 #include "host/daemon/shared_state.hpp"
 #include "host/daemon/state_lock.hpp"
+#include "host/loading/call_times.hpp"
 #include "host/loop/control_loop.hpp"
 #include "host/loop/sqlite_journal.hpp"
 
@@ -91,6 +92,7 @@ private:
         if (due) loop_.tick(clock_now());
         for (const auto& addon : addons_)
             std::invoke(due ? &Addon::ticked : &Addon::checked, *addon, loop_, instances_->planner(), began);
+        for (std::string& warning : slow_plugin_warnings()) log({Level::warning, std::move(warning)});
         if (due) release_memory_after_shrinking();
         return due;
     }
@@ -319,6 +321,7 @@ void run_daemon(const RunOptions& options) {
     // arena for each provider thread would keep what a list took.
     mallopt(M_MXFAST, 0);
     mallopt(M_ARENA_MAX, 2);
+    start_timing_calls();
     const Recovery::RestartState restored = Recovery::inherit();
     const auto shared = std::make_shared<SharedState>();
     StopSignals stop([shared] { shared->wakeup.ring(); });

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "host/loading/call_times.hpp"
 #include "host/loading/plugin_kinds.hpp"
 #include "host/loading/running_plugins.hpp"
 
@@ -20,6 +21,7 @@ struct Instance::State {
           name(copy(component.name)),
           title(copy(component.kind) + " " + name),
           running(running_plugin_of(spec.component)),
+          times(call_times_of(copy(component.kind), name)),
           random_state(services.seed) {}
     State(const State&) = delete;
     State& operator=(const State&) = delete;
@@ -80,7 +82,12 @@ struct Instance::State {
     template <class Table, auto function, class Call>
     static trimtab_status relay(void* instance, const Call* arguments, const trimtab_error* sink) {
         State& state = of(sink->context);
-        return state.enter([&] { return (std::get<Table>(state.tables).*function)(instance, arguments, sink); });
+        const auto call = [&] { return (std::get<Table>(state.tables).*function)(instance, arguments, sink); };
+        if (state.times == nullptr) return state.enter(call);
+        const auto began = std::chrono::steady_clock::now();
+        const trimtab_status status = state.enter(call);
+        state.times->add(std::chrono::steady_clock::now() - began, status == TRIMTAB_OK);
+        return status;
     }
 
     template <class Table, auto function>
@@ -104,6 +111,7 @@ struct Instance::State {
     std::string name;
     std::string title;
     const RunningPlugin* running;
+    CallTimes* times;  ///< null unless calls are timed
     Tables tables;
     Tables relays;
     std::atomic<std::uint64_t> random_state;
@@ -160,8 +168,8 @@ const void* Instance::find_table(std::string_view id) const {
     }
     if (id == TRIMTAB_CLUSTER_TABLE) {
         using Table = trimtab_cluster;
-        return state_->relayed<Table, &Table::observe, &Table::drain, &Table::report, &Table::predict, &Table::token>(
-            table);
+        return state_->relayed<Table, &Table::observe, &Table::drain, &Table::report, &Table::predict, &Table::token,
+                               &Table::check>(table);
     }
     return table;
 }
