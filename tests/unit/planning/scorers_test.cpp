@@ -271,13 +271,23 @@ TEST(Explain, SaysWhyEachIdleNodeStays) {
         {"id": "busy", "type": "tpu", "group": "g"}], )" +
             cpus(2));
     EXPECT_EQ(decision.about("head"), "it is the head");
-    EXPECT_EQ(decision.about("young"), "it has been idle for 9 s, and idle_timeout_s is 300");
+    EXPECT_EQ(decision.about("young"), "291 s of idle time left: it has been idle for 9 s, and idle_timeout_s is 300");
     EXPECT_EQ(decision.about("wanted"), "it is needed for 2 x {CPU: 1}");
     EXPECT_THAT(decision.about("half"), HasSubstr("another host of its slice"));
     EXPECT_THAT(Decision("node_types.a = { resources = { CPU = 8 }, min_workers = 1 }",
                          R"("nodes": [{"id": "n", "type": "a", "idle_s": 999}])")
                     .about("n"),
                 HasSubstr("min_workers"));
+}
+
+TEST(Explain, SaysWhatKeepsEachBusyNode) {
+    const Decision decision("node_types.a = { resources = { CPU = 8 } }", R"("nodes": [
+        {"id": "plain", "type": "a", "available": {"CPU": 5}},
+        {"id": "listed", "type": "a", "available": {"CPU": 4}, "work": [
+            {"kind": "task", "resources": {"CPU": 1}, "count": 3},
+            {"kind": "actor", "name": "Trainer", "resources": {"CPU": 1}}]}])");
+    EXPECT_EQ(decision.about("plain"), "it holds work that uses {CPU: 3}");
+    EXPECT_EQ(decision.about("listed"), "it holds the actor Trainer; 3 tasks");
 }
 
 }  // namespace
