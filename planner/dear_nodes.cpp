@@ -13,7 +13,7 @@ Dearness dearness_of(const Problem& problem, ScorerChain& scorer_chain, std::uin
     const std::uint32_t own = problem.node_types[node];
     const Node& kept = problem.snapshot.nodes[node];
     // Such a node stays anyway.
-    if (own == no_index || problem.offers[own].type->min_workers > 0 ||
+    if (own == no_index || problem.offers[own].type->min_workers > 0 || kept.is_protected ||
         problem.snapshot.frozen_types.contains(kept.type))
         return Dearness::fair;
     const Shape& wanted = problem.shapes[shape];

@@ -90,13 +90,15 @@ std::string kept_by(const Rules& rules, const Snapshot& snapshot, const Plan& pl
     if (leaves != plan.terminate.end() && leaves->node == node) return why_it_goes(leaves->reason);
     if (kept.joined() && kept.idle == 0) {
         const std::string work = running_on(kept, rules.find_type(kept.type));
-        if (!work.empty()) return "it holds " + work;
+        if (!work.empty()) return (kept.is_protected ? "it is protected, and holds " : "it holds ") + work;
     }
+    if (kept.is_protected && kept.state != Node::State::draining) return "it is protected";
     if (kept.state == Node::State::draining) return "nothing; it is on its way out";
     if (std::string planned = planned_for(snapshot, plan, node); !planned.empty()) return planned;
     if (const auto spared = plan.spared.find(node); spared != plan.spared.end()) return std::string(spared->second);
     if (!kept.joined()) return "it has yet to join";
     if (kept.idle == 0) return "the cluster does not report it as idle";
+    if (snapshot.paused) return "scaling is paused";
     return kept.expired() ? "it keeps headroom or a minimum until other hosts have joined" : idle_time_left(kept);
 }
 

@@ -71,6 +71,7 @@ std::vector<Removals::Unit> Removals::units_with(Test test) const {
 
 bool Removals::removable(std::uint32_t node) const {
     const Node& found = problem_.snapshot.nodes[node];
+    if (found.is_protected || problem_.snapshot.paused) return false;
     return !found.head && !found.type.empty() && !problem_.snapshot.frozen_types.contains(found.type);
 }
 
@@ -146,6 +147,8 @@ std::string_view Removals::reason_to_keep(const Unit& unit, const std::vector<st
         const Node& found = problem_.snapshot.nodes[node];
         if (found.type.empty()) return "it has no node type, so no provider can remove it";
         if (found.head) return "the head is in its slice";
+        if (found.is_protected) return "a host of its slice is protected";
+        if (problem_.snapshot.paused) return "scaling is paused";
         if (!removable(node)) return "its provider's list of machines cannot be read";
         const bool spare = problem_.expired(node) || found.state == Node::State::queued || found.stalled;
         if (needed[node] != 0 || (!spare && found.state != Node::State::draining)) {

@@ -5,7 +5,7 @@
 
 namespace trimtab::planner {
 
-/// Which nodes go. A slice goes whole. The head, nodes of no type and nodes of a frozen type never go.
+/// Which nodes go. A slice goes whole. The head, protected nodes, and nodes of no type or a frozen one never go.
 class Removals {
 public:
     /// Indices of the nodes that go together.

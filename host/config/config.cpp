@@ -154,6 +154,8 @@ ReconcilerSettings read_reconciler(TableReader& top) {
     time("terminate_timeout_s", settings.terminate_timeout, shortest);
     time("rejoin_grace_s", settings.rejoin_grace, 0);
     time("min_age_s", settings.min_age, 0);
+    time("drain_alarm_s", settings.drain_alarm, shortest);
+    time("wait_alarm_s", settings.wait_alarm, shortest);
     table.finish();
     return settings;
 }

@@ -36,6 +36,10 @@ public:
     /// For each of the loop's events.
     virtual void note(const Event& /*event*/) {}
     virtual void decided(const ScalingDecision& /*decision*/) {}
+    /// In order, and before `ticked` or `checked`.
+    virtual void worker_changed(const WorkerEvent& /*event*/) {}
+    /// After `ticked` or `checked`: the one time when an add-on may change the loop.
+    virtual void steer(ControlLoop& /*loop*/) {}
     virtual void stopping() {}
 };
 

@@ -30,16 +30,6 @@ std::uint64_t entropy() {
     return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-ControlLoop::Merge merger_of(const Config& config) {
-    return [config](Rules rules, const SuppliedTypes& supplied) {
-        for (const auto& [provider, types] : supplied) {
-            std::erase_if(rules.node_types, [&name = provider](const NodeType& type) { return type.provider == name; });
-            std::ranges::move(merge(config, provider, types), std::back_inserter(rules.node_types));
-        }
-        return rules;
-    };
-}
-
 /// Wires the parts together, and drives the loop in real time.
 class Daemon {
 public:
@@ -93,6 +83,7 @@ private:
         for (const auto& addon : addons_)
             std::invoke(due ? &Addon::ticked : &Addon::checked, *addon, loop_, instances_->planner(), began);
         for (std::string& warning : slow_plugin_warnings()) log({Level::warning, std::move(warning)});
+        for (const auto& addon : addons_) addon->steer(loop_);
         if (due) release_memory_after_shrinking();
         return due;
     }
@@ -286,7 +277,11 @@ private:
                     [this](const ScalingDecision& decision) {
                         for (const auto& addon : addons_) addon->decided(decision);
                     },
-                .connector = std::to_string(checksum(spell(config_.cluster->settings)))};
+                .connector = std::to_string(checksum(spell(config_.cluster->settings))),
+                .worker_changed =
+                    [this](const WorkerEvent& event) {
+                        for (const auto& addon : addons_) addon->worker_changed(event);
+                    }};
     }
 
     // In this order, bad input is reported before anything is locked, and a second daemon touches nothing.
@@ -315,6 +310,16 @@ void pause_after(std::int64_t failures, SharedState& shared, const StopSignals& 
 }
 
 }  // namespace
+
+ControlLoop::Merge merger_of(const Config& config) {
+    return [config](Rules rules, const SuppliedTypes& supplied) {
+        for (const auto& [provider, types] : supplied) {
+            std::erase_if(rules.node_types, [&name = provider](const NodeType& type) { return type.provider == name; });
+            std::ranges::move(merge(config, provider, types), std::back_inserter(rules.node_types));
+        }
+        return rules;
+    };
+}
 
 void run_daemon(const RunOptions& options) {
     // A tick makes and frees a hundred thousand small blocks in a large cluster. Fast bins would scatter them, and an

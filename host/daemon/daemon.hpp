@@ -28,6 +28,9 @@ struct RunOptions {
     std::string log_format;
 };
 
+/// Merges the node types that providers supply as this configuration says.
+ControlLoop::Merge merger_of(const Config& config);
+
 /// Autoscales until SIGTERM or SIGINT, and leaves the cluster running. Call it before any thread has been started or
 /// any file opened. After a plugin's fault, the program is run again in the same process, and has to come back here.
 void run_daemon(const RunOptions& options);

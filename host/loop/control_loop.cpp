@@ -136,9 +136,19 @@ public:
         if (reconciler_) reconciler_->set_settings(settings);
     }
 
+    /// The next tick acts on the change.
+    void steer(const std::function<void(Reconciler&)>& change) {
+        if (!reconciler_) throw std::logic_error("the loop has yet to tick");
+        change(*reconciler_);
+        reconfigured_ = true;
+        parts_.journal->commit(reconciler_->unsaved());
+        reconciler_->saved();
+    }
+
     const Merge& merge() const { return parts_.merge; }
     /// Null before the first tick, which is when the time becomes known.
     const Reconciler* reconciler() const { return reconciler_.get(); }
+    Mode mode() const { return reconciler_ ? reconciler_->mode() : stored_.mode; }
     const Rules& rules() const { return reconciler_ ? reconciler_->rules() : first_rules_; }
 
 private:
@@ -278,6 +288,9 @@ private:
     }
 
     void report() {
+        for (const WorkerEvent& event : reconciler_->take_worker_events()) {
+            if (parts_.worker_changed) parts_.worker_changed(event);
+        }
         const std::vector<Event> events = reconciler_->notices().take_events();
         if (parts_.log) std::ranges::for_each(events, std::ref(parts_.log));
         reporter_.add(events);
@@ -345,6 +358,22 @@ void ControlLoop::set_alarm(const std::string& subject, std::string message) {
 
 void ControlLoop::set_settings(const ReconcilerSettings& settings) {
     driver_->set_settings(settings);
+}
+
+void ControlLoop::set_mode(Mode mode) {
+    driver_->steer([&](Reconciler& reconciler) { reconciler.set_mode(mode); });
+}
+
+void ControlLoop::steer(WorkerId worker, WorkerAction action) {
+    driver_->steer([&](Reconciler& reconciler) { reconciler.steer(worker, action); });
+}
+
+Mode ControlLoop::mode() const {
+    return driver_->mode();
+}
+
+bool ControlLoop::has_no_worker() const {
+    return driver_->reconciler() != nullptr && driver_->reconciler()->has_no_worker();
 }
 
 Status ControlLoop::status() const {

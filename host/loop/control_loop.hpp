@@ -9,6 +9,7 @@
 #include "host/reconciling/snapshot_of.hpp"
 #include "host/reconciling/status.hpp"
 #include "host/reconciling/worker.hpp"
+#include "host/reconciling/worker_event.hpp"
 #include "trimtab/cluster.hpp"
 #include "trimtab/provider.hpp"
 
@@ -45,6 +46,7 @@ public:
         /// Gets each decision before the calls that follow from it; may be empty.
         std::function<void(const ScalingDecision&)> decided;
         std::string connector;  ///< a digest of its settings, which tells whether a new cluster is where the last was
+        std::function<void(const WorkerEvent&)> worker_changed;  ///< may be empty
     };
 
     /// Configures the providers and loads the journal, and throws what they throw. It contacts nothing.
@@ -70,6 +72,14 @@ public:
     void set_settings(const ReconcilerSettings& settings);
     /// A standing problem of the caller's, shown with the loop's own. An empty message ends it.
     void set_alarm(const std::string& subject, std::string message);
+
+    /// Between ticks, and after the first. If the journal cannot be written, these throw, and what was asked holds in
+    /// memory until it can be.
+    void set_mode(Mode mode);
+    void steer(WorkerId worker, WorkerAction action);
+    Mode mode() const;
+    /// Every provider has been heard, and none lists a worker or may yet deliver one.
+    bool has_no_worker() const;
 
     /// Its cost grows with the number of workers.
     Status status() const;

@@ -18,6 +18,7 @@ void overwrite(std::map<Key, Record>& records, const std::map<Key, std::optional
 
 void MemoryJournal::commit(const StateChanges& changes) {
     if (changes.cluster) state_.cluster = changes.cluster;
+    if (changes.mode) state_.mode = *changes.mode;
     overwrite(state_.launches, changes.launches);
     overwrite(state_.workers, changes.workers);
     overwrite(state_.sizes, changes.sizes);

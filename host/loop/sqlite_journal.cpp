@@ -45,9 +45,17 @@ constexpr std::array migrations{R"sql(
                                 R"sql(
     ALTER TABLE sizes ADD undeclared_resources TEXT NOT NULL DEFAULT '';
     ALTER TABLE sizes ADD undeclared_labels TEXT NOT NULL DEFAULT '';
+    ALTER TABLE workers ADD protected INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE steering (one INTEGER PRIMARY KEY CHECK (one = 1), mode TEXT NOT NULL);
 )sql"};
 
 using Row = SQLite::Statement;
+
+/// If the name is unknown, it is safest to change nothing.
+Mode mode_named(std::string_view name) {
+    const auto* found = std::ranges::find(mode_names, name);
+    return found == mode_names.end() ? Mode::paused : static_cast<Mode>(found - mode_names.begin());
+}
 
 LaunchRecord read_launch(const Row& row) {
     return {.node_type = decode_node_type(row.getColumn("node_type").getString()),
@@ -74,7 +82,8 @@ WorkerRecord read_worker(const Row& row) {
             .cluster_id = row.getColumn("cluster_id").getString(),
             .inferred_node = row.getColumn("inferred_node").getString(),
             .identified = row.getColumn("identified").getInt() != 0,
-            .removal = decode_removal(row.getColumn("removal").getString())};
+            .removal = decode_removal(row.getColumn("removal").getString()),
+            .is_protected = row.getColumn("protected").getInt() != 0};
 }
 
 SizeRecord read_size(const Row& row) {
@@ -108,7 +117,7 @@ auto columns(const WorkerRecord& worker) {
                       worker.created, worker.since, worker.launch_key, worker.machine_id, worker.group,
                       worker.leader ? 1 : 0, worker.price.value_or(std::numeric_limits<double>::quiet_NaN()),
                       encode(worker.size), worker.cluster_id, worker.inferred_node, worker.identified ? 1 : 0,
-                      encode(worker.removal));
+                      encode(worker.removal), worker.is_protected ? 1 : 0);
 }
 
 auto columns(const SizeRecord& size) {
@@ -141,6 +150,8 @@ public:
         read("sizes", state.sizes, read_size);
         read("failures", state.failures, read_failure);
         read("strategies", state.strategies, read_state);
+        if (Row row(database_, "SELECT mode FROM steering"); row.executeStep())
+            state.mode = mode_named(row.getColumn(0).getString());
         return state;
     }
 
@@ -156,6 +167,11 @@ public:
         write("sizes", changes.sizes);
         write("failures", changes.failures);
         write("strategies", changes.strategies);
+        if (changes.mode) {
+            Row row(database_, "REPLACE INTO steering VALUES (1, ?)");
+            row.bind(1, std::string(mode_names.at(static_cast<std::size_t>(*changes.mode))));
+            row.exec();
+        }
         transaction.commit();
     }
 

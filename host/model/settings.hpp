@@ -34,6 +34,10 @@ struct ReconcilerSettings {
     Seconds rejoin_grace = 120;
     /// `min_age_s`: a node that joined more recently is never idle. May be 0.
     Seconds min_age = 5;
+    /// `drain_alarm_s`: a drain that takes longer raises an alarm.
+    Seconds drain_alarm = 300;
+    /// `wait_alarm_s`: so does waiting work of which none has started for this long, or for three boots if longer.
+    Seconds wait_alarm = 600;
     /// Top-level `force_after_s`: a node that has drained for this long is terminated though busy. May be 0.
     std::optional<Seconds> force_after;
     /// Top-level `orphan_timeout_s`: the workers are terminated once the cluster has been unreachable for this long.

@@ -63,12 +63,15 @@ struct Node {
     bool can_cordon = false;
     bool cordoned = false;  ///< so it has no room for work
     Replacement replacement = Replacement::none;
-    std::string advice;     ///< what a strategy has said of it
-    bool waiting = false;   ///< it is stalled for want of capacity
-    bool outdated = false;  ///< it may not be what its type now launches, so nothing is learned from it
+    std::string advice;         ///< what a strategy has said of it
+    bool waiting = false;       ///< it is stalled for want of capacity
+    bool outdated = false;      ///< it may not be what its type now launches, so nothing is learned from it
+    bool is_protected = false;  ///< an operator or a job wants it kept, so no plan removes it
 
     /// Whether it has been idle for long enough to go.
-    bool expired() const { return state == State::running && !head && idle > 0 && idle >= idle_timeout; }
+    bool expired() const {
+        return state == State::running && !head && !is_protected && idle > 0 && idle >= idle_timeout;
+    }
     bool joined() const { return state == State::running || state == State::draining; }
     bool operator==(const Node&) const = default;
 };
@@ -135,6 +138,8 @@ struct Snapshot {
     std::map<std::string, Seconds, std::less<>> boot_times;
     /// From earlier snapshots.
     LearnedUndeclared undeclared;
+    /// An operator has paused scaling, so no node is removed. Every type is among `paused_types` too.
+    bool paused = false;
 
     bool operator==(const Snapshot&) const = default;
 };

@@ -23,6 +23,7 @@ bool names_only_what_exists(const Plan& plan, const Rules& rules, const Snapshot
 /// Why the node may not go for that reason; empty if it may. `use` is that of all the nodes.
 std::string_view objection_to(const Node& node, Termination::Reason reason, const Rules& rules, const LimitUse& use) {
     if (node.head) return "is the head";
+    if (node.is_protected) return "is protected";
     if (node.state != Node::State::running) return {};
     if (reason == Termination::Reason::gives_way) return node.idle > 0 ? "" : "is busy";
     if (reason != Termination::Reason::max_workers) return node.expired() ? "" : "is busy, or within its idle timeout";
@@ -39,8 +40,9 @@ std::string fault_in_terminations(const Plan& plan, const Rules& rules, const Sn
     std::map<std::string, std::int64_t> giving_way;
     for (const auto& [index, reason] : plan.terminate) {
         const Node& node = snapshot.nodes[index];
-        const std::string_view objection =
-            snapshot.frozen_types.contains(node.type) ? "is on hold" : objection_to(node, reason, rules, use);
+        const std::string_view objection = snapshot.paused || snapshot.frozen_types.contains(node.type)
+                                               ? "is on hold"
+                                               : objection_to(node, reason, rules, use);
         if (!objection.empty()) return fmt::format("it removes {}, which {}", node.id, objection);
         if (!node.group.empty()) slices.insert(node.group);
         if (reason == Termination::Reason::gives_way && node.state == Node::State::running) ++giving_way[node.type];

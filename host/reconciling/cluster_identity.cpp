@@ -18,6 +18,10 @@ std::string head_location(const Observation& observation, const std::string& con
     return fmt::format("{} {} {}", connector, observation.join.address, head != nullptr ? head->address : "");
 }
 
+bool has_had_head(const ClusterRecord& cluster) {
+    return !cluster.head_location.empty() && !cluster.head_location.ends_with(' ');
+}
+
 void follow_replaced_head(const Observation& observation, const ClusterRecord& last, const ClusterView& view,
                           Fleet& fleet) {
     const auto elsewhere = [&](const auto& numbered) { return numbered.second.cluster_id != view.cluster_id; };

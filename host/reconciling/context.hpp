@@ -7,6 +7,7 @@
 #include "host/reconciling/notices.hpp"
 #include "host/reconciling/status.hpp"
 #include "host/reconciling/termination_rule.hpp"
+#include "host/reconciling/worker_event.hpp"
 #include "trimtab/strategy_model.hpp"
 
 namespace trimtab::host {
@@ -14,7 +15,7 @@ namespace trimtab::host {
 /// What every part of the reconciler shares.
 struct ReconcilerContext {
     ReconcilerContext(const ReconcilerSettings& initial, const StoredState& stored, std::uint64_t first_call)
-        : settings(initial), type_registry(stored, unsaved), next_call(first_call) {}
+        : mode(stored.mode), settings(initial), type_registry(stored, unsaved), next_call(first_call) {}
     ReconcilerContext(const ReconcilerContext&) = delete;
     ReconcilerContext& operator=(const ReconcilerContext&) = delete;
 
@@ -37,6 +38,8 @@ struct ReconcilerContext {
     Seconds next_round = HUGE_VAL;  ///< as asked for since the last round
     std::vector<FleetChange> changes;
     std::vector<ScalingDecision> decisions;  ///< of this tick
+    std::vector<WorkerEvent> worker_events;
+    Mode mode;
     ReconcilerSettings settings;
     ClusterView view;
     StateChanges unsaved;

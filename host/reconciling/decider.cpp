@@ -156,7 +156,7 @@ void Decider::schedule_next_round() {
     review_at_ = context_.now + Intervals(planned_.nodes.size()).review(work_waits);
     if (plan_.review_at) context_.plan_by(*plan_.review_at);
     for (const Node& node : planned_.nodes) {
-        if (node.worker != 0 && node.state == Node::State::running && node.idle > 0 && !node.expired())
+        if (node.worker != 0 && node.state == Node::State::running && node.idle > 0 && node.idle < node.idle_timeout)
             context_.plan_by(context_.now + node.idle_timeout - node.idle);
     }
 }

@@ -92,7 +92,10 @@ void DemandWatch::Least::lower_past(std::int64_t by) {
 void DemandWatch::reset() {
     served_.clear();
     for (auto& [name, track] : tracks_)
-        track = {.overdue = std::move(track.overdue), .first_seen = track.first_seen, .tries = track.tries};
+        track = {.overdue = std::move(track.overdue),
+                 .first_seen = track.first_seen,
+                 .tries = track.tries,
+                 .last_fall = track.last_fall};
 }
 
 void DemandWatch::resume_gangs() {
@@ -138,6 +141,7 @@ Seconds DemandWatch::follow(Track& track, std::int64_t count, bool served, const
     std::optional<Expectation>& expectation = track.expectation;
     if (expectation && expectation->stuck && served) ++track.purchases;
     if (count < track.count) track.purchases = 0;
+    if (count < track.count || !track.first_seen) track.last_fall = now;
     if (expectation && (count != track.count || served || !still_holds(*expectation, nodes))) expectation.reset();
     track.count = count;
     track.last_seen = now;
@@ -213,6 +217,21 @@ std::optional<DemandWatch::Unconfirmed> DemandWatch::confirm(const Rules& rules,
         if (confirmed_gangs[index]) snapshot.gangs.push_back(all.gangs[index]);
     }
     return all;
+}
+
+std::optional<WorkRef> DemandWatch::unserved_since(Seconds time, const Snapshot& snapshot) const {
+    if (std::ranges::none_of(tracks_, [&](const auto& named) { return named.second.last_fall <= time; })) return {};
+    const auto unserved = [&](WorkRef work) {
+        const auto track = tracks_.find(fingerprint(snapshot, work));
+        return track != tracks_.end() && track->second.last_fall <= time;
+    };
+    for (WorkRef work{WorkRef::Kind::gang}; work.index < snapshot.gangs.size(); ++work.index) {
+        if (unserved(work)) return work;
+    }
+    for (WorkRef work{WorkRef::Kind::demand}; work.index < snapshot.demand.size(); ++work.index) {
+        if (snapshot.demand[work.index].displaced_from == 0 && unserved(work)) return work;
+    }
+    return {};
 }
 
 void DemandWatch::follow_tries(const Snapshot& snapshot, const Plan& plan, Seconds now) {

@@ -34,6 +34,9 @@ public:
     /// The gangs that are paused may be bought for again.
     void resume_gangs();
 
+    /// Some row or gang of the snapshot that has waited since that time, and has not shrunk.
+    std::optional<WorkRef> unserved_since(Seconds time, const Snapshot& snapshot) const;
+
 private:
     /// The least count over a sliding window.
     class Least {
@@ -78,6 +81,7 @@ private:
         std::optional<Expectation> expectation;
         std::int64_t purchases = 0;  ///< nodes bought for it in vain
         Tries tries;
+        Seconds last_fall = 0;  ///< of its count, or else when it was first seen
     };
 
     void follow_tries(const Snapshot& snapshot, const Plan& plan, Seconds now);

@@ -5,7 +5,8 @@ namespace {
 
 /// When the machine goes even if it is busy; 0 for never.
 Seconds deadline_of(const Worker& worker, const ReconcilerContext& context) {
-    if (worker.state != WorkerState::draining) return 0;
+    if (worker.state != WorkerState::draining || context.mode == Mode::paused) return 0;
+    if (worker.leaves_for(Removal::Reason::requested) || worker.leaves_for(Removal::Reason::down)) return 0;
     const ReconcilerSettings& settings = context.settings;
     if (worker.leaves_for(Removal::Reason::replaced)) {
         return may_cut_off_all(worker, context) ? worker.removal->since + settings.drain_timeout : 0;

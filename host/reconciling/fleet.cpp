@@ -84,7 +84,8 @@ std::vector<Worker*> Fleet::slice_of(Worker& worker) {
     return hosts;
 }
 
-void Fleet::queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments) {
+void Fleet::queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments,
+                  std::string_view purpose) {
     WorkerRecord record{.provider = type.provider,
                         .node_type = type.name,
                         .definition = context_.type_registry.definition(type.name),
@@ -96,7 +97,9 @@ void Fleet::queue(const NodeType& type, std::optional<double> price, std::vector
                         .size = type.resources,
                         .cluster_id = context_.view.cluster_id};
     for (Assignment& assignment : assignments) {
-        add(next_id_++, record).assignment = std::move(assignment);
+        Worker& worker = add(next_id_++, record);
+        worker.assignment = std::move(assignment);
+        note(worker, purpose);
         record.leader = false;
     }
 }
@@ -140,6 +143,7 @@ Worker& Fleet::receive(const std::string& provider, Machine machine, const std::
     by_machine_[machine.id] = worker;
     ++context_.counters.hosts_launched;
     fire(*worker, Trigger::granted);
+    context_.notices.tally("Starting", *worker);
     tell_strategies(*worker, FleetChange::Kind::launched);
     if (worker->unwanted()) fire(*worker, Trigger::remove);
     return *worker;
@@ -165,7 +169,8 @@ Worker& Fleet::adopt(const std::string& provider, const Machine& machine) {
     save(worker);
     if (ghost) return worker;
     ++context_.counters.hosts_adopted;
-    context_.notices.tally("Adopting", type, "");
+    context_.notices.tally("Adopting", worker);
+    note(worker, "adopted from its provider's list");
     if (context_.type_registry.find(type) == nullptr) {
         context_.notices.bad_record(fmt::format("Machine {} has the unknown node type '{}'.", machine.id, type));
     }
@@ -186,6 +191,17 @@ void Fleet::fill_in_from_types() {
     for (auto& [id, worker] : workers_) {
         if (fill_in_from_type(worker)) save(worker);
     }
+}
+
+void Fleet::note(const Worker& worker, std::string_view reason) {
+    context_.worker_events.push_back({worker.id, context_.now, worker.machine_id, worker.state, std::string(reason)});
+}
+
+void Fleet::set_protected(Worker& worker, bool is_protected) {
+    if (std::exchange(worker.is_protected, is_protected) == is_protected) return;
+    context_.notices.tally(is_protected ? "Protecting" : "No longer protecting", worker);
+    note(worker, is_protected ? "protected" : "no longer protected");
+    save(worker);
 }
 
 void Fleet::set_node(Worker& worker, const std::string& inferred_node, bool identified) {
@@ -220,7 +236,7 @@ void Fleet::disown(const std::string& machine_id, bool listed) {
     if (Worker* worker = with_machine(machine_id)) forget(*worker);
 }
 
-bool Fleet::fire(Worker& worker, Trigger trigger) {
+bool Fleet::fire(Worker& worker, Trigger trigger, std::string_view reason) {
     if ((trigger == Trigger::remove || trigger == Trigger::kill) && is_awaited(worker.state) && !worker.unwanted()) {
         decide_removal(worker);
         save(worker);
@@ -229,19 +245,21 @@ bool Fleet::fire(Worker& worker, Trigger trigger) {
     }
     const std::optional<WorkerState> next = next_state(worker.state, trigger);
     if (next == terminated) ++context_.counters.hosts_terminated;
-    if (next) enter(worker, *next);
+    if (next) enter(worker, *next, reason);
     return next.has_value();
 }
 
-void Fleet::dismiss(Worker& worker, Trigger trigger, std::string_view reason) {
+void Fleet::dismiss(Worker& worker, Trigger trigger, std::string_view reason, std::string_view details) {
     const bool in_service = worker.state != queued && !worker.unwanted();
-    fire(worker, trigger);
-    if (in_service && worker.unwanted()) context_.notices.tally("Removing", worker.node_type, reason);
+    if (details.empty()) details = reason;
+    // That a node exits after its drain is not why it goes.
+    fire(worker, trigger, !worker.unwanted() || trigger == Trigger::remove || trigger == Trigger::kill ? details : "");
+    if (in_service && is_leaving(worker) && !worker.failed_to_boot) context_.notices.tally("Removing", worker, reason);
 }
 
-void Fleet::remove(Worker& worker, Trigger trigger, Removal::Reason reason) {
+void Fleet::remove(Worker& worker, Trigger trigger, Removal::Reason reason, std::string_view details) {
     const bool known = worker.unwanted() && worker.leaves_for(reason);
-    dismiss(worker, trigger, removal_reason_names.at(static_cast<std::size_t>(reason)));
+    dismiss(worker, trigger, removal_reason_names.at(static_cast<std::size_t>(reason)), details);
     if (known || !worker.unwanted()) return;
     if (reason == Removal::Reason::interrupted) tell_strategies(worker, FleetChange::Kind::interrupted);
     // The cloud's notice stands, whatever else is decided.
@@ -272,8 +290,8 @@ void Fleet::withdraw_removal(Worker& worker) {
 
 void Fleet::complete_replacement(Worker& worker) {
     worker.removal->phase = Removal::Phase::decided;
-    fire(worker, Trigger::remove);
-    context_.notices.tally("Removing", worker.node_type, "replaced");
+    fire(worker, Trigger::remove, "replaced");
+    context_.notices.tally("Removing", worker, "replaced");
 }
 
 void Fleet::give_up_replacement(const Worker& worker) {
@@ -308,7 +326,12 @@ void Fleet::tell_strategies(const Worker& worker, FleetChange::Kind kind) {
         {.kind = kind, .worker = worker.id, .node_type = worker.node_type, .duration = context_.now - worker.created});
 }
 
-void Fleet::blame(const Worker& worker, const Failure& failure) {
+void Fleet::blame(Worker& worker, const Failure& failure) {
+    if (worker.state == starting && !worker.waiting && !std::exchange(worker.failed_to_boot, true)) {
+        context_.notices.say(Level::warning, fmt::format("Machine {} of type {} failed to boot: {}", worker.machine_id,
+                                                         worker.node_type, failure.message));
+        note(worker, "failed to boot: " + failure.message);
+    }
     context_.type_registry.failed(worker.node_type, failure, worker.created, context_.now);
     context_.changed({.kind = FleetChange::Kind::failed,
                       .worker = worker.id,
@@ -332,10 +355,10 @@ void Fleet::forget(Worker& worker) {
         slice->second.erase(worker.id);
         if (slice->second.empty()) by_group_.erase(slice);
     }
-    if (worker.state != gone) enter(worker, gone);
+    if (worker.state != gone) enter(worker, gone, "it is left alone");
 }
 
-void Fleet::enter(Worker& worker, WorkerState state) {
+void Fleet::enter(Worker& worker, WorkerState state, std::string_view reason) {
     const bool stored = worker.state != queued || state != gone;
     const WorkerState before = std::exchange(worker.state, state);
     ids_in(before).erase(worker.id);
@@ -353,6 +376,12 @@ void Fleet::enter(Worker& worker, WorkerState state) {
         give_up_replacement(worker);
         worker.removal.reset();
     }
+    if (state != before) note(worker, reason);
+    // Only now is it certain that the node has not refused.
+    if (before == releasing && is_leaving(worker))
+        context_.notices.tally("Removing", worker,
+                               removal_reason_names.at(static_cast<std::size_t>(worker.removal->reason)));
+    if (state == running) worker.failed_to_boot = false;
     if (before == starting && state == running) tell_strategies(worker, FleetChange::Kind::joined);
     if (stored && state == gone) tell_strategies(worker, FleetChange::Kind::removed);
     if (!worker.group.empty() && is_leaving(worker)) slices_to_check_.insert(worker.group);

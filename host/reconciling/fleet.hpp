@@ -30,7 +30,8 @@ public:
     std::vector<Worker*> slice_of(Worker& worker);
 
     /// Queues one slice or single host, with an assignment for each host. The first is the leader.
-    void queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments);
+    void queue(const NodeType& type, std::optional<double> price, std::vector<Assignment> assignments,
+               std::string_view purpose);
     /// Gives a machine that is new to us to the awaited worker that it is for, or else adopts it.
     /// `launch_key` is that of the launch whose reply it came in, if any.
     Worker& receive(const std::string& provider, Machine machine, const std::string& launch_key);
@@ -42,11 +43,12 @@ public:
     bool recently_removed(const std::string& machine_id) const { return recently_removed_.contains(machine_id); }
 
     /// Returns whether the state changed.
-    bool fire(Worker& worker, Trigger trigger);
-    /// The same, for a trigger that takes a worker out of service, with an event that says why.
-    void dismiss(Worker& worker, Trigger trigger, std::string_view reason);
+    bool fire(Worker& worker, Trigger trigger, std::string_view reason = {});
+    /// The same, for a trigger that takes a worker out of service, with a line in the log that says why. `details`
+    /// take the place of the reason in the worker's own event.
+    void dismiss(Worker& worker, Trigger trigger, std::string_view reason, std::string_view details = {});
     /// The same, for a reason that has a bearing on how it is drained.
-    void remove(Worker& worker, Trigger trigger, Removal::Reason reason);
+    void remove(Worker& worker, Trigger trigger, Removal::Reason reason, std::string_view details = {});
     /// The same, for a worker that goes whatever its node does.
     void kill(Worker& worker, Grounds grounds, std::string_view reason);
 
@@ -61,12 +63,15 @@ public:
     /// For a worker whose removal is decided.
     static void set_grounds(Worker& worker, Grounds grounds);
 
+    /// Tells of something that has happened to the worker.
+    void note(const Worker& worker, std::string_view reason);
+    void set_protected(Worker& worker, bool is_protected);
     void set_node(Worker& worker, const std::string& inferred_node, bool identified);
     void move_to_cluster(Worker& worker, const std::string& cluster_id);
     /// Gives the workers that have no price or size those of their types.
     void fill_in_from_types();
-    /// Records a failure of the worker's type.
-    void blame(const Worker& worker, const Failure& failure);
+    /// Records a failure of the worker's type, and warns if it is a failed boot.
+    void blame(Worker& worker, const Failure& failure);
     /// To be called before it is dismissed for a reason that is not ours. Repeated early losses count against its type.
     void note_loss(Worker& worker);
     /// Drops the worker, and leaves its machine alone.
@@ -88,7 +93,7 @@ private:
     void set_removal(Worker& worker, std::optional<Removal> removal);
     void give_up_replacement(const Worker& worker);
     void tell_strategies(const Worker& worker, FleetChange::Kind kind);
-    void enter(Worker& worker, WorkerState state);
+    void enter(Worker& worker, WorkerState state, std::string_view reason);
     void save(const Worker& worker);
     std::set<WorkerId>& ids_in(WorkerState state) { return by_state_[static_cast<std::size_t>(state)]; }
 

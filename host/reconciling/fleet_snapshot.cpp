@@ -49,6 +49,7 @@ void add_worker(Node& node, const Worker& worker, const ReconcilerContext& conte
     node.type = worker.node_type;
     node.group = worker.group;
     node.zone = worker.zone;
+    node.is_protected = worker.is_protected;
     node.age = context.now - worker.created;
     node.price = price_under_cap(worker, context.type_registry.rules());
 }
@@ -67,7 +68,8 @@ Node joined_node(const Worker& worker, ReconcilerContext& context) {
     // The cluster's idle clock starts before the node joins, and runs on through a refused drain.
     const Seconds age = context.now - worker.since;
     // A new node has to take the work that it was bought for, and a bundle is of no use on a node that takes none.
-    node.can_cordon = worker.member->can_cordon && age >= context.settings.min_age && !node.holds_bundle;
+    node.can_cordon = worker.member->can_cordon && age >= context.settings.min_age && !node.holds_bundle &&
+                      !node.is_protected && context.mode != Mode::paused;
     if (node.idle > 0) context.wake_by(worker.since + context.settings.min_age);
     node.idle = worker.state == WorkerState::running && age >= context.settings.min_age ? std::min(node.idle, age) : 0;
     return node;
@@ -117,7 +119,7 @@ Node unmanaged_node(Member& member, const NodeTypeRegistry& type_registry, const
 }  // namespace
 
 Snapshot build_snapshot(Observation& observation, ReconcilerContext& context, Fleet& fleet, Membership& membership) {
-    Snapshot snapshot{.now = context.now};
+    Snapshot snapshot{.now = context.now, .paused = context.mode == Mode::paused};
     std::vector<Node>& nodes = snapshot.nodes;
     nodes.reserve(fleet.all().size() + membership.unmanaged().size());
     for (Member* member : membership.unmanaged())

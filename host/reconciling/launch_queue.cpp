@@ -105,13 +105,16 @@ void queue_launches(const Snapshot& snapshot, const Plan& plan, ReconcilerContex
     for (const Launch& launch : plan.launch) {
         by_type[{launch.price.value_or(0), launch.type}].add(launch, assignment_of(snapshot, launch.holds));
     }
+    std::map<std::string, std::string> purposes;
+    for (const ScalingDecision::Row& row : context.decisions.back().rows)
+        purposes[row.type] = "bought " + row.reason + (row.explanation.empty() ? "" : ": " + row.explanation);
     // A slice of each type in turn, so that a full queue shuts out no type.
     while (!by_type.empty() && fleet.count(WorkerState::queued) < most_queued) {
         for (auto next = by_type.begin(); next != by_type.end();) {
             const NodeType& type = rules.node_types[next->first.second];
             std::vector<Assignment> slice = next->second.take(type.hosts);
             const bool spent = slice.empty();
-            fleet.queue(type, next->second.price, std::move(slice));
+            fleet.queue(type, next->second.price, std::move(slice), purposes[type.name]);
             next = spent ? by_type.erase(next) : std::next(next);
         }
     }

@@ -202,8 +202,7 @@ void Launcher::act(const Join& join) {
         operation.node_type.launch = *launch.table;
         launch.call = calls_.submit(std::move(operation));
         ++context_.counters.launch_calls;
-        if (!std::exchange(launch.sent, true))
-            context_.notices.tally("Adding", record.node_type.name, "", record.count);
+        if (!std::exchange(launch.sent, true)) context_.notices.tally("Adding", record.node_type.name, record.count);
     }
 }
 

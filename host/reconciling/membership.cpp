@@ -81,8 +81,9 @@ void Membership::take_replies(const std::vector<DrainReply>& replies) {
             if (fleet_.fire(worker, Trigger::drains))
                 worker.next_attempt = context_.now + context_.settings.drain_timeout;
             fleet_.set_emptied(worker, worker.sent && worker.sent->drain.reason == Drain::Reason::if_idle);
-        } else if (fleet_.fire(worker, Trigger::refused)) {
-            context_.notices.say(Level::info, fmt::format("Keeping node {}: {}", reply.node_id, reply.message));
+        } else if (fleet_.fire(worker, Trigger::refused, "its node refused to drain: " + reply.message)) {
+            context_.notices.say(Level::info, fmt::format("Keeping machine {}, whose node refused to drain: {}",
+                                                          worker.machine_id, reply.message));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <span>
 #include <utility>
 
 namespace trimtab::host {
@@ -22,8 +23,19 @@ void Notices::bad_record(std::string message) {
     if (warn_once(std::move(message))) ++bad_records_;
 }
 
-void Notices::tally(std::string_view verb, std::string_view node_type, std::string_view reason, std::int64_t hosts) {
-    tallies_[{std::string(verb), std::string(node_type), std::string(reason)}] += hosts;
+void Notices::tally(std::string_view verb, const WorkerRecord& worker, std::string_view reason) {
+    tallies_[{std::string(verb), worker.node_type, std::string(reason)}].push_back(worker.machine_id);
+}
+
+void Notices::tally(std::string_view verb, std::string_view node_type, std::int64_t hosts) {
+    std::vector<std::string>& machines = tallies_[{std::string(verb), std::string(node_type), ""}];
+    machines.resize(machines.size() + static_cast<std::size_t>(hosts));
+}
+
+void Notices::update(const std::string& subject, std::string message) {
+    if (message.empty()) return clear(subject);
+    if (!alarms_.contains(subject)) say(Level::error, message);
+    alarms_[subject] = std::move(message);
 }
 
 void Notices::raise(const std::string& subject, std::string message) {
@@ -45,12 +57,28 @@ std::string Notices::alarm() const {
 }
 
 std::vector<Event> Notices::take_events() {
-    for (const auto& [what, hosts] : std::exchange(tallies_, {})) {
+    // A search of the log has to find every machine, so many of them take several lines.
+    constexpr std::size_t most_in_a_line = 50;
+    for (auto& [what, machines] : std::exchange(tallies_, {})) {
         const auto& [verb, type, reason] = what;
-        say(Level::info,
-            fmt::format("{} {} node(s) of type {}{}.", verb, hosts, type, reason.empty() ? "" : " (" + reason + ")"));
+        std::size_t unnamed = std::erase(machines, "");
+        for (std::span<std::string> rest(machines); unnamed > 0 || !rest.empty();) {
+            const auto named = rest.first(std::min(rest.size(), most_in_a_line));
+            rest = rest.subspan(named.size());
+            say(Level::info,
+                fmt::format("{} {} node(s) of type {}{}.{}", verb, named.size() + std::exchange(unnamed, 0), type,
+                            reason.empty() ? "" : " (" + reason + ")",
+                            named.empty() ? "" : fmt::format(" Machines: {}", fmt::join(named, ", "))));
+        }
     }
     return std::exchange(events_, {});
+}
+
+std::string some_of(const std::vector<std::string_view>& machines) {
+    constexpr std::size_t most_named = 5;
+    const auto named = std::span(machines).first(std::min(machines.size(), most_named));
+    return fmt::format("{} machine(s) ({}{})", machines.size(), fmt::join(named, ", "),
+                       named.size() < machines.size() ? ", ..." : "");
 }
 
 }  // namespace trimtab::host

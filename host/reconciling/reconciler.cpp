@@ -59,6 +59,7 @@ Reconciler::Reconciler(const ReconcilerSettings& settings, const std::map<std::s
     for (const auto& [name, traits] : providers) providers_.try_emplace(name, name, cluster_.begun, context_, fleet_);
     set_traits(providers);
     restore(stored);
+    if (context_.mode != Mode::scaling) announce_mode();
 }
 
 void Reconciler::restore(const StoredState& stored) {
@@ -126,6 +127,7 @@ void Reconciler::step(Input input) {
     } else {
         on_unreachable(input.why_unreachable, input.cluster_silent);
     }
+    follow_mode();
     if (in_charge_) run_timeouts();
     fleet_.complete_removals();
     for (auto& [name, provider_state] : providers_) provider_state.launcher.review();
@@ -146,6 +148,7 @@ void Reconciler::step(Input input) {
             if (worker.in_phase(Removal::Phase::proposed)) fleet_.withdraw_removal(worker);
         }
     }
+    raise_alarms(input.observation);
     membership_.release();
     fleet_.sweep();
 }
@@ -222,9 +225,10 @@ void Reconciler::take_observation(Observation& observation, const std::string& c
 
 void Reconciler::on_unreachable(const std::string& why, bool cluster_silent) {
     in_charge_ = foreign_ = false;
-    if (!unreachable_since_ || !cluster_silent) unreachable_since_ = context_.now;
+    if (!unreachable_since_ || !cluster_silent || context_.mode == Mode::paused) unreachable_since_ = context_.now;
     const std::optional<Seconds>& patience = context_.settings.orphan_timeout;
-    if (patience && cluster_silent && context_.now - *unreachable_since_ >= *patience && rival_ == Rival::none) {
+    if (patience && cluster_silent && context_.mode != Mode::paused &&
+        context_.now - *unreachable_since_ >= *patience && rival_ == Rival::none) {
         orphaned_ = true;
         for (auto& [id, worker] : fleet_.all())
             fleet_.kill(worker, Grounds::orphan_timeout, "the cluster is unreachable");
@@ -318,6 +322,8 @@ void Reconciler::hold_back_types(Snapshot& snapshot) {
     for (const NodeType& type : rules().node_types) {
         if (!providers_.at(type.provider).usable()) {
             snapshot.frozen_types.insert(type.name);
+        } else if (context_.mode != Mode::scaling) {
+            snapshot.paused_types[type.name] = why_no_launch(context_.mode);
         } else if (journal_broken_) {
             snapshot.paused_types[type.name] = "the journal cannot be written";
         } else if (awaiting) {
@@ -386,8 +392,10 @@ void Reconciler::not_saved(const std::string& why) {
 
 Reconciler::Actions Reconciler::act() {
     Actions actions{.drains = std::exchange(drains_, {})};
-    const bool may_launch = in_charge_ && decider_.current() && !journal_broken_ && !awaits_first_lists();
-    const bool may_force = unreachable_since_ && rival_ == Rival::none && (begun_ || orphaned_ || foreign_);
+    const bool may_launch =
+        in_charge_ && decider_.current() && !journal_broken_ && !awaits_first_lists() && context_.mode == Mode::scaling;
+    const bool may_force = context_.mode == Mode::forced_down ||
+                           (unreachable_since_ && rival_ == Rival::none && (begun_ || orphaned_ || foreign_));
     for (auto& [name, provider_state] : providers_) {
         if (provider_state.inventory.readable() && (in_charge_ || may_force)) provider_state.terminator.act();
         if (may_launch && provider_state.usable()) provider_state.launcher.act(join_);

@@ -35,6 +35,13 @@ public:
     void set_traits(const std::map<std::string, ProviderTraits>& providers);
     void set_settings(const ReconcilerSettings& settings);
 
+    /// Between two steps.
+    void set_mode(Mode mode);
+    void steer(WorkerId id, WorkerAction action);
+    Mode mode() const { return context_.mode; }
+    /// Every provider has been heard, and none lists a worker or may yet deliver one.
+    bool has_no_worker() const;
+
     void step(Input input);
     const StateChanges& unsaved() const { return context_.unsaved; }
     void saved();
@@ -57,6 +64,7 @@ public:
     }
     /// Those of the latest step.
     const std::vector<ScalingDecision>& decisions() const { return context_.decisions; }
+    std::vector<WorkerEvent> take_worker_events() { return std::exchange(context_.worker_events, {}); }
     /// The cluster answers and has no other autoscaler.
     bool in_charge() const { return in_charge_; }
     /// Without events and metrics address.
@@ -90,6 +98,9 @@ private:
     void take_observation(Observation& observation, const std::string& connector);
     void on_unreachable(const std::string& why, bool cluster_silent);
     void on_reachable(const Observation& observation);
+    void announce_mode();
+    void follow_mode();
+    void raise_alarms(const std::optional<Observation>& observation);
     void run_timeouts();
     void time_out(Worker& worker);
     void time_out_drain(Worker& worker);
@@ -133,5 +144,8 @@ private:
     std::optional<Seconds> unreachable_since_;
     std::vector<Drain> drains_;
 };
+
+/// Empty while scaling.
+std::string_view why_no_launch(Mode mode);
 
 }  // namespace trimtab::host

@@ -3,6 +3,7 @@
 
 #include "host/reconciling/lifecycle.hpp"
 #include "host/reconciling/removal.hpp"
+#include "host/reconciling/steering.hpp"
 
 namespace trimtab::host {
 
@@ -44,6 +45,7 @@ struct WorkerRecord {
     std::string inferred_node;  ///< the node that is taken to be its own, though it names no machine of ours
     bool identified = false;    ///< a node has been matched with it for certain, not by a guess
     std::optional<Removal> removal;
+    bool is_protected = false;  ///< by an operator or a job
 
     bool operator==(const WorkerRecord&) const = default;
 };
@@ -77,6 +79,7 @@ struct StoredState {
     std::map<std::string, SizeRecord> sizes;        ///< by type
     std::map<std::string, FailureRecord> failures;  ///< by type
     SavedStates strategies;
+    Mode mode = Mode::scaling;
 
     bool operator==(const StoredState&) const = default;
 };
@@ -89,10 +92,11 @@ struct StateChanges {
     std::map<std::string, std::optional<SizeRecord>> sizes;
     std::map<std::string, std::optional<FailureRecord>> failures;
     std::map<std::string, std::optional<std::string>> strategies;
+    std::optional<Mode> mode;  ///< nothing if unchanged
 
     bool empty() const {
         return !cluster && launches.empty() && workers.empty() && sizes.empty() && failures.empty() &&
-               strategies.empty();
+               strategies.empty() && !mode;
     }
 };
 

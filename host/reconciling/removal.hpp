@@ -13,11 +13,13 @@ enum class Grounds : std::uint8_t {
     drained_idle,     ///< its node has drained with no work, and does not exit
     past_deadline,    ///< the user's `force_after_s` has passed, or all of its work is restartable
     orphan_timeout,   ///< the user's `orphan_timeout_s` has passed
+    forced_down,      ///< the user has asked for `down --force`
 };
 
 /// That a worker is to go, why, and how far that has got. Only Fleet changes it.
 struct Removal {
-    enum class Reason : std::uint8_t { idle, unneeded, max_workers, replaced, interrupted, other };
+    /// `requested` and `down` are an operator's.
+    enum class Reason : std::uint8_t { idle, unneeded, max_workers, replaced, interrupted, other, requested, down };
 
     enum class Phase : std::uint8_t {
         proposed,  ///< every plan since `since` has wanted it gone
@@ -42,8 +44,8 @@ struct Removal {
 };
 
 /// These names are stored in journals.
-inline constexpr std::array<std::string_view, 6> removal_reason_names{"idle",     "unneeded",    "max_workers",
-                                                                      "replaced", "interrupted", "other"};
+inline constexpr std::array<std::string_view, 8> removal_reason_names{
+    "idle", "unneeded", "max_workers", "replaced", "interrupted", "other", "requested", "down"};
 inline constexpr std::array<std::string_view, 4> removal_phase_names{"proposed", "deferred", "decided", "emptied"};
 
 }  // namespace trimtab::host

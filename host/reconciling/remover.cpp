@@ -80,7 +80,7 @@ void Remover::defer_over_limit(const Node& node) {
         return;
     if (!worker->in_phase(Removal::Phase::deferred)) {
         fleet_.begin_removal(*worker, {Removal::Reason::max_workers, Removal::Phase::deferred, context_.now});
-        context_.notices.tally("Keeping", worker->node_type, "over max_workers, until its placement groups end");
+        context_.notices.tally("Keeping", *worker, "over max_workers, until its placement groups end");
     }
     if (!context_.settings.force_after) return;
     const Seconds due_at = worker->removal->since + *context_.settings.force_after;
@@ -115,13 +115,14 @@ void Remover::spare_needed(std::vector<Termination>& due, const Snapshot& cautio
 void Remover::remove(const Node& node, Termination::Reason reason) {
     Worker& worker = *fleet_.find(node.worker);
     if (worker.state == WorkerState::running) ++removed_;
+    const NodeType* type = context_.type_registry.find(node.type);
+    const std::string why = why_removed(node, type, reason);
     if (!worker.unwanted()) {
-        const NodeType* type = context_.type_registry.find(node.type);
-        decision_.add(node.type, why_removed(node, type, reason));
+        decision_.add(node.type, why);
         decision_.cost_per_hour += price_of(node, type);
     }
     // An idle drain can be refused, so it cannot trap a bundle that was placed a moment ago.
-    fleet_.remove(worker, node.idle > 0 ? Trigger::idle : Trigger::remove, removal_reason(reason));
+    fleet_.remove(worker, node.idle > 0 ? Trigger::idle : Trigger::remove, removal_reason(reason), why);
 }
 
 }  // namespace trimtab::host

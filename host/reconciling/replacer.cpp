@@ -49,7 +49,9 @@ bool Replacer::lapse_failed(const std::map<WorkerId, NextPlace>& places, Snapsho
     bool lapsed = false;
     for (const auto& [proposal, nodes] : awaited(snapshot)) {
         for (const std::uint32_t index : nodes) {
-            const std::string reason = reason_to_lapse(snapshot.nodes[index], places.at(snapshot.nodes[index].worker));
+            const std::string reason =
+                snapshot.paused ? "scaling is paused"
+                                : reason_to_lapse(snapshot.nodes[index], places.at(snapshot.nodes[index].worker));
             if (reason.empty()) continue;
             lapse(nodes, reason, snapshot);
             lapsed = true;
@@ -99,7 +101,8 @@ void Replacer::lapse(const std::vector<std::uint32_t>& nodes, const std::string&
         node.replacement = Node::Replacement::none;
         std::erase_if(snapshot.demand, [&](const WaitingDemand& row) { return row.displaced_from == node.worker; });
         fleet_.withdraw_removal(*fleet_.find(node.worker));
-        context_.notices.tally("Keeping", node.type, "not replaced, since " + reason);
+        fleet_.note(*fleet_.find(node.worker), "not replaced, since " + reason);
+        context_.notices.tally("Keeping", *fleet_.find(node.worker), "not replaced, since " + reason);
         tell(FleetChange::Kind::not_replaced, node, reason);
     }
 }
@@ -137,7 +140,8 @@ void Replacer::accept(const std::string& strategy, const Advice::Replace& propos
     for (const std::uint32_t index : std::set(proposal.nodes.begin(), proposal.nodes.end())) {
         const Node& node = trial.snapshot.nodes[index];
         fleet_.begin_removal(*fleet_.find(node.worker), removal);
-        context_.notices.tally("Replacing", node.type, strategy + ": " + removal.details);
+        fleet_.note(*fleet_.find(node.worker), "to be replaced, by " + strategy + ": " + removal.details);
+        context_.notices.tally("Replacing", *fleet_.find(node.worker), strategy + ": " + removal.details);
         decision.add(node.type, strategy + ": " + removal.details);
     }
     context_.decisions.push_back(std::move(decision));

@@ -80,6 +80,7 @@ bool is_below_min_workers(const NodeType* type, const Snapshot& snapshot) {
 }  // namespace
 
 std::string obstacle_to(const Advice::Replace& proposal, const Rules& rules, const Snapshot& snapshot) {
+    if (snapshot.paused) return "scaling is paused";
     const std::set old_nodes(proposal.nodes.begin(), proposal.nodes.end());
     std::set<std::string_view> slices;
     for (const std::uint32_t index : old_nodes) {
@@ -104,6 +105,7 @@ std::string obstacle_to(const Advice::Replace& proposal, const Rules& rules, con
 }
 
 std::string what_pins(const Node& node, const Rules& rules) {
+    if (node.is_protected) return fmt::format("{} is protected", node.id);
     if (node.holds_bundle) return fmt::format("{} holds a gang's bundle", node.id);
     // Such as a driver: nothing ends it, and a drain does not wait for it.
     const auto would_be_lost = [](const RunningWork& work) {

@@ -1,8 +1,6 @@
 // What the reconciler tells the cluster and the operator about itself.
 #include <fmt/format.h>
 
-#include <span>
-
 #include "host/reconciling/reconciler.hpp"
 
 namespace trimtab::host {
@@ -29,14 +27,6 @@ void add_infeasible(const Snapshot& snapshot, const Plan& plan, Report& report) 
 
 bool is_billed(const Worker& worker) {
     return !worker.machine_id.empty() && worker.state != WorkerState::gone;
-}
-
-/// Such as "2 machine(s) (a, b)".
-std::string some_of(const std::vector<std::string_view>& machines) {
-    constexpr std::size_t most_named = 5;
-    const auto named = std::span(machines).first(std::min(machines.size(), most_named));
-    return fmt::format("{} machine(s) ({}{})", machines.size(), fmt::join(named, ", "),
-                       named.size() < machines.size() ? ", ..." : "");
 }
 
 }  // namespace
@@ -93,7 +83,8 @@ Status Reconciler::status() const {
                   .session_name = session_name_,
                   .failures = context_.type_registry.failures(context_.now),
                   .alarm = context_.notices.alarm(),
-                  .counters = context_.counters};
+                  .counters = context_.counters,
+                  .mode = context_.mode};
     if (in_charge_) status.notes = decider_.notes();
     status.counters.bad_records = context_.notices.bad_records();
     for (const Failure& failure : status.failures) {

@@ -3,6 +3,7 @@
 #include "host/model/decision.hpp"
 #include "host/reconciling/histogram.hpp"
 #include "host/reconciling/lifecycle.hpp"
+#include "host/reconciling/steering.hpp"
 
 namespace trimtab::host {
 
@@ -42,6 +43,7 @@ struct Status {
     std::string alarm;  ///< the standing problems, a line each
     Counters counters;
     std::vector<StrategyNote> notes;
+    Mode mode = Mode::scaling;
 };
 
 }  // namespace trimtab::host

@@ -13,7 +13,9 @@ bool may_run_on(const UnidentifiedNode& node, const Worker& worker) {
 }  // namespace
 
 Doubt doubt_about(const Worker& worker, const ClusterView& view) {
-    if (worker.grounds() == Grounds::machine_stopped || worker.grounds() == Grounds::orphan_timeout) return Doubt::none;
+    const Grounds grounds = worker.grounds();
+    if (grounds == Grounds::machine_stopped || grounds == Grounds::orphan_timeout || grounds == Grounds::forced_down)
+        return Doubt::none;
     if (!view.answered) return Doubt::no_observation;
     if (worker.cluster_id != view.cluster_id) return Doubt::other_cluster;
     // The other grounds are about its own node, and say nothing of one that may share the machine.

@@ -44,6 +44,8 @@ bool Terminator::throttled() const {
 
 std::vector<Worker*> Terminator::unit_of(Worker& worker) {
     if (worker.termination.under_way || context_.now < worker.next_attempt) return {};
+    // A pause lets the removals finish that were decided on, but keeps a machine that has failed.
+    if (context_.mode == Mode::paused && worker.leaves_for(Removal::Reason::other)) return {};
     std::vector<Worker*> hosts = fleet_.slice_of(worker);
     std::erase_if(hosts, [](const Worker* host) { return host->machine_id.empty() || host->state == gone; });
     const bool ready = std::ranges::all_of(hosts, [&](const Worker* host) {

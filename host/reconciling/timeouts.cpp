@@ -19,7 +19,7 @@ void Reconciler::run_timeouts() {
         if (is_due_for_force(*worker, context_)) {
             const bool replaced = worker->leaves_for(Removal::Reason::replaced);
             fleet_.kill(*worker, Grounds::past_deadline, "");
-            context_.notices.tally("Terminating", worker->node_type,
+            context_.notices.tally("Terminating", *worker,
                                    replaced ? "its work can restart elsewhere" : "still busy after force_after_s");
             continue;
         }
@@ -33,6 +33,7 @@ void Reconciler::time_out(Worker& worker) {
     const ReconcilerSettings& settings = context_.settings;
     if (worker.state == draining) return time_out_drain(worker);
     if (worker.state == starting || worker.state == rejoining) {
+        if (context_.mode == Mode::paused) return;
         // Left as it is, it goes back to work if its node turns up.
         worker.in_doubt = is_lasting(doubt_about(worker, context_.view));
         if (worker.in_doubt) return;
@@ -55,11 +56,6 @@ void Reconciler::time_out_drain(Worker& worker) {
     if (member->state == Member::State::draining && (found_idle || member->idle >= context_.settings.drain_timeout)) {
         Fleet::set_grounds(worker, Grounds::drained_idle);
         fleet_.fire(worker, Trigger::timeout);
-    } else if (context_.now - worker.since >= context_.settings.terminate_timeout) {
-        const bool replaced = worker.leaves_for(Removal::Reason::replaced);
-        context_.notices.warn_once(fmt::format(
-            "Node {} is still draining. {}", worker.node_id,
-            replaced ? "Its work is left to finish." : "Only force_after_s ends a node that may have work."));
     }
 }
 

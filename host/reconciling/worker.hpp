@@ -32,6 +32,7 @@ struct Worker : WorkerRecord {
     std::string made_by;                   ///< the key of the launch that made its machine, if the provider tells
     bool refused = false;                  ///< its only launch call ended in a failure
     bool waiting = false;                  ///< for capacity
+    bool failed_to_boot = false;           ///< and a warning has said so
     std::uint64_t first_telling_list = 0;  ///< earlier calls cannot know of its latest change of state
     std::uint64_t last_listed_by = 0;
     std::optional<Seconds> unlisted_since;

@@ -95,6 +95,7 @@ public:
         node.idle = table.number("idle_s", 0);
         node.holds_bundle = table.boolean("holds_bundle", false);
         node.holds_actor = table.boolean("holds_actor", false);
+        node.is_protected = table.boolean("protected", false);
         node.stalled = table.boolean("stalled", false);
         node.waiting = table.boolean("waiting", false);
         node.stalled |= node.waiting;
@@ -237,6 +238,7 @@ Snapshot parse_snapshot(const Field& root, const Rules& rules, Seconds now) {
         shown.finish();
     }
     for (const Field& type : table.list("frozen_types")) snapshot.frozen_types.insert(type.name());
+    snapshot.paused = table.boolean("paused", false);
     for (const Field& type : table.entries("paused_types")) snapshot.paused_types[type.key()] = type.text();
     snapshot.recent_launches = table.integer("recent_launches", 0, 0, max_count);
     snapshot.recent_removals = table.integer("recent_removals", 0, 0, max_count);

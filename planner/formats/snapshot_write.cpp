@@ -57,6 +57,7 @@ Value node_value(const Node& node, const Rules& rules, const WorkByFingerprint& 
     set_if_any(table, "idle_s", node.idle);
     set_if_any(table, "holds_bundle", node.holds_bundle);
     set_if_any(table, "holds_actor", node.holds_actor);
+    set_if_any(table, "protected", node.is_protected);
     set_if_any(table, "stalled", node.stalled);
     set_if_any(table, "waiting", node.waiting);
     set_if_any(table, "outdated", node.outdated);
@@ -134,6 +135,7 @@ std::string snapshot_json(const Snapshot& snapshot, const Rules& rules) {
                        Value::table({{"resources", to_value(shown.resources)}, {"labels", to_value(shown.labels)}}));
     set_if_any(root, "undeclared", undeclared);
     set_if_any(root, "frozen_types", list_of(snapshot.frozen_types));
+    set_if_any(root, "paused", snapshot.paused);
     set_if_any(root, "paused_types", to_value(snapshot.paused_types));
     set_if_any(root, "recent_launches", snapshot.recent_launches);
     set_if_any(root, "recent_removals", snapshot.recent_removals);

@@ -79,7 +79,7 @@ TEST_F(LoweredLimit, ASliceThatLosesAHostKeepsServingItsOtherBundles) {
     first_node().state = Member::State::dead;
     run(600);
     EXPECT_THAT(cluster.drains, IsEmpty());
-    EXPECT_EQ(logged("is still draining"), 1);
+    EXPECT_EQ(logged("still draining after"), 1);
     finish_tasks();
     run_until([&] { return cloud.vms.empty(); }, 5);
 }

@@ -134,7 +134,7 @@ TEST_F(Timeouts, AnyOtherDrainThatDragsOnIsReportedOnceAndEndsNothing) {
     finish_tasks();
     run(2 * settings.terminate_timeout);
     EXPECT_THAT(terminations(), IsEmpty()) << "it may hold objects, or actors that ask for nothing";
-    EXPECT_EQ(logged("is still draining"), 1);
+    EXPECT_EQ(logged("still draining after"), 1);
 }
 
 TEST_F(Timeouts, BriefOutagesOfTheClusterPutOffNoTimeoutForEver) {
