@@ -39,6 +39,7 @@ Attempt::Attempt(const PassContext& context, const PassOptions& options, Method 
     set_aside_impossible_gangs();
     reuse_.honour(options.assignments, false, left_);
     if (method == Method::exactly) search_exactly();
+    if (void_) return;
     if (method == Method::together) {
         serve_work_together(quotas);
     } else {
@@ -84,7 +85,10 @@ void Attempt::search_exactly() {
 }
 
 void Attempt::follow(const Allocation& allocation) {
-    for (const auto& [row, held] : allocation.on_rows) left_[held.item] -= reuse_.place_on(row, held);
+    for (const auto& [row, held] : allocation.on_rows) {
+        left_[held.item] -= held.count;
+        void_ = reuse_.place_on(row, held) < held.count || void_;
+    }
 
     const std::vector<std::int64_t> bought = purchases_.hosts_by_type();
     std::map<std::uint32_t, std::array<std::int64_t, 2>> hosts;  // by type: other hosts, and first ones
@@ -105,7 +109,11 @@ void Attempt::follow(const Allocation& allocation) {
         const std::int64_t units = std::max(counts[1], counts[0] == 0 ? 0 : (counts[0] - 1) / (per_unit - 1) + 1);
         if (units * per_unit > bought[type]) purchases_.buy_empty(type, units * per_unit - bought[type]);
     }
-    for (const Purchases::Batch& batch : allocation.on_new_hosts) purchases_.fill_empty(batch, left_);
+    // The search's arithmetic is inexact, so a limit may allow a host fewer.
+    for (const Purchases::Batch& batch : allocation.on_new_hosts) {
+        for (const Held& held : batch.holds) left_[held.item] -= held.count * batch.count;
+        void_ = !purchases_.fill_empty(batch) || void_;
+    }
 }
 
 void Attempt::serve_work_together(std::span<const std::int64_t> quotas) {
@@ -143,9 +151,14 @@ void Attempt::serve_work_in_turn() {
     for (const std::uint32_t item : items) roomiest_->expect(item, expected[item]);
 
     serve_starved(items);
-    for (const std::uint32_t gang : gangs) {
-        serve_gang(gang);
-        for (const std::uint32_t item : problem_.items_of_gang(gang)) roomiest_->expect(item, -expected[item]);
+    const auto has_first_claim = [&](std::uint32_t item) { return roomiest_->has_first_claim(item); };
+    for (const bool first_claim : {true, false}) {
+        for (const std::uint32_t gang : gangs) {
+            if (std::ranges::any_of(problem_.items_of_gang(gang), has_first_claim) != first_claim) continue;
+            serve_gang(gang);
+            for (const std::uint32_t item : problem_.items_of_gang(gang)) roomiest_->expect(item, -expected[item]);
+        }
+        if (first_claim) serve_first_claims(demand);
     }
     for (const std::uint32_t item : demand) roomiest_->expect(item, -expected[item]);
     serve_rows_in_turn(demand);
@@ -172,11 +185,14 @@ void Attempt::serve_starved(const Items& items) {
     }
 }
 
-void Attempt::serve_rows_in_turn(const Items& items) {
+void Attempt::serve_first_claims(const Items& items) {
     for (const std::uint32_t item : items) {
-        if (roomiest_->has_first_claim(item)) serve({&item, 1}, Aim::none);
-        roomiest_->expect(item, left_[item]);
+        if (left_[item] > 0 && roomiest_->has_first_claim(item)) serve({&item, 1}, Aim::none);
     }
+}
+
+void Attempt::serve_rows_in_turn(const Items& items) {
+    for (const std::uint32_t item : items) roomiest_->expect(item, left_[item]);
     for (const std::uint32_t item : in_turn(problem_, purchases_.budget(), items)) {
         const std::int64_t expected = left_[item];
         serve({&item, 1}, Aim::all_work);
@@ -187,29 +203,53 @@ void Attempt::serve_rows_in_turn(const Items& items) {
 }
 
 void Attempt::serve_room(const Items& items, std::span<const std::int64_t> quotas) {
-    if (method_ != Method::together) return serve_rows_in_turn(items);
+    if (method_ != Method::together) {
+        serve_first_claims(items);
+        return serve_rows_in_turn(items);
+    }
     serve_quotas(items, quotas);
     if (!quotas.empty()) serve(items);
 }
 
 void Attempt::serve_gang(std::uint32_t gang) {
     const auto items = problem_.items_of_gang(gang);
-    const auto waits = [&](std::uint32_t item) { return left_[item] > 0; };
-    for (const Aim aim : {Aim::all_work, Aim::own_work}) {
-        if (std::ranges::none_of(items, waits)) return;
+    const auto is_whole = [&](std::uint32_t item) { return left_[item] == problem_.items[item].count; };
+    if (std::ranges::all_of(items, [&](std::uint32_t item) { return left_[item] == 0; })) return;
+    if (!std::ranges::all_of(items, is_whole) || !problem_.snapshot.gangs[gang].placed_on.empty()) {
+        // What it gives back is new room.
+        if (!try_gang(gang)) failed_gangs_.clear();
+        return;
+    }
+    std::vector<std::int64_t> needs{std::ssize(purchases_.batches())};
+    for (const std::uint32_t index : items) {
+        const Item& item = problem_.items[index];
+        needs.insert(needs.end(), item.shapes.begin(), item.shapes.end());
+        needs.insert(needs.end(), {-item.count, item.apart == no_index, item.stuck, item.paused ? gang + 1 : 0});
+    }
+    if (const auto equal = failed_gangs_.find(needs); equal != failed_gangs_.end()) {
+        (unmet_gangs_[gang] = unmet_gangs_.at(equal->second)).work.index = gang;
+        for (const std::uint32_t item : items) left_[item] = 0;
+    } else if (!try_gang(gang)) {
+        failed_gangs_.emplace(std::move(needs), gang);
+    }
+}
+
+bool Attempt::try_gang(std::uint32_t gang) {
+    const auto items = problem_.items_of_gang(gang);
+    for (Aim aim = Aim::all_work;; aim = Aim::own_work) {
         const std::size_t batches = purchases_.batches().size();
         purchases_.set_savepoint();
         purchases_.budget().begin_indivisible();
         serve(items, aim);
         purchases_.budget().end_indivisible();
-        const auto unmet = std::ranges::find_if(items, waits);
-        if (unmet == items.end()) return;
+        const auto unmet = std::ranges::find_if(items, [&](std::uint32_t item) { return left_[item] > 0; });
+        if (unmet == items.end()) return true;
 
         // Other hosts might hold it all. If not, the reason is read off the budget that the gang has just exhausted.
         const bool again = aim == Aim::all_work && purchases_.batches().size() > batches && !searched_;
         if (!again) give_up(gang, *unmet);
         purchases_.roll_back();
-        if (!again) return;
+        if (!again) return false;
         reuse_.withdraw(gang);
         for (const std::uint32_t item : items) left_[item] = problem_.items[item].count;
     }
@@ -218,6 +258,7 @@ void Attempt::serve_gang(std::uint32_t gang) {
 /// A gang that could not be whole in its turn may be, on the room that later purchases have left.
 void Attempt::retry_gangs() {
     if (purchases_.batches().empty()) return;
+    failed_gangs_.clear();
     for (auto& [gang, unmet] : std::exchange(unmet_gangs_, {})) {
         if (unmet.infeasible) {
             unmet_gangs_[gang] = std::move(unmet);

@@ -44,7 +44,7 @@ public:
     const Plan& plan() const { return plan_; }
     Plan take_plan(bool explained);
 
-    /// A gang was served only in part, or a scorer vetoes a host, so the plan is of no use.
+    /// A gang was served only in part, or the exact search's answer cannot be followed, so the plan is of no use.
     bool is_void() const { return void_; }
     /// Whether it was made because buying for all the work together had fallen short.
     bool rationed() const { return ranking_.has_value(); }
@@ -73,8 +73,11 @@ private:
     void serve_starved(const Items& items);
     void serve_room(const Items& items, std::span<const std::int64_t> quotas);
     void serve_quotas(const Items& items, std::span<const std::int64_t> quotas);
+    void serve_first_claims(const Items& items);
     void serve_rows_in_turn(const Items& items);
     void serve_gang(std::uint32_t gang);
+    /// False if it had to be given up.
+    bool try_gang(std::uint32_t gang);
     void retry_gangs();
     /// Without an aim, they are bought for together.
     void serve(std::span<const std::uint32_t> items, std::optional<Aim> aim = {});
@@ -94,6 +97,8 @@ private:
     std::vector<std::int64_t> left_;                ///< by item
     std::map<std::uint32_t, Unmet> unmet_gangs_;    ///< by gang
     std::map<std::uint32_t, std::string> reasons_;  ///< for those, by the shape that found no room
+    /// By the number of batches then, and what it needed. An equal gang would fail too, until more has been bought.
+    std::map<std::vector<std::int64_t>, std::uint32_t> failed_gangs_;
     Plan plan_;
     bool void_ = false;
     bool searched_ = false;

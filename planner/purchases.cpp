@@ -71,18 +71,18 @@ void Purchases::add_to(std::uint32_t batch, std::int64_t hosts, Held each) {
     batches_[batch].holds.push_back(each);
 }
 
-void Purchases::fill_empty(Batch wanted, std::vector<std::int64_t>& left) {
+bool Purchases::fill_empty(Batch wanted) {
     for (std::uint32_t index = 0; index < batches_.size() && wanted.count > 0; ++index) {
         const Batch& batch = batches_[index];
         if (batch.type != wanted.type || batch.first != wanted.first || !batch.holds.empty()) continue;
         const std::int64_t hosts = std::min(batch.count, wanted.count);
         wanted.count -= hosts;
-        for (Held each : wanted.holds) {
-            each.count = rooms_[index].room(problem_.shapes[each.shape].needs, each.count);
-            if (each.count > 0) add_to(index, hosts, each);
-            left[each.item] -= hosts * each.count;
+        for (const Held& each : wanted.holds) {
+            if (rooms_[index].room(problem_.shapes[each.shape].needs, each.count) < each.count) return false;
+            add_to(index, hosts, each);
         }
     }
+    return wanted.count == 0;
 }
 
 bool Purchases::holds_sibling(std::uint32_t batch, const PendingItem& pending) const {

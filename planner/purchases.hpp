@@ -56,8 +56,8 @@ public:
     std::int64_t buy(const Purchase& purchase, std::int64_t units, std::span<PendingItem> pending_items);
     /// Buys whole units until there are this many more hosts. False if the limits allow fewer.
     bool buy_empty(std::uint32_t type, std::int64_t hosts);
-    /// Gives empty hosts the work of `wanted`, as far as it fits, and takes that from `left` (by item).
-    void fill_empty(Batch wanted, std::vector<std::int64_t>& left);
+    /// Gives empty hosts the work of `wanted`. False if they are too few, or it does not fit.
+    bool fill_empty(Batch wanted);
     /// Puts as much of the pending item as fits into the room left on the batches from `first` on.
     void fill_spare(PendingItem& pending, std::size_t first = 0);
     /// The same for bundles that keep apart, on the emptiest of the first few batches with room.

@@ -27,7 +27,13 @@ bool no_host_could_hold_together(const Problem& problem, const std::vector<Deman
         }
         return bound.might_fit(largest, offer.labels) || bound.might_fit(largest, offer.type->labels);
     };
-    return std::ranges::none_of(problem.offers, type_might) && std::ranges::none_of(problem.snapshot.nodes, node_might);
+    const auto exceeds_every_node = [&](const auto& need) {
+        const std::uint32_t column = problem.columns.find(need.first);
+        return column < common_columns && need.second > problem.nodes.largest(column);
+    };
+    return std::ranges::none_of(problem.offers, type_might) &&
+           (std::ranges::any_of(bound.sum(), exceeds_every_node) ||
+            std::ranges::none_of(problem.snapshot.nodes, node_might));
 }
 
 std::string too_large(const Problem& problem, const Shape& shape) {

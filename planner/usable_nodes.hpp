@@ -28,6 +28,8 @@ public:
 
     const Amounts& total(std::uint32_t row) const { return rows_[row].total; }
     Bin free(std::uint32_t row) const;
+    /// The most that any has in total, of a common resource.
+    Amount largest(std::uint32_t column) const { return largest_[column]; }
 
     /// If the shape names a label or a resource that few nodes have: the only rows that may suit it, in order.
     const Rows* few_rows(std::uint32_t shape) const { return few_rows_[shape] ? &*few_rows_[shape] : nullptr; }

@@ -6,7 +6,8 @@ namespace {
 constexpr std::size_t most_kinds = 16;
 constexpr std::size_t most_host_groups = 40;
 constexpr std::size_t most_rows = 512;
-/// Larger numbers could not be told from their neighbours in the linear programs.
+/// Larger numbers could not be told from their neighbours in the linear programs. Further requests are served
+/// afterwards.
 constexpr std::int64_t most_of_a_kind = 1'000'000;
 
 class SmallProblemReader {
@@ -56,11 +57,14 @@ private:
                                  problem_.some_node_could_hold(item.shapes.front());
             if (!item.work.is_real() || left[index] == 0 || !may_fit) continue;
             const std::uint32_t kind = kind_of(index);
-            small_.kinds[kind].left.push_back(left[index]);
-            small_.kinds[kind].count += left[index];
-            if (kind == most_kinds || small_.kinds[kind].count > most_of_a_kind) return false;
-            if (item.work.kind == WorkRef::Kind::demand) small_.kinds[kind].requests += left[index];
-            if (item.work.kind == WorkRef::Kind::gang) bundles[item.work.index].push_back({kind, left[index]});
+            if (kind == most_kinds) return false;
+            SmallProblem::Kind& own = small_.kinds[kind];
+            const bool of_gang = item.work.kind == WorkRef::Kind::gang;
+            own.count +=
+                own.left.emplace_back(of_gang ? left[index] : std::min(left[index], most_of_a_kind - own.requests));
+            if (own.count > 2 * most_of_a_kind) return false;
+            if (of_gang) bundles[item.work.index].push_back({kind, left[index]});
+            if (!of_gang) own.requests += own.left.back();
         }
         for (auto& [gang, own] : bundles) {
             std::ranges::sort(own);

@@ -7,7 +7,8 @@
 namespace trimtab {
 
 /// A container that is copied from the host only when it is first read. Most nodes of a large fleet never are.
-/// Use it as the container itself, or through `*` and `->`. A copy of it stays valid after the call.
+/// Iterate over it or pass it on as the container, and reach the rest through `*` and `->`. A copy of it stays valid
+/// after the call. Two threads must not read it at once.
 template <class Container>
 class OnDemand {
 public:

@@ -66,6 +66,22 @@ TEST(UnderALimit, AHigherPriorityIsNotTradedForRoomButGivesWayToAGang) {
               "+1 large");
 }
 
+TEST(UnderALimit, NothingIsBoughtForAGangThatOnlyJustExceedsIt) {
+    EXPECT_EQ(Decision("limits.cost_per_hour = 1.0\nnode_types.a = { resources = { CPU = 1 }, price = 0.3333334 }",
+                       R"("gangs": [{"bundles": [{"resources": {"CPU": 1}, "count": 3}]}])")
+                  .summary(),
+              "1 unmet");
+}
+
+TEST(UnderALimit, ACpuGangDoesNotPushGpuWorkOntoANewGpuNode) {
+    EXPECT_EQ(Decision(R"(node_types.cpu = { resources = { CPU = 8 }, price = 0.2, max_workers = 3 }
+                          node_types.gpu = { resources = { CPU = 8, GPU = 1 }, price = 30.0 })",
+                       R"("nodes": [{"id": "n", "type": "gpu"}], "demand": [{"resources": {"CPU": 8, "GPU": 1}}], )" +
+                           gangs_of_four(8, "PACK"))
+                  .summary(),
+              "+3 cpu, 2 unmet");
+}
+
 TEST(StrictPack, IsInfeasibleOnlyWhereThatIsProven) {
     const auto decide = [](int gpus, const std::vector<double>& shares) {
         std::string bundles;
