@@ -28,8 +28,10 @@ public:
     }
 
     bool may_pin(const FleetNode& node, const FleetView& fleet) const {
-        return names_.contains(fleet.types[*node.type].node_type.name) &&
-               std::ranges::any_of(node.work, &RunningWork::inferred);
+        const auto is_task = [](const RunningWork& work) {
+            return work.inferred || work.kind == RunningWork::Kind::task;
+        };
+        return names_.contains(fleet.types[*node.type].node_type.name) && std::ranges::any_of(node.work, is_task);
     }
 
 private:

@@ -14,6 +14,37 @@ constexpr std::int64_t most_calls_in_flight = 16;
 constexpr Seconds close_interval = 1;
 constexpr Seconds fresh_for = 3;
 
+bool runs_a_task(const wire::ProcessesReply::Process& process) {
+    // Ray's id for nothing has every bit set.
+    const bool is_actor = process.actor_id().find_first_not_of('\xff') != std::string::npos;
+    return process.kind() == wire::ProcessesReply::Process::WORKER && !is_actor && process.calls_running() > 0;
+}
+
+Resources held_by(const wire::ProcessesReply::Process& process) {
+    wire::Request held;
+    for (const auto& holding : process.holdings()) {
+        if (is_bundle_resource(holding.resource())) continue;
+        wire::Quantity& quantity = *held.add_resources();
+        quantity.set_name(holding.resource());
+        for (const auto& device : holding.of().devices()) quantity.set_amount(quantity.amount() + device.amount());
+    }
+    return resources_of(held).value_or(Resources());
+}
+
+std::vector<RunningWork> tasks_in(const wire::ProcessesReply& reply) {
+    std::map<std::pair<std::string, Resources>, std::int64_t> counts;
+    for (const auto& process : reply.processes()) {
+        if (runs_a_task(process)) ++counts[{absl::BytesToHexString(process.job_id()), held_by(process)}];
+    }
+    std::vector<RunningWork> tasks;
+    tasks.reserve(counts.size());
+    for (const auto& [alike, count] : counts) {
+        tasks.push_back(
+            {.kind = RunningWork::Kind::task, .name = "task", .job = alike.first, .demand = {{alike.second}, count}});
+    }
+    return tasks;
+}
+
 }  // namespace
 
 void RayletWatch::take_answer(Raylet& raylet) const {
@@ -21,6 +52,7 @@ void RayletWatch::take_answer(Raylet& raylet) const {
     const auto answer = std::exchange(raylet.call, nullptr);
     if (!answer->reply) return;
     raylet.answered_at = host_.now();
+    raylet.tasks = tasks_in(*answer->reply);
     raylet.processes.clear();
     for (const auto& process : answer->reply->processes()) {
         raylet.processes[absl::BytesToHexString(process.worker_id())] = {
@@ -109,6 +141,11 @@ const NodeProcesses* RayletWatch::processes(const std::string& node_id) const {
 
 const NodeProcesses* RayletWatch::fresh_processes(const std::string& node_id) const {
     return answer_within(node_id, fresh_for);
+}
+
+std::span<const RunningWork> RayletWatch::tasks(const std::string& node_id) const {
+    if (processes(node_id) == nullptr) return {};
+    return raylets_.at(node_id).tasks;
 }
 
 const Endpoint* RayletWatch::endpoint(const std::string& node_id) const {

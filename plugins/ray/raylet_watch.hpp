@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <deque>
+#include <span>
 #include <unordered_map>
 
 #include "plugins/ray/gcs.hpp"
@@ -37,6 +38,8 @@ public:
     const NodeProcesses* processes(const std::string& node_id) const;
     /// Null unless it has within the last few seconds.
     const NodeProcesses* fresh_processes(const std::string& node_id) const;
+    /// As of the answer that `processes` gives: a row for each job and request. One in a bundle asks for nothing.
+    std::span<const RunningWork> tasks(const std::string& node_id) const;
     /// Null until the GCS has given it.
     const Endpoint* endpoint(const std::string& node_id) const;
 
@@ -45,6 +48,7 @@ private:
         std::optional<Endpoint> endpoint;
         std::shared_ptr<const Answer<wire::ProcessesReply>> call;
         NodeProcesses processes;
+        std::vector<RunningWork> tasks;
         Seconds asked_at = -HUGE_VAL;
         Seconds answered_at = -HUGE_VAL;
         Seconds followed_until = 0;

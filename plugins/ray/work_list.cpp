@@ -15,7 +15,32 @@ bool holds_primary_copies(const Member& node) {
     return amount_of(node.available, "object_store_memory") < amount_of(node.total, "object_store_memory");
 }
 
+/// How many such requests the node's usage has room for, beside the work that is listed already.
+std::int64_t room_in_usage(const Member& node, const Resources& needs) {
+    std::int64_t count = unlimited;
+    for (const auto& [name, need] : needs) {
+        Amount used = amount_of(node.total, name) - amount_of(node.available, name);
+        for (const RunningWork& work : node.work) {
+            const Amount each = amount_of(work.demand.request.resources, name);
+            if (each > 0) used -= each * std::min(work.demand.count, used / each);
+        }
+        count = std::min(count, used / need);
+    }
+    return count;
+}
+
 }  // namespace
+
+void WorkList::add_tasks(Member& node) const {
+    for (RunningWork row : raylets_.tasks(node.id)) {
+        // The usage is newer than the raylet's answer, so tasks that have ended since are left out.
+        row.demand.count = std::min(row.demand.count, room_in_usage(node, row.demand.request.resources));
+        if (row.demand.count <= 0) continue;
+        const auto type = types_.find(node.node_type);
+        row.restartable = type != types_.end() && type->second.restartable && !is_tied_to_a_node(row.demand.request);
+        node.work.push_back(std::move(row));
+    }
+}
 
 bool WorkList::has_other_replica(const Actor& replica, const Moves& moves) const {
     // Serve takes some seconds to miss a replica, and the room for the others has to be kept meanwhile.
@@ -89,6 +114,7 @@ void WorkList::add_to(Member& node, const std::vector<Member>& members, const Mo
                              .restartable = restartable});
     }
     if (node.head) return;
+    add_tasks(node);
     std::ranges::move(unprotected(node), std::back_inserter(node.work));
     if (holds_primary_copies(node)) node.work.push_back({.name = "the primary copies of objects"});
     // The host may end a node on which all is restartable, which would take a deployment's replicas all at once.

@@ -41,6 +41,7 @@ public:
     std::vector<RunningWork> unprotected(const Member& node) const;
 
 private:
+    void add_tasks(Member& node) const;
     bool has_other_replica(const Actor& replica, const Moves& moves) const;
 
     Host host_;
