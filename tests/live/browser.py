@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 import urllib.error
 import urllib.request
@@ -10,6 +11,7 @@ from typing import Any
 
 from harness import PATIENCE_S, Lab, free_port, wait_until
 
+TAB, ENTER, LEFT = "\ue004", "\ue007", "\ue012"
 QUIET = ["--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -67,6 +69,39 @@ class Browser:
 
     def enter(self, selector: str, text: str) -> None:
         self.post(self.element(selector) + "/value", text=text + "\n")
+
+    def press(self, *keys: str) -> None:
+        """Types at whatever has the focus."""
+        strokes = [{"type": way, "value": key} for key in "".join(keys) for way in ("keyDown", "keyUp")]
+        self.post("/actions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
+
+    def tab_to(self, selector: str) -> None:
+        for _ in range(100):
+            self.press(TAB)
+            if self.has_focus(selector):
+                return
+        raise AssertionError(f"the Tab key does not reach {selector}")
+
+    def has_focus(self, selector: str) -> bool:
+        return bool(self.evaluate(f"document.activeElement.matches({json.dumps(selector)})"))
+
+    def point_at(self, selector: str) -> None:
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'center'}})")
+        origin = self.post("/element", using="css selector", value=selector)
+        move = {"type": "pointerMove", "origin": origin, "x": 0, "y": 0}
+        self.post("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": [move]}])
+
+    def count(self, selector: str) -> int:
+        return int(self.evaluate(f"document.querySelectorAll({json.dumps(selector)}).length"))
+
+    def assert_sound(self) -> None:
+        """No error, no text that became markup, nothing wider than the screen, and no value that went astray."""
+        errors = self.errors()
+        assert not errors, errors
+        assert self.count("img") == 0
+        assert self.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+        text = self.evaluate("document.querySelector('main').textContent")
+        assert not re.search(r"undefined|NaN|null|Invalid Date|\[object", text), text
 
     def errors(self) -> list[str]:
         """Since the last call: exceptions, failed requests and breaches of the content security policy."""

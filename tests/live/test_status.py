@@ -4,9 +4,7 @@ import json
 import re
 import signal
 import sqlite3
-import threading
-from contextlib import closing, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -14,8 +12,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from browser import Browser
 from harness import RAY, Head, Trimtab, free_port, wait_until
+from stand_in import StandIn
 
 MARKUP = "<img src=x onerror=alert(1)>"
+
+TRACEBACK = f"""Traceback (most recent call last):
+  File "ray", line 8, in main
+    start()
+\x1b[31mOSError: sold out {MARKUP}\x1b[0m
+"""
 
 CONFIG = f"""
 [reconciler]
@@ -88,7 +93,7 @@ def browser(module_lab):
 def busy(module_lab):
     """The cheap type has failed, the other runs one task and is at its limit, and two tasks wait."""
     broken = module_lab.folder / "broken-ray"
-    broken.write_text(f"#!/bin/sh\necho 'sold out {MARKUP}'\nexit 1\n")
+    broken.write_text(f"#!/bin/sh\nprintf '{TRACEBACK}'\nexit 1\n")
     broken.chmod(0o755)
     head = Head(module_lab)
     trimtab = start(Trimtab(module_lab, head.address, CONFIG, head.env))
@@ -104,32 +109,6 @@ def busy(module_lab):
     return trimtab
 
 
-@contextmanager
-def serving(page, replies):
-    """Stands in for a daemon, with the real page."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html" if self.path == "/" else "application/json")
-            self.end_headers()
-            self.wfile.write((page if self.path == "/" else json.dumps(replies[self.path])).encode())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def assert_sound(browser):
-    assert browser.errors() == []
-    assert browser.evaluate("document.images.length") == 0
-    assert browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
-    assert not re.search(r"undefined|NaN|null|\[object", browser.evaluate("document.querySelector('main').textContent"))
-
-
 def test_the_command_says_what_runs_what_waits_and_why(busy):
     now = json.loads(busy.command("status", "--format", "json").stdout)
     assert now["in_charge"] and now["alarms"] == [] and now["cost_per_hour"] == 1.5
@@ -142,6 +121,7 @@ def test_the_command_says_what_runs_what_waits_and_why(busy):
     (avoided,) = now["avoided"]
     assert avoided["type"] == "spot" and avoided["blocked"] and "sold out" in avoided["reason"]
     assert now["started_at"] < avoided["retry_at"] - 900 < now["now"] + 1
+    assert not re.search(r"Traceback|line 8|\[31m", json.dumps(now))
     assert avoided["until"] - avoided["retry_at"] == pytest.approx(1100, abs=1)
 
     launches = [decision for decision in now["decisions"] if decision["action"] == "launch"]
@@ -192,8 +172,8 @@ def test_the_page_shows_the_same_and_keeps_text_as_text(busy, browser, width, sc
     )
     assert browser.evaluate("getComputedStyle(document.body).backgroundColor") == f"rgb({background})"
     fetched = browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
-    assert set(fetched) == {f"http://{busy.api}/v1/status", f"http://{busy.api}/v1/history"}
-    assert_sound(browser)
+    assert fetched and all(address.startswith(f"http://{busy.api}/v1/") for address in fetched)
+    browser.assert_sound()
 
 
 def test_requesters_plugins_configuration_and_shadow_are_shown(busy, browser, module_lab):
@@ -210,12 +190,12 @@ def test_requesters_plugins_configuration_and_shadow_are_shown(busy, browser, mo
     asked = {"requested": {"CPU": 8, "memory": 2**31}, "allocated": {"CPU": 0.5}}
     now["requesters"] = [{"id": "train", "priority": 0, "request_remaining": True, "expires_in_s": 42, **asked}]
 
-    with serving(busy.get("/"), {"/v1/status": now, "/v1/history": {"samples": []}}) as address:
-        browser.open(address, 360)
+    with StandIn(busy.get("/"), now) as daemon:
+        browser.open(daemon.address, 360)
         browser.wait_for("#state", "Needs attention")
         page = browser.text()
-        assert_sound(browser)
-        result = headless(module_lab, "stand-in", f'[api]\nlisten = "{address}"').command("status")
+        browser.assert_sound()
+        result = headless(module_lab, "stand-in", f'[api]\nlisten = "{daemon.address}"').command("status")
     for text in (
         "12.50",
         "20.25",
@@ -258,11 +238,15 @@ def test_with_a_token_the_page_asks_for_it_and_the_command_sends_it(module_lab, 
     assert "guarded" not in trimtab.get("/")
     browser.open(trimtab.api)
     browser.wait_for("body", "asks for its API token")
+    browser.evaluate("document.querySelector('#token').value = 'x'.repeat(9000)")
+    browser.enter("#token", "")
+    browser.wait_for("#refusal", "too long")
     browser.enter("#token", "wrong")
-    browser.wait_for("#refusal", "refused")
+    browser.wait_for("#refusal", "That token was refused")
     browser.enter("#token", "sesame")
     browser.wait_for("#alarms", "The cluster is unreachable")
     assert "guarded" in browser.text("h1")
+    assert browser.count("#alarms p") == 1 and "unknown" in browser.text("#figures")
 
     assert "ALARM: The cluster is unreachable" in trimtab.command("status").stdout
     trimtab.env = None

@@ -6,6 +6,7 @@ namespace trimtab::tools {
 Command check_command();
 Command import_command();
 Command new_command();
+Command nodes_command();
 Command place_command();
 Command plan_command();
 Command plugins_command();
@@ -19,6 +20,7 @@ std::vector<Command> all_commands() {
     std::vector<Command> commands;
     commands.push_back(run_command());
     commands.push_back(status_command());
+    commands.push_back(nodes_command());
     commands.push_back(stop_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());

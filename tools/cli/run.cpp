@@ -7,6 +7,7 @@
 #include "tools/shadow/shadow.hpp"
 #include "tools/shadow/shadow_config.hpp"
 #include "tools/status/monitor.hpp"
+#include "tools/status/node_service.hpp"
 #include "tools/traces/recording.hpp"
 
 namespace trimtab::tools {
@@ -35,6 +36,8 @@ std::vector<AddonFactory> addons_for(const Arguments& arguments) {
     addons.emplace_back([](const AddonContext& daemon) {
         return std::make_unique<Monitor>(daemon.config.name, daemon.config.state_dir, daemon.metrics, clock_now);
     });
+    addons.emplace_back(
+        [](const AddonContext& daemon) { return std::make_unique<NodeService>(daemon.config.state_dir, clock_now); });
     addons.emplace_back([](const AddonContext& daemon) {
         return std::make_unique<RequestService>(daemon.cluster, daemon.config, daemon.specs,
                                                 daemon.services(daemon.config.policy.plugin));

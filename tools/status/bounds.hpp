@@ -1,4 +1,4 @@
-// What keeps a status and its history small, however large the cluster or wordy a cloud.
+// Rounding, which keeps a status and its history small.
 #pragma once
 
 #include <cmath>
@@ -7,13 +7,6 @@
 #include "trimtab/model.hpp"
 
 namespace trimtab::tools {
-
-inline std::string clipped(std::string_view text) {
-    std::size_t end = 600;
-    if (text.size() <= end) return std::string(text);
-    while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;  // within a UTF-8 character
-    return std::string(text.substr(0, end)) + "...";
-}
 
 inline Value time_value(Seconds time) {
     return std::round(time * 1000) / 1000;

@@ -1,6 +1,7 @@
 #include "tools/status/decisions.hpp"
 
 #include "tools/status/bounds.hpp"
+#include "tools/status/reasons.hpp"
 
 namespace trimtab::tools {
 
@@ -12,12 +13,12 @@ Value decision_value(const ScalingDecision& decision, Seconds now) {
         total += row.count;
         if (rows.size() == most_rows) continue;
         const std::string& reason = row.explanation.empty() ? row.reason : row.explanation;
-        rows.push_back(Value::table({{"type", row.type}, {"count", row.count}, {"reason", clipped(reason)}}));
+        rows.push_back(Value::table({{"type", row.type}, {"count", row.count}, {"reason", plain_reason(reason)}}));
     }
     std::vector<Value> passed_over;
     for (const Explanation::Entry& entry : decision.passed_over) {
         if (passed_over.size() == most_rows) break;
-        passed_over.push_back(Value::table({{"type", entry.subject}, {"reason", clipped(entry.text)}}));
+        passed_over.push_back(Value::table({{"type", entry.subject}, {"reason", plain_reason(entry.text)}}));
     }
     return Value::table({{"time", time_value(now)},
                          {"action", std::string(name_of(decision.action))},

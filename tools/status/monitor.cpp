@@ -8,8 +8,10 @@
 #include "host/reconciling/intervals.hpp"
 #include "tools/status/decisions.hpp"
 #include "tools/status/history_store.hpp"
+#include "tools/status/json_reply.hpp"
 #include "tools/status/overview.hpp"
 #include "tools/status/page.hpp"
+#include "tools/status/reasons.hpp"
 #include "tools/status/sampler.hpp"
 
 namespace trimtab::tools {
@@ -17,8 +19,15 @@ namespace {
 
 constexpr Seconds publish_interval = 0.25;
 
-Reply json_reply(std::string body) {
-    return {200, std::move(body), "application/json", {{"Cache-Control", "no-store"}}};
+/// For a section, which may quote a plugin.
+Value with_plain_reasons(const Value& value) {
+    if (value.kind() == Value::Kind::list) return list_of(value.items(), with_plain_reasons);
+    Value plain = value;
+    for (const std::string& key : value.keys()) {
+        const bool is_reason = key == "reason" && value[key].kind() == Value::Kind::text;
+        plain.set(key, is_reason ? plain_reason(value[key].text()) : with_plain_reasons(value[key]));
+    }
+    return plain;
 }
 
 }  // namespace
@@ -61,7 +70,7 @@ public:
         const std::string level(level_names.at(static_cast<std::size_t>(event.level)));
         history_.add(
             HistoryStore::Kind::event,
-            Value::table({{"time", time_value(clock_())}, {"level", level}, {"message", clipped(event.message)}}));
+            Value::table({{"time", time_value(clock_())}, {"level", level}, {"message", plain_reason(event.message)}}));
     }
 
     std::string status_json() const {
@@ -74,7 +83,7 @@ public:
         status.set("started_at", time_value(started_));
         status.set("now", time_value(clock_()));
         for (const auto& [name, make] : sections) {
-            if (Value section = make(); section.present()) status.set(name, std::move(section));
+            if (const Value section = make(); section.present()) status.set(name, with_plain_reasons(section));
         }
         // The history's entries are JSON already.
         std::string json = to_json_line(status);

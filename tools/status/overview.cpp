@@ -9,6 +9,7 @@
 #include "host/model/describe.hpp"
 #include "planner/formats/plan_output.hpp"
 #include "planner/shortfall.hpp"
+#include "tools/status/reasons.hpp"
 
 namespace trimtab::tools {
 namespace {
@@ -119,6 +120,16 @@ void add_waiting(Overview& overview, const Snapshot& snapshot, const Plan& plan)
     overview.waiting_count = waiting_count(snapshot);
 }
 
+Value alarms_value(const Overview& overview) {
+    std::vector<Value> alarms;
+    for_each_line(without_terminal_output(overview.alarm), [&](std::string_view line, std::uint32_t) {
+        // The call that was under way when the cluster went is part of its outage.
+        const bool needs_cluster = line.starts_with("Cannot report to the cluster") || line.starts_with("Cannot drain");
+        if (overview.reachable || !needs_cluster) alarms.emplace_back(plain_reason(line));
+    });
+    return Value::list(std::move(alarms));
+}
+
 Value limit_value(std::int64_t limit) {
     return limit == unlimited ? Value() : Value(limit);
 }
@@ -158,18 +169,18 @@ std::string why_waiting(const Overview::Waiting& row) {
 
 Value waiting_value(const Overview::Waiting& row) {
     return Value::table({{"kind", std::string(name_of(row.kind))},
-                         {"request", clipped(row.request)},
+                         {"request", plain_reason(row.request)},
                          {"count", row.count},
                          {"on_the_way", row.on_the_way},
                          {"unmet", row.unmet},
                          {"held", row.held},
                          {"infeasible", row.infeasible},
-                         {"reason", clipped(why_waiting(row))}});
+                         {"reason", plain_reason(why_waiting(row))}});
 }
 
 Value avoided_value(const AvoidedType& row) {
     return Value::table({{"type", row.type},
-                         {"reason", clipped(row.reason)},
+                         {"reason", plain_reason(row.reason)},
                          {"blocked", row.blocked},
                          {"retry_at", row.retry_at ? time_value(*row.retry_at) : Value()},
                          {"until", row.until ? time_value(*row.until) : Value()}});
@@ -199,26 +210,28 @@ Overview overview_of(const Status& status, const Rules& rules, const Snapshot& s
                       .cost_limit = rules.limits.cost_per_hour,
                       .max_workers = rules.max_workers,
                       .types = types_of(status, rules)};
-    if (status.reachable) add_waiting(overview, snapshot, plan);
+    if (status.reachable) {
+        add_waiting(overview, snapshot, plan);
+    } else {
+        overview.waiting_count.reset();
+    }
     for (const StrategyNote& note : std::span(status.notes).first(std::min(status.notes.size(), most_notes))) {
-        overview.notes.push_back({note.strategy, clipped(note.subject), clipped(note.reason), note.saving});
+        overview.notes.push_back({note.strategy, plain_reason(note.subject), plain_reason(note.reason), note.saving});
     }
     return overview;
 }
 
 Value to_value(const Overview& overview) {
-    std::vector<Value> alarms;
-    for_each_line(overview.alarm, [&](std::string_view line, std::uint32_t) { alarms.emplace_back(clipped(line)); });
     return Value::table(
         {{"updated_at", time_value(overview.time)},
          {"reachable", overview.reachable},
          {"in_charge", overview.in_charge},
-         {"alarms", Value::list(std::move(alarms))},
+         {"alarms", alarms_value(overview)},
          {"cost_per_hour", money_value(overview.cost_per_hour)},
          {"limits", Value::table({{"max_workers", limit_value(overview.max_workers)},
                                   {"cost_per_hour", overview.cost_limit ? Value(*overview.cost_limit) : Value()}})},
          {"node_types", list_of(overview.types, type_value)},
-         {"waiting_count", overview.waiting_count},
+         {"waiting_count", overview.waiting_count ? Value(*overview.waiting_count) : Value()},
          {"waiting", list_of(overview.waiting, waiting_value)},
          {"waiting_rows_left_out", overview.waiting_rows_left_out},
          {"avoided", list_of(overview.avoided, avoided_value)},

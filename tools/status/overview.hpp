@@ -41,8 +41,8 @@ struct Overview {
     std::optional<double> cost_limit;
     std::int64_t max_workers = unlimited;
     std::vector<Type> types;
-    std::int64_t waiting_count = 0;
-    std::vector<Waiting> waiting;  ///< the worst off first, and only so many
+    std::optional<std::int64_t> waiting_count = 0;  ///< unknown during an outage
+    std::vector<Waiting> waiting;                   ///< the worst off first, and only so many
     std::int64_t waiting_rows_left_out = 0;
     std::vector<AvoidedType> avoided;
     std::vector<StrategyNote> notes;  ///< only so many

@@ -1,4 +1,3 @@
-
 // The history's plots. They stretch to any width while their text keeps its size.
 
 const RANGES = [["15 min", 900], ["1 h", 3600], ["6 h", 21600], ["24 h", 86400]];
@@ -36,15 +35,27 @@ function timeMarks(from, to) {
   });
 }
 
-// The stretches of time in which Trimtab was running.
-function runsOf(samples) {
+// The stretches of time in which Trimtab was running and `holds` held. A sample stands until the next one.
+function runsOf(samples, holds) {
   const runs = [];
+  let run = null;
   samples.forEach((sample, index) => {
-    if (index === 0 || sample.time - samples[index - 1].time > GAP_S) runs.push([]);
-    runs.at(-1).push(sample);
+    if (index > 0 && sample.time - samples[index - 1].time > GAP_S) run = null;
+    if (holds(sample)) {
+      if (!run) runs.push((run = []));
+      run.push(sample);
+    } else {
+      run?.push({ ...run.at(-1), time: sample.time });
+      run = null;
+    }
   });
   return runs;
 }
+
+const inOutage = (sample) => sample.reachable === false;
+
+// The title of the plot that is pointed at, and how far along it.
+let pointer = null;
 
 // `series` are stacked. Pointing at the plot shows `total` at that time.
 function plot({ title, series, total, format = number }, samples, from, to) {
@@ -53,31 +64,27 @@ function plot({ title, series, total, format = number }, samples, from, to) {
   const curves = series.map(({ colour }, index) => {
     const stack = series.slice(0, index + 1);
     const y = (sample) => (CANVAS * (1 - sum(stack.map(({ value }) => value(sample))) / top)).toFixed(1);
-    return runsOf(samples).map((run) => {
+    return runsOf(samples, (sample) => total(sample) !== null).map((run) => {
       const edge = `M${x(run[0])} ${y(run[0])}${run.map((sample) => `H${x(sample)}V${y(sample)}`).join("")}`;
       const area = svg("path", { d: `${edge}V${CANVAS}H${x(run[0])}Z`, fill: colour, "fill-opacity": series[0].name ? 1 : 0.15 });
       return [area, !series[0].name && svg("path", { class: "edge", d: edge, stroke: colour })];
     });
   });
-  const cursor = svg("line", { class: "cursor", y2: "100%", visibility: "hidden" });
-  const picture = svg("svg", { class: "plot", role: "img", "aria-label": `${title} over time` }, marks, timeMarks(from, to),
-    svg("svg", { viewBox: `0 0 ${CANVAS} ${CANVAS}`, preserveAspectRatio: "none" }, curves.reverse()), cursor);
+  const outages = runsOf(samples, inOutage).map((run) =>
+    svg("path", { class: "outage", d: `M${x(run[0])} 0H${x(run.at(-1))}V${CANVAS}H${x(run[0])}Z` }));
 
-  const reading = html("small", {});
-  picture.onpointermove = ({ clientX }) => {
-    const { left, width } = picture.parentNode.querySelector("line").getBoundingClientRect();
-    const share = Math.min(1, Math.max(0, (clientX - left) / width));
-    const time = from + share * (to - from);
-    const sample = samples.findLast((earlier) => earlier.time <= time && time - earlier.time <= GAP_S);
-    filled(cursor, { x1: percent(share), x2: percent(share), visibility: "visible" }, []);
-    reading.textContent = sample ? `${format(total(sample))} at ${clock(time)}` : "";
-  };
-  picture.onpointerleave = () => {
-    cursor.setAttribute("visibility", "hidden");
-    reading.textContent = "";
-  };
+  const share = pointer?.title === title ? pointer.share : null;
+  const time = from + share * (to - from);
+  const sample = share !== null && samples.findLast((earlier) => earlier.time <= time && time - earlier.time <= GAP_S);
+  const reading = sample && `${total(sample) === null ? "unknown" : format(total(sample))} at ${clock(time)}`;
+  const cursor = share !== null && svg("line", { class: "cursor", x1: percent(share), x2: percent(share), y2: "100%" });
+
+  const picture = svg("svg", { class: "plot", role: "img", tabindex: 0, "data-title": title, "aria-label": `${title} over time` },
+    marks, timeMarks(from, to),
+    svg("svg", { viewBox: `0 0 ${CANVAS} ${CANVAS}`, preserveAspectRatio: "none" }, curves.reverse(), outages), cursor);
   const keys = series.filter(({ name }) => name).map(({ name, colour }) => html("li", {}, html("i", { style: `background: ${colour}` }), name));
-  return html("figure", {}, html("figcaption", {}, title, " ", reading), picture, html("ul", { class: "legend" }, keys));
+  if (outages.length > 0) keys.push(html("li", {}, html("i", { class: "outage" }), "cluster unreachable"));
+  return html("figure", {}, html("figcaption", {}, title, " ", html("small", {}, reading)), picture, html("ul", { class: "legend" }, keys));
 }
 
 // Once the colours run out, the least used types share a series.
@@ -97,12 +104,13 @@ function typeSeries(samples) {
 }
 
 let chosenRange = 21600;
-let redrawPlots;
+let redrawPlots = () => {};
 
 function drawPlots(stored, status) {
-  // The latest sample holds until now.
+  // The latest sample holds until now, when the status knows better whether the cluster answers.
   const to = status.updated_at;
-  const all = stored.length > 0 ? [...stored, { ...stored.at(-1), time: Math.max(to, stored.at(-1).time) }] : [];
+  const present = { time: Math.max(to, stored.at(-1)?.time), reachable: status.reachable, waiting: status.waiting_count };
+  const all = stored.length > 0 ? [...stored, { ...stored.at(-1), ...present }] : [];
   const from = Math.max(to - chosenRange, Math.min(all[0]?.time ?? to, to - 120));
   const samples = all.filter((sample, index) => (all[index + 1] ?? sample).time >= from);
   const single = (title, key, colour, format) => {
@@ -114,20 +122,33 @@ function drawPlots(stored, status) {
     single("Requests waiting", "waiting", COLOURS[1]),
     single("Cost per hour", "cost_per_hour", COLOURS[2], money),
   ];
-  byId("plots").replaceChildren(...plots.map((each) => plot(each, samples, from, to)));
+  draw("plots", plots.map((each) => plot(each, samples, from, to)));
+  draw("ranges", RANGES.map(([label, seconds]) => button(label, "range", seconds, { "aria-pressed": seconds === chosenRange })));
 }
 
 function showPlots(stored, status) {
   redrawPlots = () => drawPlots(stored, status);
-  if (!byId("plots").matches(":hover") || !matchMedia("(hover: hover)").matches) redrawPlots();
+  redrawPlots();
 }
 
-byId("ranges").append(...RANGES.map(([label, seconds]) => {
-  const button = html("button", { "aria-pressed": seconds === chosenRange }, label);
-  button.onclick = () => {
-    chosenRange = seconds;
-    for (const other of byId("ranges").children) other.setAttribute("aria-pressed", other === button);
-    redrawPlots();
-  };
-  return button;
-}));
+actions.range = (seconds) => {
+  chosenRange = Number(seconds);
+  redrawPlots();
+};
+
+function pointAt(picture, share) {
+  pointer = picture && { title: picture.dataset.title, share: Math.min(1, Math.max(0, share)) };
+  redrawPlots();
+}
+
+byId("plots").addEventListener("pointermove", ({ target, clientX }) => {
+  const picture = target.closest("figure")?.querySelector(".plot");
+  const { left, width } = picture?.querySelector("line").getBoundingClientRect() ?? {};
+  pointAt(picture, (clientX - left) / width);
+});
+byId("plots").addEventListener("keydown", ({ target, key }) => {
+  const step = { ArrowLeft: -0.02, ArrowRight: 0.02 }[key];
+  if (step) pointAt(target, (pointer?.share ?? 1) + step);
+});
+for (const name of ["pointerleave", "focusout"]) byId("plots").addEventListener(name, () => pointAt(null));
+

@@ -11,6 +11,7 @@ constexpr std::size_t most_sampled_types = 12;
 }  // namespace
 
 std::optional<Value> Sampler::due(const Overview& overview) {
+    in_outage_ |= !overview.reachable;
     if (overview.time < looked_at_ + shortest_step) return std::nullopt;
     looked_at_ = overview.time;
 
@@ -25,10 +26,14 @@ std::optional<Value> Sampler::due(const Overview& overview) {
     Value by_type = Value::table();
     for (const auto& [count, name] : largest) by_type.set(std::string(name), count);
 
+    const bool reachable = !std::exchange(in_outage_, false);
+    Value waiting;
+    if (reachable) waiting = std::max(std::exchange(most_waiting_, 0), overview.waiting_count.value_or(0));
     Value sample = Value::table({{"machines", machines},
+                                 {"reachable", reachable},
                                  {"by_type", by_type},
                                  {"cost_per_hour", money_value(overview.cost_per_hour)},
-                                 {"waiting", std::max(std::exchange(most_waiting_, 0), overview.waiting_count)}});
+                                 {"waiting", waiting}});
     if (sample == last_ && overview.time < last_at_ + longest_step) return std::nullopt;
     last_ = sample;
     last_at_ = overview.time;

@@ -13,7 +13,8 @@ public:
 
 private:
     std::int64_t most_waiting_ = 0;
-    Value last_;  ///< without its time
+    bool in_outage_ = false;  ///< at any time since the last look, so that no outage is missed either
+    Value last_;              ///< without its time
     Seconds last_at_ = -HUGE_VAL;
     Seconds looked_at_ = -HUGE_VAL;
 };

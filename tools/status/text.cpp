@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "host/base/table.hpp"
-#include "host/model/describe.hpp"
+#include "planner/shortfall.hpp"
+#include "tools/status/wording.hpp"
 
 namespace trimtab::tools {
 namespace {
@@ -15,37 +16,6 @@ constexpr std::size_t recent = 5;
 /// With more types than this, those that have no workers are only counted.
 constexpr std::size_t most_types = 12;
 constexpr Seconds stale_after = 15;
-
-std::string plain(const Value& value) {
-    switch (value.kind()) {
-        case Value::Kind::none: return "-";
-        case Value::Kind::boolean: return value.boolean() ? "yes" : "no";
-        case Value::Kind::integer: return std::to_string(value.integer());
-        case Value::Kind::number: return fmt::format("{:.8g}", value.number());
-        default: return value.text();
-    }
-}
-
-std::string money(const Value& value) {
-    return value.present() ? fmt::format("{:.2f}", value.number()) : "-";
-}
-
-std::string span_text(Seconds span) {
-    if (span < 100) return fmt::format("{:.0f} s", std::max(span, 0.0));
-    if (span < 6000) return fmt::format("{:.0f} min", span / 60);
-    return span < 172'800 ? fmt::format("{:.1f} h", span / 3600) : fmt::format("{:.0f} days", span / 86'400);
-}
-
-/// "CPU 4, memory 2GiB"
-std::string amounts(const Value& table, bool resources) {
-    std::vector<std::string> parts;
-    for (const std::string& name : table.keys()) {
-        const bool bytes = resources && is_memory(name);
-        parts.push_back(name + " " +
-                        (bytes ? describe(name, static_cast<Sum>(table[name].number()) * one) : plain(table[name])));
-    }
-    return parts.empty() ? "-" : fmt::to_string(fmt::join(parts, ", "));
-}
 
 std::span<const Value> latest(const Value& list) {
     return std::span(list.items()).last(std::min(list.items().size(), recent));
@@ -57,6 +27,8 @@ public:
 
     std::string text() && {
         headline();
+        alarms();
+        steering();
         configuration();
         shadow();
         nodes();
@@ -88,9 +60,35 @@ private:
         line(fmt::format("{}: {}, started {}. The workers cost {} an hour{}.", name.empty() ? "Trimtab" : name, state,
                          ago(status_["started_at"]), money(status_["cost_per_hour"]),
                          limit.present() ? ", of at most " + money(limit) : ""));
-        if (now_ - status_["updated_at"].number() > stale_after)
-            line("ALARM: The loop last turned " + ago(status_["updated_at"]) + ".");
-        for (const Value& alarm : status_["alarms"].items()) line("ALARM: " + alarm.text());
+    }
+
+    void alarms() {
+        std::vector<std::string> alarms;
+        for (const Value& alarm : status_["alarms"].items()) alarms.push_back(alarm.text());
+        if (now_ - status_["updated_at"].number() > stale_after) {
+            const std::string stale = "The loop last turned " + ago(status_["updated_at"]) + ".";
+            // A cluster that does not answer holds the loop up, which is one problem and not two.
+            if (status_["reachable"].boolean() || alarms.empty()) {
+                alarms.insert(alarms.begin(), stale);
+            } else {
+                alarms.front() += " " + stale;
+            }
+        }
+        for (const std::string& alarm : alarms) line("ALARM: " + alarm);
+    }
+
+    void steering() {
+        const Value& section = status_["steering"];
+        if (section["down"].boolean()) {
+            line("DOWN: every worker is being removed, and none is launched until `trimtab resume`.");
+        } else if (section["paused"].boolean()) {
+            line("PAUSED: no worker is launched or removed until `trimtab resume`.");
+        }
+        for (const auto& [key, title] : {std::pair{"protected", "Protected"}, {"draining", "Draining"}}) {
+            std::vector<std::string> machines;
+            for (const Value& machine : section[key].items()) machines.push_back(machine.text());
+            if (!machines.empty()) line(fmt::format("{}: {}.", title, planner::some_of(machines, recent)));
+        }
     }
 
     void configuration() {

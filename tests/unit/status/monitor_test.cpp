@@ -172,6 +172,35 @@ TEST_F(Watched, SamplesSeldomAtRestAndMissesNoBurst) {
     EXPECT_EQ(get("/v1/history")["samples"].items().back()["waiting"].integer(), 7);
 }
 
+TEST_F(Watched, AnOutageIsOneAlarmAndAGapInTheHistoryHoweverBrief) {
+    start();
+    want(cpus(64), 7);
+    run(21);
+    cluster.reachable = false;
+    loop->set_alarm("report", "Cannot report to the cluster: there is no connection");
+    run(1);
+    EXPECT_FALSE(get()["waiting_count"].present());
+    EXPECT_EQ(get()["alarms"].items().size(), 1);
+    cluster.reachable = true;
+    run(15);
+
+    const std::vector<Value> samples = get("/v1/history")["samples"].items();
+    const auto gap = std::ranges::find_if(samples, [](const Value& sample) { return !sample["reachable"].boolean(); });
+    ASSERT_NE(gap, samples.end());
+    EXPECT_FALSE((*gap)["waiting"].present());
+    EXPECT_EQ(samples.back()["waiting"].integer(), 7);
+}
+
+TEST_F(Watched, ATracebackIsOneAlarmAndOneLineOfASection) {
+    start();
+    const std::string output = "It threw:\nTraceback (most recent call last):\n  File \"a\", line 1\nKeyError: 1";
+    loop->set_alarm("plugins", output);
+    sections = {{"plugins", [&] { return Value::list({Value::table({{"reason", output}})}); }}};
+    run(1);
+    EXPECT_EQ(get()["alarms"], Value::list({"It threw: KeyError: 1"}));
+    EXPECT_EQ(get()["plugins"].items().at(0)["reason"].text(), "It threw: KeyError: 1");
+}
+
 TEST_F(Watched, ShowsTheSectionsThatArePresent) {
     start();
     sections = {{"here", [] { return Value(1); }}, {"absent", [] { return Value(); }}};

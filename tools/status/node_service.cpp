@@ -1,0 +1,118 @@
+#include "tools/status/node_service.hpp"
+
+#include <fmt/core.h>
+
+#include "host/api/http_error.hpp"
+#include "host/base/json.hpp"
+#include "tools/status/json_reply.hpp"
+
+namespace trimtab::tools {
+namespace {
+
+/// Longer than a cluster that does not answer holds the loop up by default, and shorter than our commands wait.
+constexpr std::chrono::seconds longest_wait(9);
+
+NodeHistory::Key history_key(WorkerId id, const WorkerRecord& worker) {
+    return {id, std::llround(worker.created * 1000)};
+}
+
+NodeHistory::Entry entry_for(const Worker& worker, Seconds time) {
+    return {.worker = history_key(worker.id, worker),
+            .time = time,
+            .type = worker.node_type,
+            .machine = worker.machine_id,
+            .node = worker.node_id};
+}
+
+}  // namespace
+
+NodeService::NodeService(const std::filesystem::path& state_dir, std::function<Seconds()> clock)
+    : clock_(std::move(clock)), history_(state_dir / "nodes.sqlite") {}
+
+Routes NodeService::routes(const StatusSections& /*sections*/) {
+    return {{"GET", "/v1/nodes", [this](const HttpRequest&) { return json_reply(list_json()); }},
+            {"GET", "/v1/nodes/{id}",
+             [this](const HttpRequest& request) { return json_reply(to_json_line(one_worker(request.id)) + '\n'); }}};
+}
+
+void NodeService::ticked(const ControlLoop& loop, Planner& /*planner*/, Seconds /*began*/) {
+    record_events(loop);
+    if (!std::exchange(has_ticked_, true)) {
+        std::vector<NodeHistory::Entry> left;
+        for (const auto& [id, worker] : loop.workers()) left.push_back(entry_for(worker, clock_()));
+        history_.keep_only(std::move(left));
+    }
+    serve_readers(loop);
+}
+
+void NodeService::checked(const ControlLoop& loop, Planner& /*planner*/, Seconds /*began*/) {
+    record_events(loop);
+    serve_readers(loop);
+}
+
+void NodeService::stopping() {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    if (wanted_) wanted_->promise.set_value(nullptr);
+    wanted_.reset();
+}
+
+void NodeService::record_events(const ControlLoop& loop) {
+    if (events_.empty()) return;
+    std::vector<NodeHistory::Entry> entries;
+    for (WorkerEvent& event : std::exchange(events_, {})) {
+        const auto worker = loop.workers().find(event.worker);
+        entries.push_back(worker != loop.workers().end()
+                              ? entry_for(worker->second, event.time)
+                              : NodeHistory::Entry{.worker = {event.worker}, .time = event.time});
+        entries.back().state = event.state;
+        entries.back().reason = std::move(event.reason);
+    }
+    history_.add(std::move(entries));
+}
+
+void NodeService::serve_readers(const ControlLoop& loop) {
+    std::unique_lock lock(mutex_);
+    std::optional<Wanted> wanted = std::exchange(wanted_, std::nullopt);
+    lock.unlock();
+    if (wanted) wanted->promise.set_value(std::make_shared<FleetCopy>(loop, clock_()));
+}
+
+NodeService::Copy NodeService::await_copy() {
+    std::unique_lock lock(mutex_);
+    if (stopped_) throw HttpError(503, "Trimtab is stopping");
+    if (!wanted_) wanted_ = Wanted();
+    const std::shared_future<Copy> copy = wanted_->copy;
+    lock.unlock();
+    if (copy.wait_for(longest_wait) != std::future_status::ready)
+        throw HttpError(503, fmt::format("the loop has not turned for {} s", longest_wait.count()));
+    if (!copy.get()) throw HttpError(503, "Trimtab is stopping");
+    return copy.get();
+}
+
+/// A row at a time, since one Value for a large fleet would take many times the memory of its text.
+std::string NodeService::list_json() {
+    const Copy fleet = await_copy();
+    std::string json = R"({"nodes":[)";
+    for (const FleetCopy::Row& worker : fleet->workers())
+        json.append(json.ends_with('[') ? "" : ",").append(to_json_line(fleet->describe(worker)));
+    json += "]}\n";
+    return json;
+}
+
+Value NodeService::one_worker(const std::string& name) {
+    const Copy fleet = await_copy();
+    Value view;
+    if (const FleetCopy::Row* worker = fleet->find(name)) {
+        view = fleet->describe(*worker);
+        view.set("history", history_.of(history_key(worker->id, *worker)));
+    } else {
+        view = history_.find(name);
+        if (!view.present()) throw HttpError(404, fmt::format("no worker has the machine or node id '{}'", name));
+        view.set("state", "gone");
+    }
+    view.set("now", clock_());
+    return view;
+}
+
+}  // namespace trimtab::tools
