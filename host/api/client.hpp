@@ -19,9 +19,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// The body of a running daemon's reply to a call with no body. Throws unless it is a 200: InputError if the daemon
+/// The body of a running daemon's reply. Throws unless it is a 200: InputError if the daemon
 /// says what is wrong with the call.
 std::string call_daemon(ListenAddress address, std::string_view method, const std::string& path,
-                        const Credentials& credentials);
+                        const Credentials& credentials, const std::string& body = {});
 
 }  // namespace trimtab::host

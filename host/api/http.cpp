@@ -299,10 +299,10 @@ Reply error_reply(int status, const std::string& message) {
 }
 
 std::optional<Reply> http_call(const ListenAddress& address, std::string_view method, const std::string& path,
-                               const std::string& token) {
+                               const std::string& token, const std::string& body) {
     http::request_header<> head;
     head.method_string(method);
-    if (head.method() != http::verb::get) head.set("Content-Length", "0");
+    if (head.method() != http::verb::get) head.set("Content-Length", std::to_string(body.size()));
     head.target(path);
     head.set("Host", to_string(address));
     if (!token.empty()) head.set("Authorization", "Bearer " + token);
@@ -315,7 +315,7 @@ std::optional<Reply> http_call(const ListenAddress& address, std::string_view me
     error_code failure;
     const auto endpoints = tcp::resolver(io).resolve(address.host, std::to_string(address.port), failure);
     asio::async_connect(socket, endpoints, [&](error_code error, const tcp::endpoint&) {
-        if (!error) asio::write(socket, asio::buffer((std::ostringstream() << head).str()), error);
+        if (!error) asio::write(socket, asio::buffer((std::ostringstream() << head << body).str()), error);
         if (!error) http::async_read(socket, buffer, parser, [&](error_code end, std::size_t) { failure = end; });
     });
     while (io.run_one_for(client_patience) > 0) {

@@ -38,6 +38,6 @@ Reply error_reply(int status, const std::string& message);
 
 /// Gives the status and body, or nothing if no reply comes. `token` may be empty.
 std::optional<Reply> http_call(const ListenAddress& address, std::string_view method, const std::string& path,
-                               const std::string& token);
+                               const std::string& token, const std::string& body = {});
 
 }  // namespace trimtab::host

@@ -254,7 +254,10 @@ void Fleet::dismiss(Worker& worker, Trigger trigger, std::string_view reason, st
     if (details.empty()) details = reason;
     // That a node exits after its drain is not why it goes.
     fire(worker, trigger, !worker.unwanted() || trigger == Trigger::remove || trigger == Trigger::kill ? details : "");
-    if (in_service && is_leaving(worker) && !worker.failed_to_boot) context_.notices.tally("Removing", worker, reason);
+    if (!in_service || !is_leaving(worker) || worker.failed_to_boot) return;
+    const bool held = context_.mode == Mode::paused && worker.state == terminating && trigger != Trigger::remove;
+    context_.notices.tally(held ? "Keeping" : "Removing", worker,
+                           fmt::format("{}{}", reason, held ? ", but scaling is paused" : ""));
 }
 
 void Fleet::remove(Worker& worker, Trigger trigger, Removal::Reason reason, std::string_view details) {

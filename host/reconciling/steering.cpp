@@ -4,9 +4,10 @@
 namespace trimtab::host {
 namespace {
 
-/// A removal that is under way keeps its reason, unless the node may still refuse it.
+/// A removal that is under way keeps its reason, unless the node may still refuse it or a pause would hold it up.
 void drain_unless_leaving(Fleet& fleet, Worker& worker, Removal::Reason reason) {
-    if (!worker.unwanted() || worker.state == WorkerState::releasing) fleet.remove(worker, Trigger::remove, reason);
+    if (!worker.unwanted() || worker.state == WorkerState::releasing || worker.leaves_for(Removal::Reason::other))
+        fleet.remove(worker, Trigger::remove, reason);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The list of commands. Each is defined in the file of its name.
+// The list of commands. Each is defined in the file of its name, or in steer.cpp.
 #include "tools/cli/command.hpp"
 
 namespace trimtab::tools {
@@ -15,6 +15,12 @@ Command run_command();
 Command snapshot_command();
 Command status_command();
 Command stop_command();
+Command drain_command();
+Command protect_command();
+Command unprotect_command();
+Command pause_command();
+Command resume_command();
+Command down_command();
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
@@ -22,6 +28,12 @@ std::vector<Command> all_commands() {
     commands.push_back(status_command());
     commands.push_back(nodes_command());
     commands.push_back(stop_command());
+    commands.push_back(drain_command());
+    commands.push_back(protect_command());
+    commands.push_back(unprotect_command());
+    commands.push_back(pause_command());
+    commands.push_back(resume_command());
+    commands.push_back(down_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());
     commands.push_back(simulate_command());

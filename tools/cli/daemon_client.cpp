@@ -5,6 +5,7 @@
 #include "host/api/client.hpp"
 #include "host/api/server.hpp"
 #include "host/base/json.hpp"
+#include "host/base/table.hpp"
 #include "host/base/timing.hpp"
 #include "host/base/toml.hpp"
 #include "host/config/plugin_specs.hpp"
@@ -34,7 +35,8 @@ Option daemon_option() {
     return {.name = "config", .value_name = "FILE", .help = "its configuration, for the API's address and token"};
 }
 
-Value ask_daemon(const Arguments& arguments, std::string_view method, const std::string& path) {
+Value ask_daemon(const Arguments& arguments, std::string_view method, const std::string& path,
+                 const std::string& body) {
     Config config = arguments.has("config") ? read_daemon_address(arguments.text("config")) : Config();
     if (arguments.has("shadow") && config.api_listen) config = as_shadow(config);
     const ListenAddress address =
@@ -43,13 +45,22 @@ Value ask_daemon(const Arguments& arguments, std::string_view method, const std:
         config.source.closest("api.listen")
             .fail("port 0 is a different one in each run, so the daemon cannot be found");
     }
-    const std::string body =
-        call_daemon(address, method, path, {api_token(config), [&] { return cluster_token(arguments); }});
+    const std::string reply =
+        call_daemon(address, method, path, {api_token(config), [&] { return cluster_token(arguments); }}, body);
     try {
-        return parse_json(body, to_string(address)).value();
+        return parse_json(reply, to_string(address)).value();
     } catch (const InputError&) {
         throw std::runtime_error(fmt::format("what answers on {} is not Trimtab", to_string(address)));
     }
+}
+
+void require_own_daemon(const Arguments& arguments) {
+    if (!arguments.has("config")) return;
+    const std::string own = read_daemon_address(arguments.text("config")).name;
+    const std::string answering = ask_daemon(arguments, "GET", "/v1/status")["name"].text();
+    if (answering != own)
+        throw NoDaemon(
+            fmt::format("the Trimtab on that address runs the cluster '{}', not '{}'", printable(answering), own));
 }
 
 }  // namespace trimtab::tools

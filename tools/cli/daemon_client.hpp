@@ -9,8 +9,12 @@ namespace trimtab::tools {
 /// The optional `--config FILE`, which says where the daemon is.
 Option daemon_option();
 
-/// The JSON reply to a call with no body. It asks the shadow run if the command was given `--shadow`. Throws
+/// The JSON reply to a call. It asks the shadow run if the command was given `--shadow`. Throws
 /// InputError if the daemon finds the call wrong, and NoDaemon if none answers.
-Value ask_daemon(const Arguments& arguments, std::string_view method, const std::string& path);
+Value ask_daemon(const Arguments& arguments, std::string_view method, const std::string& path,
+                 const std::string& body = {});
+
+/// Several configurations may give one address. Throws NoDaemon unless the daemon there has the name in `--config`.
+void require_own_daemon(const Arguments& arguments);
 
 }  // namespace trimtab::tools

@@ -8,6 +8,7 @@
 #include "tools/shadow/shadow_config.hpp"
 #include "tools/status/monitor.hpp"
 #include "tools/status/node_service.hpp"
+#include "tools/steering/steering_service.hpp"
 #include "tools/traces/recording.hpp"
 
 namespace trimtab::tools {
@@ -42,6 +43,8 @@ std::vector<AddonFactory> addons_for(const Arguments& arguments) {
         return std::make_unique<RequestService>(daemon.cluster, daemon.config, daemon.specs,
                                                 daemon.services(daemon.config.policy.plugin));
     });
+    addons.emplace_back(
+        [](const AddonContext& daemon) { return std::make_unique<SteeringService>(daemon.services("steering").wake); });
     if (arguments.has("record")) {
         addons.emplace_back([file = arguments.text("record")](const AddonContext& daemon) {
             return std::make_unique<Recording>(daemon.cluster, file);

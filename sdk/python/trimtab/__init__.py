@@ -1,4 +1,4 @@
-"""A client for Trimtab's resource requests and live placement."""
+"""A client for Trimtab's resource requests, live placement and steering."""
 
 from trimtab.client import Bundle, Client, Priority, TrimtabError
 from trimtab.placement import GangPlacement, Placement, scheduling_strategy

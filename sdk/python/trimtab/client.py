@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import os
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from enum import Enum, IntEnum
@@ -33,6 +34,15 @@ class TrimtabError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+def _own_node() -> str:
+    import ray
+
+    # Asking would otherwise start a cluster.
+    if not ray.is_initialized():
+        raise RuntimeError("this process is not connected to Ray, so it has no node")
+    return str(ray.get_runtime_context().get_node_id())
 
 
 class Client:
@@ -91,6 +101,63 @@ class Client:
         """Places rows such as {"resources": {"GPU": 1}, "count": 4} all together, or not at all."""
         gang = {"strategy": strategy, "bundles": [dict(row) for row in bundles]}
         return GangPlacement.from_json(self._placements([gang])[0])
+
+    def drain(self, node: str) -> list[str]:
+        """Removes a worker once its work has ended, and gives the machines concerned: a slice goes whole.
+
+        `node` is a machine id, a Ray node id, or the start of one.
+        """
+        return self._steer(node, "drain")
+
+    def protect(self, node: str) -> list[str]:
+        """Keeps a worker, however idle it is, until `unprotect`, `drain` or `down`. Gives the machines concerned."""
+        return self._steer(node, "protect")
+
+    def unprotect(self, node: str) -> list[str]:
+        """Ends a worker's protection, whoever asked for it. Gives the machines concerned."""
+        return self._steer(node, "unprotect")
+
+    def protect_own_node(self) -> list[str]:
+        """Protects the node on which this Ray task, actor or driver runs. That outlasts the job."""
+        node = _own_node()
+        # Work can start on a new node before Trimtab has seen it join.
+        deadline = time.monotonic() + self._timeout_s
+        while True:
+            try:
+                return self.protect(node)
+            except TrimtabError as error:
+                if error.status != http.client.NOT_FOUND or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.2)
+
+    def unprotect_own_node(self) -> list[str]:
+        """Undoes `protect_own_node`."""
+        return self.unprotect(_own_node())
+
+    def pause(self) -> None:
+        """Has nothing launched or removed until `resume`."""
+        self._call("POST", "/v1/pause", None)
+
+    def resume(self) -> None:
+        """Ends `pause` or `down`."""
+        self._call("POST", "/v1/resume", None)
+
+    def down(self, force: bool = False, wait: bool = True) -> None:
+        """Removes every worker once its work has ended, or at once with `force`, and launches none until `resume`.
+
+        With `wait`, it returns once the providers list no worker, so a caller that runs on one must not wait.
+        """
+        progress = self._call("POST", "/v1/down", {"force": force})
+        while wait and not progress["done"]:
+            if not progress["down"]:
+                raise TrimtabError("pause or resume has called it off", http.client.CONFLICT)
+            time.sleep(0.5)
+            progress = self._call("GET", "/v1/down", None)
+
+    def _steer(self, node: str, action: str) -> list[str]:
+        if not node:
+            raise ValueError("node must not be empty")
+        return list(self._call("POST", f"/v1/nodes/{quote(node, safe='')}/{action}", None)["machines"])
 
     def _allocated(self, method: str, requester_id: str, body: object = None) -> list[Bundle]:
         if not requester_id:

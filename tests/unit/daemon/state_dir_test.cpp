@@ -112,6 +112,18 @@ TEST_F(StateDir, TheReleasedJournalOpensWholeAndAgain) {
     EXPECT_EQ(open_journal(file)->load(), released_state());
 }
 
+TEST_F(StateDir, TheReleasedJournalTakesAModeAndAProtection) {
+    copy_release();
+    StoredState expected = released_state();
+    auto& [id, worker] = *expected.workers.begin();
+    worker.is_protected = true;
+    for (const Mode mode : {Mode::paused, Mode::down, Mode::forced_down, Mode::scaling}) {
+        expected.mode = mode;
+        open_journal(file)->commit({.workers = {{id, worker}}, .mode = mode});
+        EXPECT_EQ(open_journal(file)->load(), expected);
+    }
+}
+
 TEST_F(StateDir, ALoopOnTheReleasedJournalKeepsItsWorkersAndRepeatsItsLaunch) {
     copy_release();
     const StoredState stored = released_state();
@@ -203,7 +215,8 @@ TEST_F(StateDir, AJournalInTheSecondFormatIsUpgraded) {
     open_journal(file)->commit({.cluster = state.cluster, .workers = {{2, state.workers[2]}}});
     execute(
         "ALTER TABLE workers DROP removal; DROP TABLE strategies; ALTER TABLE sizes DROP undeclared_resources; ALTER "
-        "TABLE sizes DROP undeclared_labels; PRAGMA user_version = 2");
+        "TABLE sizes DROP undeclared_labels; ALTER TABLE workers DROP protected; DROP TABLE steering; PRAGMA "
+        "user_version = 2");
     EXPECT_EQ(open_journal(file)->load(), state);
 
     state.workers[2].removal = Removal{};

@@ -1,0 +1,1 @@
+trimtab_library(tools_steering host_daemon planner)
