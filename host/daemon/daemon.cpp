@@ -60,8 +60,8 @@ public:
             // However eager the plugins are, ticks leave a third of the time free, here and at the head, and checks
             // more.
             const Seconds ended = clock_now();
-            const Seconds rested =
-                ended + std::clamp((ticked ? 0.5 : 3) * (ended - began), shortest_rest, longest_rest);
+            const Seconds rested = ended + std::clamp((ticked ? 0.5 : 3) * (ended - began), shortest_rest,
+                                                      ticked ? longest_rest : longest_rest / 4);
             wait_until(std::max(loop_.next_check(), rested), stop);
             if (!stop.received()) std::this_thread::sleep_for(std::chrono::duration<Seconds>(rested - clock_now()));
         }

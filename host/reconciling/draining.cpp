@@ -40,7 +40,9 @@ bool needs_drain(const Worker& worker, const ReconcilerContext& context) {
 
 Drain drain_of(const Worker& worker, const ReconcilerContext& context) {
     if (worker.state == WorkerState::releasing) return {worker.node_id, Drain::Reason::if_idle, "idle"};
-    return {worker.node_id, has_work_to_move(worker) ? Drain::Reason::move : Drain::Reason::when_done,
+    // The list may be minutes old in a large cluster, and a connector looks again before it agrees to a move.
+    const bool moves = worker.leaves_for(Removal::Reason::replaced) && !worker.member->work.empty();
+    return {worker.node_id, moves ? Drain::Reason::move : Drain::Reason::when_done,
             worker.leaves_for(Removal::Reason::interrupted) ? "the cloud is taking the machine back"
                                                             : "the autoscaler is removing the node",
             deadline_of(worker, context)};

@@ -161,6 +161,7 @@ struct Gcs::Transport {
     /// The address that it last reached, as gRPC writes it.
     std::string peer;
     std::optional<PlainConnection> plain;
+    std::chrono::steady_clock::time_point renewal_due;
     grpc::CompletionQueue queue;
     grpc::CompletionQueue drain_queue;
     std::list<Call> drains;
@@ -212,6 +213,10 @@ grpc::Status Gcs::exchange(const std::string& method, const google::protobuf::Me
 template <class Reply>
 Reply Gcs::invoke(const std::string& method, const google::protobuf::MessageLite& request, Deadline deadline) {
     Reply reply;
+    // Either connection may lie unused for hours, and a firewall would drop it. So once a minute gRPC makes the call,
+    // and the plain connection is opened anew.
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= transport_->renewal_due) transport_->plain.reset();
     // gRPC's own calls advance only while it is waited on. It also repeats a call that fails here, to tell why.
     if (transport_->plain && transport_->drains.empty() && transport_->raylet_calls.empty()) {
         auto bytes = transport_->plain->call(method, metadata(), request.SerializeAsString(), deadline);
@@ -222,6 +227,11 @@ Reply Gcs::invoke(const std::string& method, const google::protobuf::MessageLite
     if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
         const std::string refused = std::exchange(token_, access_.read_token());
         if (token_ != refused) status = exchange(method, request, reply, deadline);
+    }
+    if (status.ok() && now >= transport_->renewal_due) {
+        transport_->renewal_due = now + std::chrono::minutes(1);
+        const std::optional<Endpoint> peer = endpoint_of(transport_->peer);
+        if (peer && !access_.tls()) transport_->plain.emplace(*peer, access_.endpoint().text());
     }
     if (status.ok()) return reply;
     connected_ = false;
@@ -250,7 +260,7 @@ void Gcs::require(const wire::Outcome& outcome, const std::string& action) const
 
 const std::string& Gcs::connect(Deadline deadline) {
     if (!transport_) transport_ = std::make_unique<Transport>();
-    transport_->plain.reset();
+    transport_->renewal_due = {};
     token_ = access_.read_token();
     transport_->credentials = read_credentials(access_);
     transport_->channel = open_channel(access_.endpoint(), transport_->credentials);
@@ -261,8 +271,6 @@ const std::string& Gcs::connect(Deadline deadline) {
     const auto reply = invoke<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
     require(reply.outcome(), "give its cluster id");
     cluster_id_ = absl::BytesToHexString(reply.value());
-    const std::optional<Endpoint> peer = endpoint_of(transport_->peer);
-    if (peer && !access_.tls()) transport_->plain.emplace(*peer, access_.endpoint().text());
     connected_ = true;
     return cluster_id_;
 }

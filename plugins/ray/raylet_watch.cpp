@@ -139,6 +139,10 @@ const NodeProcesses* RayletWatch::processes(const std::string& node_id) const {
     return answer_within(node_id, 3 * interval_);
 }
 
+const NodeProcesses* RayletWatch::recent_processes(const std::string& node_id) const {
+    return answer_within(node_id, 3 * usual_interval);
+}
+
 const NodeProcesses* RayletWatch::fresh_processes(const std::string& node_id) const {
     return answer_within(node_id, fresh_for);
 }

@@ -36,6 +36,8 @@ public:
 
     /// Null unless the raylet has answered within its last few turns.
     const NodeProcesses* processes(const std::string& node_id) const;
+    /// The same, by the turns of a small cluster, which a draining node keeps in any.
+    const NodeProcesses* recent_processes(const std::string& node_id) const;
     /// Null unless it has within the last few seconds.
     const NodeProcesses* fresh_processes(const std::string& node_id) const;
     /// As of the answer that `processes` gives: a row for each job and request. One in a bundle asks for nothing.

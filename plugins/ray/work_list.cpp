@@ -68,7 +68,8 @@ bool WorkList::is_restartable(const Actor& actor, const Member& node, const std:
 }
 
 std::vector<RunningWork> WorkList::unprotected(const Member& node) const {
-    const NodeProcesses* processes = raylets_.processes(node.id);
+    const bool draining = node.state == Member::State::draining;
+    const NodeProcesses* processes = draining ? raylets_.recent_processes(node.id) : raylets_.processes(node.id);
     if (processes == nullptr || !actors_.is_current()) return {{.name = "work that Ray has not listed"}};
 
     // Serve and Ray Data own only the results of their own calls, which they repeat.

@@ -97,6 +97,12 @@ std::shared_ptr<const NodeView> NodeViewSource::latest() const {
     return dropped_ ? nullptr : latest_.get();
 }
 
+void NodeViewSource::mark_stale() {
+    const std::scoped_lock lock(mutex_);
+    current_ = false;
+    updated_.notify_all();
+}
+
 void NodeViewSource::renew(Entry& entry, const Member& member) {
     NodeReport report{std::move(snapshot_of({.members = {member}}, rules_).nodes.at(0))};
     report.node.cordoned = member.cordoned;

@@ -35,7 +35,7 @@ public:
     /// The rules give nodes their types' labels.
     void set_rules(Rules rules);
     void update(const std::vector<Member>& members);
-    void mark_stale() { current_ = false; }
+    void mark_stale();
     /// Whether a reader waits for an update.
     bool awaited() const;
 
