@@ -25,7 +25,7 @@ std::string listed_id(const FleetCopy::Row& worker) {
 
 Value work_value(const RunningWork& work) {
     return Value::table({{"kind", std::string(planner::work_kind_names.at(static_cast<std::size_t>(work.kind)))},
-                         {"name", work.inferred ? "work that is not listed" : work.name},
+                         {"name", work.inferred ? "other usage" : work.name},
                          {"job", work.job},
                          {"count", work.demand.count},
                          {"resources", host::to_value(work.demand.request.resources)}});

@@ -13,9 +13,9 @@ namespace {
 
 /// Entry N takes the file from format N to N + 1. Append to this, and never change an entry.
 constexpr std::array node_migrations{R"sql(
-    CREATE TABLE workers (id INTEGER NOT NULL, created_ms INTEGER NOT NULL, type TEXT NOT NULL, machine TEXT NOT NULL,
-                          node TEXT NOT NULL, gone INTEGER NOT NULL, updated REAL NOT NULL, history TEXT NOT NULL,
-                          UNIQUE (id, created_ms));
+    CREATE TABLE workers (id INTEGER NOT NULL, type TEXT NOT NULL, machine TEXT NOT NULL, node TEXT NOT NULL,
+                          gone INTEGER NOT NULL, updated REAL NOT NULL, history TEXT NOT NULL);
+    CREATE UNIQUE INDEX live_workers ON workers (id) WHERE NOT gone;
     CREATE INDEX gone_workers ON workers (updated, machine) WHERE gone;
 )sql"};
 
@@ -37,11 +37,14 @@ public:
     explicit File(const std::filesystem::path& file)
         : database_(open_database(file, node_migrations, "the nodes' histories start again")) {
         database_.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 250; PRAGMA cache_size = -256");
+        // A queued worker does not outlast its run.
+        database_.exec(R"sql(
+            DELETE FROM workers WHERE machine = '' AND json_valid(history) AND history ->> '$[#-1].state' = 'queued')sql");
     }
 
     const std::string& name() const { return database_.getFilename(); }
 
-    Value of(Key worker) {
+    Value of(WorkerId worker) {
         const std::optional<Stored> stored = read(worker);
         return stored ? stored->history : Value::list();
     }
@@ -61,8 +64,8 @@ public:
     void append(const std::vector<Batch>& batches) {
         SQLite::Transaction transaction(database_);
         for (const Batch& batch : batches) {
-            if (batch.names_every_worker) database_.exec("UPDATE workers SET gone = 1 WHERE NOT gone");
             for (const Entry& entry : batch.entries) write(entry);
+            if (batch.names_every_worker) end_others(batch.entries);
         }
         // Without a machine, there is nothing to ask for it by.
         database_.exec("DELETE FROM workers WHERE gone AND machine = ''");
@@ -75,25 +78,35 @@ public:
 
 private:
     struct Stored {
-        std::int64_t created_ms = 0;
+        std::string machine;
         Value history;
     };
 
-    std::optional<Stored> read(Key worker) {
+    std::optional<Stored> read(WorkerId worker) {
         read_.tryReset();
-        read_.clearBindings();
-        read_.bind(1, worker.id);
-        if (worker.created_ms) read_.bind(2, *worker.created_ms);
+        read_.bind(1, worker);
         if (!read_.executeStep()) return std::nullopt;
-        Stored stored{read_.getColumn(0).getInt64(), read_entries(read_.getColumn(1).getString())};
+        Stored stored{read_.getColumn(0).getString(), read_entries(read_.getColumn(1).getString())};
         read_.reset();
         return stored;
     }
 
+    void end_others(const std::vector<Entry>& entries) {
+        SQLite::Statement end(
+            database_, "UPDATE workers SET gone = 1 WHERE NOT gone AND id NOT IN (SELECT value FROM json_each(?))");
+        end.bind(1, to_json_line(list_of(entries, [](const Entry& entry) { return entry.worker; })));
+        end.exec();
+    }
+
     void write(const Entry& entry) {
-        const std::optional<Stored> stored = read(entry.worker);
-        const std::optional<std::int64_t> created_ms = stored ? stored->created_ms : entry.worker.created_ms;
-        if (!created_ms) return;
+        const bool gone = entry.state == WorkerState::gone;
+        std::optional<Stored> stored = read(entry.worker);
+        if (gone && !stored) return;
+        // The id is another's now, as after the journal was deleted.
+        if (!gone && stored && !stored->machine.empty() && stored->machine != entry.machine) {
+            database_.exec(fmt::format("UPDATE workers SET gone = 1 WHERE NOT gone AND id = {}", entry.worker));
+            stored.reset();
+        }
         std::vector<Value> history = stored ? stored->history.items() : std::vector<Value>();
         if (entry.state) {
             history.push_back(Value::table({{"time", time_value(entry.time)},
@@ -102,20 +115,17 @@ private:
         }
         if (history.size() > most_entries) history.erase(history.begin() + first_entries_kept);
         write_.tryReset();
-        SQLite::bind(write_, entry.worker.id, *created_ms, entry.type, entry.machine, entry.node,
-                     entry.state == WorkerState::gone ? 1 : 0, entry.time,
+        SQLite::bind(write_, entry.worker, entry.type, entry.machine, entry.node, gone ? 1 : 0, entry.time,
                      to_json_line(Value::list(std::move(history))));
         write_.exec();
     }
 
     SQLite::Database database_;
-    SQLite::Statement read_{database_, R"sql(
-        SELECT created_ms, history FROM workers WHERE id = ?1 AND iif(?2 IS NULL, NOT gone, created_ms = ?2)
-        ORDER BY created_ms DESC)sql"};
+    SQLite::Statement read_{database_, "SELECT machine, history FROM workers WHERE id = ? AND NOT gone"};
     SQLite::Statement write_{database_, R"sql(
-        INSERT INTO workers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
-            type = iif(?3 = '', type, ?3), machine = iif(?4 = '', machine, ?4), node = iif(?5 = '', node, ?5),
-            gone = ?6, updated = ?7, history = ?8)sql"};
+        INSERT INTO workers VALUES (?1, ?2, ?3, ?4, 0, ?6, ?7) ON CONFLICT DO UPDATE SET
+            type = iif(?2 = '', type, ?2), machine = iif(?3 = '', machine, ?3), node = iif(?4 = '', node, ?4),
+            gone = ?5, updated = ?6, history = ?7)sql"};
 };
 
 NodeHistory::NodeHistory(const std::filesystem::path& file) {
@@ -144,7 +154,7 @@ void NodeHistory::queue(Batch batch) {
     added_.notify_one();
 }
 
-Value NodeHistory::of(Key worker) {
+Value NodeHistory::of(WorkerId worker) {
     if (!file_) return Value::list();
     const std::scoped_lock lock(file_mutex_);
     save();

@@ -19,14 +19,8 @@ public:
     static constexpr std::size_t most_entries = 50;
     static constexpr int most_gone_workers = 10'000;
 
-    /// A later run may give the same id to another worker.
-    struct Key {
-        WorkerId id = 0;
-        std::optional<std::int64_t> created_ms;  ///< nothing for whichever has the id now
-    };
-
     struct Entry {
-        Key worker;
+        WorkerId worker = 0;  ///< a later run may give it to another, once this one has gone
         Seconds time = 0;
         std::optional<WorkerState> state;  ///< nothing if it only says that the worker is still there
         std::string reason;
@@ -47,7 +41,7 @@ public:
     void keep_only(std::vector<Entry> workers);
 
     /// A list of `time`, `state` and `reason`, oldest first.
-    Value of(Key worker);
+    Value of(WorkerId worker);
     /// `id`, `machine`, `type` and `history` of the latest worker with that machine or node, if there was one.
     Value find(const std::string& machine_or_node);
 

@@ -12,12 +12,8 @@ namespace {
 /// Longer than a cluster that does not answer holds the loop up by default, and shorter than our commands wait.
 constexpr std::chrono::seconds longest_wait(9);
 
-NodeHistory::Key history_key(WorkerId id, const WorkerRecord& worker) {
-    return {id, std::llround(worker.created * 1000)};
-}
-
 NodeHistory::Entry entry_for(const Worker& worker, Seconds time) {
-    return {.worker = history_key(worker.id, worker),
+    return {.worker = worker.id,
             .time = time,
             .type = worker.node_type,
             .machine = worker.machine_id,
@@ -62,9 +58,10 @@ void NodeService::record_events(const ControlLoop& loop) {
     std::vector<NodeHistory::Entry> entries;
     for (WorkerEvent& event : std::exchange(events_, {})) {
         const auto worker = loop.workers().find(event.worker);
-        entries.push_back(worker != loop.workers().end()
-                              ? entry_for(worker->second, event.time)
-                              : NodeHistory::Entry{.worker = {event.worker}, .time = event.time});
+        entries.push_back(
+            worker != loop.workers().end()
+                ? entry_for(worker->second, event.time)
+                : NodeHistory::Entry{.worker = event.worker, .time = event.time, .machine = event.machine_id});
         entries.back().state = event.state;
         entries.back().reason = std::move(event.reason);
     }
@@ -105,7 +102,7 @@ Value NodeService::one_worker(const std::string& name) {
     Value view;
     if (const FleetCopy::Row* worker = fleet->find(name)) {
         view = fleet->describe(*worker);
-        view.set("history", history_.of(history_key(worker->id, *worker)));
+        view.set("history", history_.of(worker->id));
     } else {
         view = history_.find(name);
         if (!view.present()) throw HttpError(404, fmt::format("no worker has the machine or node id '{}'", name));

@@ -118,16 +118,43 @@ TEST_F(Nodes, AHistoryOutlastsRestartsAndItsWorkerAndIsNotTheNextOnes) {
     EXPECT_THROW(ask("nobody"), HttpError);
 }
 
+TEST_F(Nodes, OneThatWaitedInTheQueueKeepsWhyItWasBoughtThoughARunEndedWithOthersThere) {
+    settings.batch_size = settings.concurrency = 1;
+    restart();
+    want(test::cpus(4), 6);
+    while (loop->workers().empty()) run_for(step);
+    restart();
+    run_for(60);
+    const Value all = ask()["nodes"];
+    ASSERT_EQ(all.items().size(), 6);
+    for (const Value& node : all.items()) {
+        EXPECT_THAT(states_of(node["id"].text()), testing::ElementsAre("queued", "requested", "starting", "running"));
+    }
+}
+
+TEST(NodeHistory, AnIdThatADeletedJournalGivesOutAgainBeginsAnotherHistory) {
+    const test::TempFolder folder;
+    NodeHistory history(folder.path() / "nodes.sqlite");
+    history.add({{1, 0, WorkerState::running, "", "small", "a"}, {2, 0, WorkerState::running, "", "small", "b"}});
+    history.add({{1, 1, WorkerState::starting, "adopted", "small", "c"}});
+    history.keep_only({{.worker = 1, .machine = "c"}});
+    EXPECT_EQ(history.of(1).items().size(), 1);
+    EXPECT_TRUE(history.of(2).items().empty());
+    EXPECT_EQ(history.find("a")["history"].items().at(0)["state"].text(), "running");
+}
+
 TEST(NodeHistory, IsBoundedAndKeepsWhyALiveWorkerWasBought) {
     const test::TempFolder folder;
     NodeHistory history(folder.path() / "nodes.sqlite");
     std::vector<NodeHistory::Entry> entries;
-    for (int turn = 0; turn < 80; ++turn) entries.push_back({{1, 0}, 0, WorkerState::running, std::to_string(turn)});
-    for (int id = 2; id < NodeHistory::most_gone_workers + 3; ++id)
-        entries.push_back({{id, 0}, static_cast<Seconds>(id), WorkerState::gone, "", "small", std::to_string(id)});
+    for (int turn = 0; turn < 80; ++turn) entries.push_back({1, 0, WorkerState::running, std::to_string(turn)});
+    for (int id = 2; id < NodeHistory::most_gone_workers + 3; ++id) {
+        for (const WorkerState state : {WorkerState::running, WorkerState::gone})
+            entries.push_back({id, static_cast<Seconds>(id), state, "", "small", std::to_string(id)});
+    }
     history.add(std::move(entries));
 
-    const Value kept = history.of({1, 0});
+    const Value kept = history.of(1);
     ASSERT_EQ(kept.items().size(), NodeHistory::most_entries);
     EXPECT_EQ(kept.items().front()["reason"].text(), "0");
     EXPECT_EQ(kept.items().back()["reason"].text(), "79");
