@@ -1,7 +1,9 @@
 // The provider `local`: Ray workers as processes on this machine.
 #include <set>
 
+#include "providers/common/output.hpp"
 #include "providers/common/ray_node.hpp"
+#include "providers/common/secrets.hpp"
 #include "trimtab/provider.hpp"
 #include "worker.hpp"
 
@@ -9,8 +11,6 @@ namespace trimtab::local {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t old_logs_kept = 200;
 
 /// Without a name, the place of its state is all that tells one cluster from another.
 std::string owner_of(const Context& context) {
@@ -47,6 +47,9 @@ public:
     }
 
     void submit(const Operation& operation) override {
+        for (const auto& [name, secret] : operation.join.secret_environment) {
+            if (!secret.empty()) secrets_.insert(secret);
+        }
         try {
             refresh_workers();
             switch (operation.kind) {
@@ -89,21 +92,18 @@ private:
 
     Result list(const Operation& operation) const {
         Result result{.id = operation.id};
-        for (const auto& [id, worker] : workers_) result.machines.push_back(without_secrets(worker.machine()));
+        for (const auto& [id, worker] : workers_) result.machines.push_back(explained(worker.machine()));
         return result;
     }
 
     Result launch(const Operation& operation) {
-        for (const auto& [name, secret] : operation.join.secret_environment) {
-            if (!secret.empty()) secrets_.insert(secret);
-        }
         fs::create_directories(logs_);
-        drop_old_logs();
+        cloud::drop_old_logs(logs_, [&](const std::string& id) { return workers_.contains(id); });
         Result result{.id = operation.id};
         try {
             for (std::int64_t index = 0; index < operation.count && !result.failure; ++index) {
                 if (auto machine = ensure_started(operation, index)) {
-                    result.machines.push_back(without_secrets(*machine));
+                    result.machines.push_back(explained(*machine));
                 } else {
                     result.failure = Failure{FailureKind::capacity, "this machine is at its `max_machines`"};
                 }
@@ -123,7 +123,7 @@ private:
     std::optional<Machine> ensure_started(const Operation& operation, std::int64_t index) {
         Machine machine = host_of(operation, index);
         if (const auto known = workers_.find(machine.id); known != workers_.end()) return known->second.machine();
-        const fs::path log = logs_ / (machine.id + ".log");
+        const fs::path log = log_of(machine);
         if (fs::exists(log) && !fs::is_empty(log)) {
             machine.state = Machine::State::stopped;
             return machine;
@@ -147,20 +147,16 @@ private:
         if (found != workers_.end()) found->second.terminate(host_.now() + settings_["stop_grace_s"].number());
     }
 
-    Machine without_secrets(Machine machine) const {
-        if (!machine.failure) return machine;
-        std::string& message = machine.failure->message;
-        for (const std::string& secret : secrets_) message = cloud::without_secret(message, secret);
-        return machine;
-    }
+    fs::path log_of(const Machine& machine) const { return logs_ / (machine.id + ".log"); }
 
-    void drop_old_logs() const {
-        std::multimap<fs::file_time_type, fs::path> old;
-        for (const auto& entry : fs::directory_iterator(logs_)) {
-            const bool log = entry.path().extension() == ".log";
-            if (log && !workers_.contains(entry.path().stem())) old.emplace(entry.last_write_time(), entry.path());
-        }
-        for (; old.size() > old_logs_kept; old.erase(old.begin())) fs::remove(old.begin()->second);
+    /// A worker's failure holds the end of its log, which this cuts down to the cause.
+    Machine explained(Machine machine) const {
+        if (!machine.failure) return machine;
+        std::string output = machine.failure->message;
+        for (const std::string& secret : secrets_) output = cloud::without_secret(output, secret);
+        machine.failure->message = Worker::why_it_ended(cloud::without_secret_lines(output)) +
+                                   " (full output: " + log_of(machine).string() + ")";
+        return machine;
     }
 
     Host host_;

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "providers/common/output.hpp"
+
 namespace trimtab::local {
 namespace {
 
@@ -75,6 +77,18 @@ std::vector<Worker> Worker::find(const std::string& owner) {
     return workers;
 }
 
+std::string Worker::why_it_ended(std::string output) {
+    // The supervisor writes the first line and, unless it was killed too, the last.
+    if (output.starts_with("Starting local-")) output.erase(0, output.find('\n'));
+    std::string ending = "Ray was killed";
+    if (const auto last = output.rfind("Ray exited with status "); last != std::string::npos) {
+        ending = output.substr(last, output.find('.', last) - last);
+        output.erase(last);
+    }
+    const std::string cause = cloud::cause_in(output);
+    return cause.empty() ? ending : ending + ": " + cause;
+}
+
 void Worker::refresh(Seconds now) {
     if (ended_) return;
     ended_ = !session_.alive();
@@ -88,7 +102,7 @@ void Worker::refresh(Seconds now) {
     }
     if (!ended_) return;
     if (machine_.state == Machine::State::pending) {
-        machine_.failure = Failure{.kind = FailureKind::boot, .message = log_tail(1024)};
+        machine_.failure = Failure{.kind = FailureKind::boot, .message = log_tail(4096)};
     }
     machine_.state = Machine::State::stopped;
 }

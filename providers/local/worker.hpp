@@ -13,8 +13,10 @@ public:
     static Worker start(const std::string& owner, Machine machine, const RayStart& ray,
                         const std::filesystem::path& log, std::int64_t turn);
     static std::vector<Worker> find(const std::string& owner);
+    /// One line, from the end of a worker's log.
+    static std::string why_it_ended(std::string output);
 
-    /// As of the last `refresh`.
+    /// As of the last `refresh`. The message of its failure is the end of its log, secrets and all.
     const Machine& machine() const { return machine_; }
     bool ended() const { return ended_; }
     bool terminating() const { return kill_at_.has_value(); }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "providers/common/process.hpp"
-#include "providers/setup/secrets.hpp"
+#include "providers/common/secrets.hpp"
 #include "providers/setup/worker_setup.hpp"
 
 namespace trimtab::setup {
@@ -158,7 +158,7 @@ SetupConfig::Method method_of(const Value& all) {
 
 void refuse_secrets(const Value& shell_texts, const std::string& key) {
     for (std::size_t at = 0; at < shell_texts.items().size(); ++at) {
-        require(!contains_secret(shell_texts.items()[at].text()), fmt::format("{}[{}]", key, at),
+        require(!cloud::contains_secret(shell_texts.items()[at].text()), fmt::format("{}[{}]", key, at),
                 "seems to hold a secret, and anyone who may describe a machine can read its start-up script. Set "
                 R"(`ssh_key` to send it over SSH or, if it is no secret, set `setup_method = "script"`)");
     }

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "providers/common/output.hpp"
 #include "providers/common/ray_node.hpp"
+#include "providers/common/secrets.hpp"
 #include "providers/setup/script.hpp"
-#include "providers/setup/secrets.hpp"
 #include "trimtab/plugin.hpp"
 
 namespace trimtab::setup {
@@ -70,21 +71,29 @@ Texts rsync_command(const SshJob& job, const Mount& mount) {
     return command;
 }
 
-/// The end of what a program said, fit for a log.
-std::string output_tail(const cloud::ProcessResult& ended, const Join& join) {
-    constexpr std::size_t most = 1500;
-    if (ended.timed_out) return "no answer in time";
+/// What a program said, without secrets.
+std::string output_of(const cloud::ProcessResult& ended, const Join& join) {
     std::string text = ended.err.empty() ? ended.out : ended.err;
     if (const auto own = text.find("trimtab: "); own != std::string::npos) text.erase(0, text.find(' ', own) + 1);
     for (const auto& [name, secret] : join.secret_environment) text = cloud::without_secret(text, secret);
-    text = without_secret_lines(text);
-    text.erase(text.find_last_not_of("\r\n ") + 1);
-    // The first line says which command it was.
-    const std::size_t head = std::min<std::size_t>(text.find('\n'), 200);
-    if (text.size() > head + most) text.replace(head, text.size() - head - most, " ...");
-    std::ranges::replace_if(
-        text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
-    return text.empty() ? fmt::format("exit status {}", ended.status) : text;
+    return cloud::without_secret_lines(text);
+}
+
+/// For ssh and rsync, which say little, and the cause first.
+std::string complaint_of(const cloud::ProcessResult& ended, const Join& join) {
+    if (ended.timed_out) return "no answer in time";
+    const std::string line = cloud::one_line(output_of(ended, join));
+    return line.empty() ? fmt::format("exit status {}", ended.status) : line;
+}
+
+/// worker.sh says in one line which command failed, and then what that printed.
+StepResult failed_command(std::string output) {
+    const std::size_t end = output.find('\n');
+    std::string message = cloud::one_line(output.substr(0, end));
+    if (message.ends_with(':')) message.pop_back();
+    const std::string cause = end == std::string::npos ? "" : cloud::cause_in(output.substr(end));
+    if (cause.empty()) return {failed, message};
+    return {.kind = failed, .message = message + ": " + cause, .output = std::move(output)};
 }
 
 }  // namespace
@@ -116,8 +125,8 @@ StepResult SshSetup::copy_files(const SshJob& job, const cloud::Stop& stop) {
             fmt::format("mkdir -p {} || exit {}\n", shell_word(place.parent_path().string()), script_failed);
     }
     const cloud::ProcessResult made = run_script(job, make_folders, stop);
-    if (made.status == script_failed) return {failed, "file_mounts: " + output_tail(made, job.join)};
-    if (made.status != 0) return unreachable(job, output_tail(made, job.join));
+    if (made.status == script_failed) return {failed, "file_mounts: " + complaint_of(made, job.join)};
+    if (made.status != 0) return unreachable(job, complaint_of(made, job.join));
 
     for (const Mount& mount : config.mounts) {
         constexpr int files_vanished = 24;
@@ -125,7 +134,7 @@ StepResult SshSetup::copy_files(const SshJob& job, const cloud::Stop& stop) {
         const cloud::ProcessResult ended = cloud::run(rsync_command(job, mount), "", copy_timeout, stop);
         if (ended.status == 0 || ended.status == files_vanished) continue;
         if (++failed_copies_ < tries) return {.pause = pauses_.next()};
-        return {failed, fmt::format("file_mounts: cannot copy {}: {}", mount.remote, output_tail(ended, job.join))};
+        return {failed, fmt::format("file_mounts: cannot copy {}: {}", mount.remote, complaint_of(ended, job.join))};
     }
     unreachable_since_.reset();
     return {copied};
@@ -135,8 +144,8 @@ StepResult SshSetup::run_commands(const SshJob& job, const cloud::Stop& stop) {
     const std::string script = ssh_script(*job.config, job.join, job.node, job.machine, job.rank);
     const cloud::ProcessResult ended = run_script(job, script, stop);
     if (ended.status == 0) return {done};
-    if (ended.status == script_failed) return {failed, output_tail(ended, job.join)};
-    if (ended.status != script_unfinished) return unreachable(job, output_tail(ended, job.join));
+    if (ended.status == script_failed) return failed_command(output_of(ended, job.join));
+    if (ended.status != script_unfinished) return unreachable(job, complaint_of(ended, job.join));
     unreachable_since_.reset();
     return {again};
 }

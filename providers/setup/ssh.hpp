@@ -22,8 +22,9 @@ struct StepResult {
     enum class Kind { again, copied, done, failed, lost };
 
     Kind kind = Kind::again;
-    std::string message;
-    Seconds pause = 0;  ///< before the next step
+    std::string message;  ///< one line
+    Seconds pause = 0;    ///< before the next step
+    std::string output;   ///< of a command that failed
 };
 
 /// Throws Invalid if a file that the configuration needs from this machine is missing.

@@ -1,8 +1,32 @@
 #include "providers/setup/ssh_queue.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include "providers/common/output.hpp"
 
 namespace trimtab::setup {
+namespace {
+
+/// The machine is about to be terminated, with its own copy. Gives the words that say where this one is.
+std::string save_output(const std::filesystem::path& folder, std::string machine, const std::string& output) {
+    std::ranges::replace(machine, '/', '_');
+    const std::filesystem::path log = folder / (machine + ".log");
+    try {
+        std::filesystem::create_directories(folder);
+        const cloud::Descriptor file(log, O_WRONLY | O_CREAT | O_TRUNC);
+        const std::string text = output + "\n";
+        if (::write(file.number(), text.data(), text.size()) != std::ssize(text))
+            return " (no room to save its output)";
+        cloud::drop_old_logs(folder);
+        return fmt::format(" (full output: {})", log.string());
+    } catch (const std::system_error& error) {
+        return fmt::format(" (its output was not saved: {})", error.what());
+    }
+}
+
+}  // namespace
 
 SshQueue::~SshQueue() {
     const std::scoped_lock lock(mutex_);
@@ -77,8 +101,8 @@ void SshQueue::apply_result(Job& job, const StepResult& result) {
             host_.log(Level::info, fmt::format("{} is set up.", machine.id));
             break;
         case StepResult::Kind::failed:
-            job.failure = result.message;
-            host_.log(Level::warning, fmt::format("The set-up of {} failed: {}", machine.id, result.message));
+            // The host logs it, as the machine's failure.
+            job.failure = result.message + (result.output.empty() ? "" : save_output(logs_, machine.id, result.output));
             break;
         case StepResult::Kind::lost:
             host_.log(Level::warning,

@@ -12,9 +12,10 @@ namespace trimtab::setup {
 
 class SshQueue {
 public:
-    /// `mutex` guards the records and this queue: hold it for every call but the destructor.
-    SshQueue(Host host, std::size_t concurrency, LaunchRecords& records, std::mutex& mutex)
-        : host_(host), concurrency_(concurrency), records_(records), mutex_(mutex) {}
+    /// `mutex` guards the records and this queue: hold it for every call but the destructor. The output of failed
+    /// commands goes to the folder `logs`.
+    SshQueue(Host host, std::size_t concurrency, LaunchRecords& records, std::filesystem::path logs, std::mutex& mutex)
+        : host_(host), concurrency_(concurrency), records_(records), logs_(std::move(logs)), mutex_(mutex) {}
     /// Closes the connections. Commands that have begun go on.
     ~SshQueue();
 
@@ -39,6 +40,7 @@ private:
     Host host_;
     std::size_t concurrency_;
     LaunchRecords& records_;
+    std::filesystem::path logs_;
     std::mutex& mutex_;
     std::condition_variable changed_;
     bool closing_ = false;

@@ -34,7 +34,10 @@ step() {
     "$2" "$3" >>"$log" 2>&1 9>&-
     status=$?
     if ((status != 0)); then
-        { echo "$1 ended with status $status:" && tail -n 15 "$log"; } >"$failed"
+        # A cloud's boot log has little room. Over SSH, these lines are all that outlasts the machine.
+        local lines=15
+        [[ $over_ssh ]] && lines=500
+        { echo "$1 ended with status $status:" && tail -n $lines "$log"; } >"$failed"
         exit
     fi
     : >"$mark"

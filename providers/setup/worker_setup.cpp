@@ -16,7 +16,8 @@ public:
           settings_(context.settings),
           platform_(std::move(platform)),
           records_(std::filesystem::path(context.state_dir) / "setup"),
-          queue_(host_, settings_["ssh_concurrency"].integer(), records_, mutex_) {
+          queue_(host_, settings_["ssh_concurrency"].integer(), records_,
+                 std::filesystem::path(context.state_dir) / "failed", mutex_) {
         check_settings(settings_);
     }
 

@@ -122,11 +122,15 @@ def test_a_failure_brings_the_last_output_without_the_secret(lab, computer, ssh)
         assert "hush" not in command_lines()
         (computer.home / "go").touch()
         message = cloud.failure(secrets=TOKEN)
-        assert message.startswith("set-up failed: start_commands[1] ended with status 255:\n")
-        assert message.endswith("\n999\n1000\nbad token ***")
+        [saved] = lab.folder.glob("state/**/failed/m1.log")
+        cause = "start_commands[1] ended with status 255: bad token ***"
+        assert message == f"set-up failed: {cause} (full output: {saved})"
+        assert saved.read_text().endswith("".join(f"{number}\n" for number in range(502, 1001)) + "bad token ***\n")
+        assert saved.stat().st_mode & 0o077 == 0
         cloud.restart()
         assert cloud.failure(secrets=TOKEN) == message
     assert "hush" not in cloud.log.read_text()
+    assert "bad token" not in cloud.log.read_text()
     assert computer.read("tries") == "try\n"
     assert not (computer.home / "never").exists()
 
@@ -135,7 +139,8 @@ def test_a_failure_leaves_out_a_line_that_shows_a_password(lab, ssh):
     with Paper(lab, **ssh, setup_commands=["echo cannot fetch https://me:hunter2@index; echo sorry; false"]) as cloud:
         cloud.order()
         cloud.show({"id": "m1"})
-        assert cloud.failure().endswith("ended with status 1:\n***\nsorry")
+        assert "ended with status 1: sorry (full output: " in cloud.failure()
+    assert next(lab.folder.glob("state/**/failed/m1.log")).read_text().endswith(":\n***\nsorry\n")
     assert "hunter2" not in cloud.log.read_text()
 
 
@@ -164,9 +169,7 @@ def test_long_or_binary_output_is_cut_to_size(lab, ssh):
         cloud.order()
         cloud.show({"id": "m1"})
         message = cloud.failure()
-    assert message.startswith("set-up failed: setup_commands[0] ended with status 1: ...")
-    assert message.endswith(" [0m end")
-    assert len(message) < 2000
+    assert message.startswith(f"set-up failed: setup_commands[0] ended with status 1: {'é' * 120}... (full output: ")
 
 
 def test_a_restart_resumes_and_repeats_nothing(lab, computer, ssh):

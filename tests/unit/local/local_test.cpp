@@ -186,8 +186,10 @@ TEST_F(LocalTest, AWorkerThatDiesBeforeJoiningIsABootFailure) {
     for (const Machine& machine : once_all(State::stopped)) {
         ASSERT_TRUE(machine.failure);
         EXPECT_EQ(machine.failure->kind, FailureKind::boot);
-        EXPECT_THAT(machine.failure->message, testing::EndsWith("5000\nbad token ***\nRay exited with status 3."));
-        EXPECT_LE(machine.failure->message.size(), 1024U);
+        const std::string opening = "Ray exited with status 3: bad token *** (full output: ";
+        const std::string& message = machine.failure->message;
+        ASSERT_THAT(message, testing::StartsWith(opening));
+        EXPECT_GT(fs::file_size(message.substr(opening.size(), message.size() - opening.size() - 1)), 20'000U);
     }
     EXPECT_EQ(starts(), 2);
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child was left unreaped";

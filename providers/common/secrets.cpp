@@ -1,4 +1,4 @@
-#include "providers/setup/secrets.hpp"
+#include "providers/common/secrets.hpp"
 
 #include <fmt/format.h>
 #include <regex.h>
@@ -9,7 +9,7 @@
 #include <sstream>
 #include <vector>
 
-namespace trimtab::setup {
+namespace trimtab::cloud {
 namespace {
 
 /// A command goes on in the next line after a backslash or a pipe.
@@ -79,4 +79,4 @@ std::string without_secret_lines(const std::string& text) {
     return fmt::to_string(fmt::join(lines, "\n"));
 }
 
-}  // namespace trimtab::setup
+}  // namespace trimtab::cloud
