@@ -28,7 +28,11 @@ bool is_visible(std::string_view text) {
 Endpoint endpoint_in(const Value& settings, std::string_view key) {
     const std::string& address = settings[key].text();
     if (auto endpoint = Endpoint::parse(address)) return *endpoint;
-    throw Invalid(key, "\"" + address + "\" is not the HOST:PORT of a GCS, such as 127.0.0.1:6379");
+    const char* mistaken = address.starts_with("ray://") ? ", but Ray Client's address"
+                           : address.starts_with("http") && address.find("://") != std::string::npos
+                               ? ", but a URL such as the dashboard's"
+                               : "";
+    throw Invalid(key, "\"" + address + "\" is not the HOST:PORT of a GCS, such as 127.0.0.1:6379" + mistaken);
 }
 
 bool uses_tls(const Value& settings) {

@@ -11,6 +11,7 @@
 #include <functional>
 #include <list>
 
+#include "plugins/ray/call_failure.hpp"
 #include "plugins/ray/plain_connection.hpp"
 
 namespace trimtab::ray {
@@ -60,16 +61,6 @@ std::shared_ptr<grpc::Channel> open_channel(const Endpoint& endpoint,
 /// From a form such as `ipv6:%5B::1%5D:6379`.
 std::optional<Endpoint> endpoint_of(const std::string& peer) {
     return Endpoint::parse(absl::StrReplaceAll(peer.substr(peer.find(':') + 1), {{"%5B", "["}, {"%5D", "]"}}));
-}
-
-std::string explain(const grpc::Status& status) {
-    switch (status.error_code()) {
-        case grpc::StatusCode::DEADLINE_EXCEEDED: return "did not answer in time";
-        case grpc::StatusCode::UNAVAILABLE: return "cannot be reached: " + status.error_message();
-        case grpc::StatusCode::UNAUTHENTICATED:
-            return "did not let us in (check token_file, or RAY_AUTH_MODE and the token): " + status.error_message();
-        default: return "gave gRPC error " + std::to_string(status.error_code()) + ": " + status.error_message();
-    }
 }
 
 bool decode(const std::string& bytes, google::protobuf::MessageLite& message) {
@@ -160,6 +151,7 @@ struct Gcs::Transport {
     std::shared_ptr<grpc::Channel> channel;
     /// The address that it last reached, as gRPC writes it.
     std::string peer;
+    bool ever_reached = false;
     std::optional<PlainConnection> plain;
     std::chrono::steady_clock::time_point renewal_due;
     grpc::CompletionQueue queue;
@@ -184,6 +176,7 @@ void Gcs::Call::start(const Gcs& gcs, const std::string& method, const google::p
 Gcs::Gcs(Access access) : access_(std::move(access)) {
     // Debian builds Abseil with this debugging aid on, and gRPC takes dozens of its locks in a call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    mute_grpc_handshake_logs();
 }
 Gcs::~Gcs() = default;
 
@@ -238,9 +231,9 @@ Reply Gcs::invoke(const std::string& method, const google::protobuf::MessageLite
     if (status.error_message().find("WrongClusterID") != std::string::npos) {
         throw ClusterReplaced(title() + " now serves another cluster");
     }
-    const std::string message = title() + " " + explain(status);
-    // A GCS that turns us away is alive, and must not count as lost.
-    if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) throw std::runtime_error(message);
+    const CallFailure failure = explain_failure(status, access_, transport_->ever_reached);
+    const std::string message = title() + " " + failure.text;
+    if (failure.misconfigured) throw std::runtime_error(message);
     throw Unavailable(message);
 }
 
@@ -269,6 +262,7 @@ const std::string& Gcs::connect(Deadline deadline) {
     transport_->unsent_drains.clear();
     unimplemented_.clear();
     const auto reply = invoke<wire::ValueReply>("/ray.rpc.NodeInfoGcsService/GetClusterId", wire::Empty(), deadline);
+    transport_->ever_reached = true;
     require(reply.outcome(), "give its cluster id");
     cluster_id_ = absl::BytesToHexString(reply.value());
     connected_ = true;
@@ -422,7 +416,7 @@ std::vector<DrainReply> Gcs::finished_drains() {
         if (order.already_accepted) {
             replies.push_back({order.node_id, true});
         } else if (!call.read(reply)) {
-            replies.push_back({order.node_id, false, title() + " " + explain(call.status)});
+            replies.push_back({order.node_id, false, title() + " " + explain_failure(call.status, access_, true).text});
         } else if (reply.accepted() && order.next) {
             transport_->unsent_drains.push_front({order.node_id, *order.next, std::nullopt, true});
         } else {

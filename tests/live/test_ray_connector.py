@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from certificates import make_certificate
 from harness import PLUGINS, TUNED, Head, Trimtab, free_port, wait_until
 
 IDLE, DRAINING = 3, 4
@@ -19,10 +20,13 @@ resources = { CPU = 1, memory = 1000000 }
 
 @pytest.fixture(scope="module")
 def head(module_lab):
-    port = free_port()
+    port, client_port = free_port(), free_port()
     # The v2 flag is left for Trimtab to set.
     env = {**TUNED, "RAY_enable_autoscaler_v2": "0", "RAY_enable_infeasible_task_early_exit": "1"}
-    head = Head(module_lab, env, flags=["--no-monitor", f"--dashboard-port={port}"])
+    head = Head(
+        module_lab, env, ["--no-monitor", f"--dashboard-port={port}", f"--ray-client-server-port={client_port}"]
+    )
+    head.client_address = f"127.0.0.1:{client_port}"
     head.dashboard = f"http://127.0.0.1:{port}"
     return head
 
@@ -299,3 +303,20 @@ def test_the_connector_conforms(lab, head):
     library = PLUGINS / "ray.so"
     result = Trimtab(lab, head.address, SMALL_TYPE, head.env).command("check", "--plugin", str(library))
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_wrong_port_or_needless_tls_is_told_from_an_outage(lab, head):
+    def complaint(address, env=None):
+        result = Trimtab(lab, address, SMALL_TYPE, env).command("snapshot")
+        assert result.returncode != 0
+        return result.stderr
+
+    # Ray Client's server is the last to start.
+    wait_until(lambda: "nothing listens" not in complaint(head.client_address), "Ray Client's port")
+    assert "such as Ray Client (10001). Set cluster.address" in complaint(head.client_address)
+    assert "dashboard (8265) does. Set cluster.address" in complaint(head.dashboard.removeprefix("http://"))
+    assert "but Ray Client's address" in complaint(f"ray://{head.client_address}")
+    assert "nothing listens there" in complaint(f"127.0.0.1:{free_port()}")
+    certificate, key = map(str, make_certificate(lab.folder, "needless"))
+    tls = {"RAY_TLS_SERVER_CERT": certificate, "RAY_TLS_SERVER_KEY": key, "RAY_TLS_CA_CERT": certificate}
+    assert "does not speak TLS. Set cluster.tls = false" in complaint(head.address, {"RAY_USE_TLS": "1", **tls})

@@ -1,23 +1,14 @@
 """A real head that demands both a token and mutual TLS."""
 
 import json
-import subprocess
 
 import pytest
 
+from certificates import make_certificate
 from harness import Head, Trimtab, wait_until
 
 TOKEN = "4f1c0ffee7e57700c3a1"
 NODE_TYPE = "[node_types.small]\nresources = { CPU = 1 }\n"
-
-
-def make_certificate(folder, name):
-    """Self-signed, so that it is its own authority."""
-    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=localhost"]
-    command += ["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    return certificate, key
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +30,7 @@ def test_rays_own_variables_are_enough(lab, head):
     [
         ({"RAY_AUTH_TOKEN": "not-" + TOKEN}, "did not let us in"),
         ({"RAY_AUTH_MODE": "disabled"}, "did not let us in"),
-        ({"RAY_USE_TLS": "0"}, "cannot be reached"),
+        ({"RAY_USE_TLS": "0"}, "as one does that requires TLS. Set cluster.tls"),
     ],
 )
 def test_wrong_credentials_are_explained(lab, head, change, message):
@@ -49,11 +40,18 @@ def test_wrong_credentials_are_explained(lab, head, change, message):
     assert TOKEN not in result.stderr
 
 
-def test_a_head_from_another_authority_is_not_trusted(lab, head):
-    other, _ = make_certificate(lab.folder, "other")
-    result = Trimtab(lab, head.address, NODE_TYPE, {**head.env, "RAY_TLS_CA_CERT": str(other)}).command("snapshot")
-    assert result.returncode == 1
-    assert "cannot be reached" in result.stderr
+def test_each_wrong_tls_file_is_named_in_one_line(lab, head):
+    certificate, key = map(str, make_certificate(lab.folder, "other"))
+    for address, change, message in [
+        (head.address, {"RAY_TLS_CA_CERT": certificate}, "did not sign. Check cluster.tls_ca_file"),
+        (head.address, {"RAY_TLS_SERVER_CERT": certificate, "RAY_TLS_SERVER_KEY": key}, "distrusts our certificate"),
+        (head.address, {"RAY_TLS_SERVER_KEY": key}, "the key is not the certificate's"),
+        (f"[::ffff:127.0.0.1]:{head.port}", {}, 'does not cover "::ffff:127.0.0.1"'),
+    ]:
+        result = Trimtab(lab, address, NODE_TYPE, {**head.env, **change}).command("snapshot")
+        assert result.returncode == 1
+        [line] = result.stderr.splitlines()
+        assert message in line
 
 
 def test_settings_alone_get_a_worker_in_and_out_and_the_token_is_written_nowhere(lab, head):
