@@ -15,13 +15,22 @@ constexpr auto usual_resources = std::to_array<std::string_view>(
     {"CPU", "GPU", "TPU", "NPU", "HPU", "neuron_cores", "memory", "object_store_memory"});
 constexpr Amount mebibyte = one << 20;
 
-/// Names are case-sensitive, as in Ray, so `cpu` is legal.
+/// Whether it is another way to write `usual`: "CPUs", "num_gpus", "vCPU", "mem", "memroy". A short name that is one
+/// letter off is not, since "VPU" and "IPU" are devices.
+bool resembles(std::string_view name, std::string_view usual) {
+    const auto is = [&](std::string_view other) { return edit_distance(name, other) == 0; };
+    if (usual.size() > 3 && edit_distance(name, usual) <= 1) return true;
+    if (edit_distance(name.substr(0, 4), "num_") == 0 || name.starts_with("num-")) name.remove_prefix(4);
+    if (name.ends_with('s') || name.ends_with('S')) name.remove_suffix(1);
+    return is(usual) || (usual == "CPU" && (is("vCPU") || is("core") || is("CUP"))) ||
+           (usual == "GPU" && (is("GUP") || is("nvidia.com/gpu"))) || (usual == "memory" && (is("mem") || is("RAM")));
+}
+
 void check_resources(const Field& table, std::string_view key) {
-    for (const Field& entry : TableReader(table).entries(key)) {
-        for (const std::string_view usual : usual_resources) {
-            if (entry.key() == usual || edit_distance(entry.key(), usual) != 0) continue;
-            spdlog::warn("{}: this is a custom resource, not \"{}\"", entry.where(), usual);
-        }
+    const auto resources = TableReader(table).find(key);
+    if (!resources) return;
+    check_resource_names(*resources);
+    for (const Field& entry : resources->entries()) {
         const Amount amount = read_amount(entry);
         if (entry.key() == "memory" && amount > 0 && amount < mebibyte) {
             spdlog::warn("{}: this is {} bytes; a unit is written as in \"32GiB\"", entry.where(), amount / one);
@@ -60,6 +69,17 @@ void check_caps(const Config& config) {
 }
 
 }  // namespace
+
+void check_resource_names(const Field& resources) {
+    for (const Field& entry : resources.entries()) {
+        for (const std::string_view usual : usual_resources) {
+            if (entry.key() == usual || !resembles(entry.key(), usual)) continue;
+            // Any name is legal, as in Ray. Beside the usual one it is surely meant, unless only its case differs.
+            if (edit_distance(entry.key(), usual) > 0 && TableReader(resources).find(usual)) continue;
+            spdlog::warn("{}: this is a custom resource, not \"{}\"", entry.where(), usual);
+        }
+    }
+}
 
 void check_likely_mistakes(const Config& config) {
     for (const NodeType& type : config.rules.node_types) {

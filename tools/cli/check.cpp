@@ -3,6 +3,7 @@
 #include "host/base/json.hpp"
 #include "host/base/table.hpp"
 #include "host/config/plugin_specs.hpp"
+#include "tools/cli/check_warnings.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/conformance/library_suite.hpp"
 #include "tools/conformance/provider_suite.hpp"
@@ -53,7 +54,11 @@ int check(const Arguments& arguments) {
     PluginRegistry registry(arguments.plugin_path(config.plugin_dirs));
     const PluginSpecs specs = specs_of(config, registry);
     const Rules rules = predicted_rules(config, specs.cluster);
-    for (const PluginSpec& provider : specs.providers) configure_provider(config, provider, {});
+    bool types_supplied = false;
+    for (const PluginSpec& provider : specs.providers) {
+        types_supplied |= configure_provider(config, provider, {}).traits.supplies_types;
+    }
+    warn_of_plugin_mistakes(config, specs, types_supplied);
     if (arguments.has("launch")) {
         const std::string type = arguments.text("launch");
         const PluginSpec& provider = specs.providers[provider_of(config, type)];

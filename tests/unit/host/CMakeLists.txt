@@ -1,5 +1,5 @@
 trimtab_test_suite(host host_config planner_formats test_support)
-add_dependencies(host_tests simulator)
+add_dependencies(host_tests simulator local schedule)
 
 # Builds fixtures/NAME.so from a source, with the other arguments as definitions.
 function(add_fixture name source)
