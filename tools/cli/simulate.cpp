@@ -84,6 +84,10 @@ int run_scenario(const Arguments& arguments) {
     for (const std::string& config : arguments.texts("config")) {
         scenario.variants.push_back(transplant(scenario.variants.front(), config, read_config(config)));
     }
+    // A scenario with no node types only supplies the work and the cloud for the others.
+    if (scenario.variants.size() > 1 && scenario.variants.front().on_sale.empty()) {
+        scenario.variants.erase(scenario.variants.begin());
+    }
     const Seeds seeds = seeds_of(arguments, scenario);
     if (arguments.has("report")) check_report_file(arguments.text("report"));
 

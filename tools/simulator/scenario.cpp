@@ -51,10 +51,21 @@ void read_variants(const std::vector<Field>& tables, Scenario& scenario) {
     }
 }
 
+/// A scenario that does not describe its cloud gets one that never runs short.
+Field with_provider(const Field& root) {
+    if (TableReader(root).find("providers")) return root;
+    using Item = Document::Item;
+    const Item plugin{.kind = Value::Kind::text, .key = "plugin", .text = "sim"};
+    const Item cloud{.kind = Value::Kind::table, .key = "cloud", .items = {plugin}};
+    Document document{root.file(), root.item()};
+    document.root.items.push_back({.kind = Value::Kind::table, .key = "providers", .items = {cloud}});
+    return Field(std::move(document));
+}
+
 }  // namespace
 
 Scenario parse_scenario(const Field& root) {
-    TableReader table(root);
+    TableReader table(with_provider(root));
     Scenario scenario;
     TableReader simulation(table.find("simulation").value_or(Field()));
     const auto base_name = simulation.find("base_name");

@@ -139,7 +139,7 @@ Variant transplant(const Variant& base, std::string name, Config config) {
 
     Variant variant{.name = std::move(name), .config = config, .on_sale = config.rules.node_types};
     add_missing_types(variant.on_sale, base.on_sale);
-    if (variant.on_sale.size() == config.rules.node_types.size() + base.on_sale.size()) {
+    if (!base.on_sale.empty() && variant.on_sale.size() == config.rules.node_types.size() + base.on_sale.size()) {
         spdlog::warn(
             "{} has none of the scenario's node types, so what the cloud does to those by name will not reach it",
             printable(config.source.file()));

@@ -223,6 +223,45 @@ TEST_F(Compare, TheTerminalHasAColumnForEachAndSaysWhatWasLeftUndone) {
     EXPECT_THAT(text, HasSubstr("none: stopped with tasks that made no progress"));
 }
 
+TEST_F(Compare, ASentenceSaysWhichIsCheapestAndWhatThatCostsInWaiting) {
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"[variants.one]\nmax_workers = 1",
+         R"("one" is cheapest, at 0.2., but its p95 wait is 2 min . s, against 1 min . s for "base", which costs 0.3.)"},
+        {"[variants.half]\nnode_types.box.price = 1.8", R"("half" is cheapest, at 0.1., and none has a shorter p95)"},
+        {"[variants.same]", R"("base" ties for cheapest)"},
+        {"[variants.none]\nmax_workers = 0", R"(Only "base" finished the work at a known cost: 0.3.)"},
+        {"[variants.same]\n[variants.none]\nmax_workers = 0", R"(Of those that finished .*, "base" ties)"},
+        {"[simulation]\nduration_s = 90\n[variants.same]", "none is called cheapest"}};
+    for (const auto& [rest, sentence] : cases) EXPECT_THAT(run(rest, {}).out, ContainsRegex(sentence));
+    EXPECT_THAT(run("", {}).out, Not(HasSubstr("cheapest")));
+}
+
+TEST_F(Compare, WhatIsUnpricedOrLeftWorkUndoneIsNeverMarkedAsBetter) {
+    const std::string flattered = page(R"([variants.none]
+max_workers = 0
+[variants.unpriced]
+node_types.free = { resources = { CPU = 8 }, priority = 1, launch.boot_s = 1 })");
+    EXPECT_THAT(flattered, Not(HasSubstr(R"(class="better")")));
+    EXPECT_THAT(flattered, HasSubstr(R"("Cost"><span>unknown<)"));
+    EXPECT_THAT(page("[variants.half]\nnode_types.box.price = 1.8"), HasSubstr(R"("Cost"><span class="better">)"));
+
+    // Nor by way of the others being worse than it.
+    const std::string idle_base = page("[limits]\nresources.CPU = 0\n[variants.works]\nlimits.resources.CPU = 8");
+    EXPECT_THAT(idle_base, HasSubstr("are against <b>works</b>"));
+    EXPECT_THAT(idle_base, Not(HasSubstr(R"("Cost"><span class=)")));
+}
+
+TEST_F(Compare, AScenarioOfWorkAloneComparesOnlyTheGivenConfigurations) {
+    const std::string work = folder.write("w.toml", "workloads.w = { resources.CPU = 1, count = 8, duration_s = 60 }");
+    const std::string cloud = "providers.real.plugin = 'not-installed'\n";
+    const std::string small = folder.write("a.toml", cloud + "node_types.small = { resources.CPU = 2, price = 1 }");
+    const std::string big = folder.write("b.toml", cloud + "node_types.big = { resources.CPU = 8, price = 3 }");
+    const test::Finished text = test::run_trimtab({"simulate", work, "--config", small, "--config", big});
+    EXPECT_EQ(text.err, "");
+    EXPECT_THAT(text.out, AllOf(HasSubstr("Timeline: " + small), HasSubstr(" x small"), Not(HasSubstr("  base"))));
+    EXPECT_THAT(text.out, HasSubstr(big + "\" is cheapest"));
+}
+
 TEST_F(Compare, ThePageLoadsNothingAndKeepsNamesAsText) {
     const std::string html = page(R"([simulation]
 description = "</title><b>&"

@@ -65,6 +65,16 @@ std::string Measure::text(double value) const {
     return fmt::format("{:.{}f}", value, std::trunc(value) == value ? 0 : 1);
 }
 
+std::string Measure::text(const Trial& trial) const {
+    const double value = mean(trial);
+    if (unit != money || std::ranges::none_of(trial.runs, bought_unpriced)) return text(value);
+    return value > 0 ? "over " + text(value) : "unknown";
+}
+
+const Measure& measure_of(std::string_view key) {
+    return measures.at(std::ranges::find(measures, key, &Measure::key) - measures.begin());
+}
+
 std::span<const Measure> all_measures() {
     return measures;
 }
@@ -100,6 +110,10 @@ std::vector<std::string> caveats(const Trial& trial) {
     add_ending(Outcome::Ending::stalled, "stopped with tasks that made no progress");
     if (std::ranges::any_of(trial.runs, bought_unpriced)) found.emplace_back("the cost leaves out types with no price");
     return found;
+}
+
+bool is_comparable(const Trial& trial) {
+    return caveats(trial).empty();
 }
 
 }  // namespace trimtab::tools

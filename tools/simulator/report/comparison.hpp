@@ -45,9 +45,13 @@ struct Measure {
     /// Over the seeds.
     double mean(const Trial& trial) const;
     std::string text(double value) const;
+    /// Its mean, and for a cost whether that is all of it.
+    std::string text(const Trial& trial) const;
 };
 
 std::span<const Measure> all_measures();
+/// By its JSON key.
+const Measure& measure_of(std::string_view key);
 /// Those that have a heading.
 std::vector<Measure> compared_measures();
 
@@ -57,5 +61,7 @@ std::string seeds_text(const Trial& trial);
 std::string placement_text(const Comparison& comparison);
 /// What a reader must know before trusting the trial's figures, such as that work was left undone.
 std::vector<std::string> caveats(const Trial& trial);
+/// Whether it did all the work, at a known cost. Doing less, or paying an unknown price, flatters the other figures.
+bool is_comparable(const Trial& trial);
 
 }  // namespace trimtab::tools

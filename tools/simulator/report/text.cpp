@@ -3,6 +3,7 @@
 #include <fmt/color.h>
 
 #include "host/base/table.hpp"
+#include "tools/simulator/report/cheapest.hpp"
 #include "tools/simulator/words.hpp"
 
 namespace trimtab::tools {
@@ -89,7 +90,7 @@ std::string figures_table(const Comparison& comparison) {
     Table table(std::move(headings));
     for (const Measure& measure : compared_measures()) {
         std::vector<std::string> row{fmt::format("  {}", measure.heading)};
-        for (const Trial& trial : comparison.trials) row.push_back(measure.text(measure.mean(trial)));
+        for (const Trial& trial : comparison.trials) row.push_back(measure.text(trial));
         table.add(std::move(row));
     }
     return table.text();
@@ -113,11 +114,13 @@ std::string comparison_text(const Comparison& comparison, TextStyle style) {
     const Trial& base = comparison.base();
     const SimulationOutcome& run = base.first();
     const bool alone = comparison.trials.size() == 1 && base.runs.size() == 1;
+    const std::string cheapest = printable(cheapest_text(comparison));
     return heading(comparison.title) +
            (alone ? "" : heading(fmt::format("Timeline: {}, seed {}", base.name, run.seed))) +
            timeline_text(run, style) + "\n" + types_table(run) + run_text(run) + "\n" +
            heading("Figures for " + seeds_text(base)) + figures_table(comparison) + "\n  " +
-           placement_text(comparison) + "\n" + caveats_text(comparison);
+           placement_text(comparison) + "\n" + caveats_text(comparison) +
+           (cheapest.empty() ? "" : "\n  " + cheapest + "\n");
 }
 
 }  // namespace trimtab::tools
