@@ -50,3 +50,13 @@ def test_a_recording_cut_short_by_a_kill_replays_on_other_nodes(lab):
     assert 4 <= outcome["submitted"] <= 8
     assert outcome["completed"] == outcome["submitted"]
     assert outcome["launches"] == 1
+
+    # With configurations to compare, the scenario needs nothing but the recording.
+    scenario.write_text(SCENARIO.splitlines()[-1])
+    other = lab.folder / "other.toml"
+    other.write_text(config.read_text().replace("CPU = 2", "CPU = 4"))
+    command = [TRIMTAB, "simulate", scenario, "--config", config, "--config", other, "--format", "json"]
+    compared = json.loads(subprocess.check_output(command))
+    assert [(each["name"], each["completed"]) for each in (compared, *compared["variants"])] == [
+        (str(file), outcome["submitted"]) for file in (config, other)
+    ]
