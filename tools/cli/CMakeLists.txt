@@ -2,7 +2,7 @@ find_package(Boost 1.81 REQUIRED COMPONENTS program_options)
 
 trimtab_library(tools_cli tools_conformance tools_import tools_requests tools_shadow tools_simulator_report tools_status
   PRIVATE Boost::program_options)
-target_link_libraries(tools_cli PUBLIC tools_steering)
+target_link_libraries(tools_cli PUBLIC tools_cost tools_steering)
 target_compile_definitions(tools_cli PRIVATE TRIMTAB_VERSION="${PROJECT_VERSION}")
 
 add_executable(trimtab main.cpp)

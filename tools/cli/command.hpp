@@ -49,6 +49,7 @@ struct Command {
     /// Prints its result on standard output and gives the exit status. An InputError or Invalid that it throws is exit
     /// 2, and any other exception exit 1.
     int (*run)(const Arguments& arguments) = nullptr;
+    bool prints_csv = false;  ///< with `--format csv`
 };
 
 /// The required `--config FILE`.

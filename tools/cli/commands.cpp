@@ -4,6 +4,7 @@
 namespace trimtab::tools {
 
 Command check_command();
+Command cost_command();
 Command import_command();
 Command new_command();
 Command nodes_command();
@@ -34,6 +35,7 @@ std::vector<Command> all_commands() {
     commands.push_back(pause_command());
     commands.push_back(resume_command());
     commands.push_back(down_command());
+    commands.push_back(cost_command());
     commands.push_back(plan_command());
     commands.push_back(place_command());
     commands.push_back(simulate_command());

@@ -14,7 +14,8 @@ namespace trimtab::tools {
 
 std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
-    options.push_back({"format", "FORMAT", "table (the default) or json"});
+    options.push_back(
+        {"format", "FORMAT", command.prints_csv ? "table (the default), json or csv" : "table (the default) or json"});
     options.push_back(
         {.name = "plugin-dir", .value_name = "DIR", .help = "look here first for plugins", .repeatable = true});
     options.push_back({"log-level", "LEVEL", "debug, info (the default), warning, error or off"});

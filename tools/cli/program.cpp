@@ -72,7 +72,9 @@ int dispatch(std::vector<std::string> words) {
         return exit_bad_input;
     }
     check_required(command, arguments);
-    check_choice(arguments, "format", {"table", "json"});
+    std::vector<std::string_view> formats{"table", "json"};
+    if (command.prints_csv) formats.emplace_back("csv");
+    check_choice(arguments, "format", formats);
     start_logging(arguments);
     return command.run(arguments);
 }

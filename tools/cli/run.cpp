@@ -3,6 +3,7 @@
 #include "host/daemon/daemon.hpp"
 #include "planner/planner.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/cost/accountant.hpp"
 #include "tools/requests/request_service.hpp"
 #include "tools/shadow/shadow.hpp"
 #include "tools/shadow/shadow_config.hpp"
@@ -53,6 +54,10 @@ std::vector<AddonFactory> addons_for(const Arguments& arguments) {
     if (arguments.has("shadow")) {
         addons.emplace_back([](const AddonContext& daemon) {
             return std::make_unique<Shadow>(daemon.cluster, daemon.rules, clock_now);
+        });
+    } else {
+        addons.emplace_back([](const AddonContext& daemon) {
+            return std::make_unique<Accountant>(daemon.config.state_dir, daemon.metrics);
         });
     }
     return addons;

@@ -1,0 +1,1 @@
+trimtab_test_suite(cost tools_cost test_rig)

@@ -1,0 +1,1 @@
+trimtab_library(tools_cost host_daemon)
