@@ -17,6 +17,7 @@ install_description(trimtab.1.in trimtab.1 share/man/man1)
 install_description(trimtab.bash.in trimtab.bash share/bash-completion/completions RENAME trimtab)
 
 install(FILES trimtab.service DESTINATION lib/systemd/system)
+install(FILES monitoring/grafana-dashboard.json monitoring/prometheus-alerts.yml DESTINATION share/trimtab/monitoring)
 # The manual may link only to what is installed here, and names other source files without a link.
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/trimtab)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/trimtab
