@@ -21,14 +21,12 @@ JOB = """
 import os, pathlib, time
 
 @ray.remote(num_cpus=1)
-class Actor:
-    def ping(self): ...
+def wait_for(file):
+    while not file.exists():
+        time.sleep(0.1)
 
-actor = Actor.remote()
-ray.get(actor.ping.remote())
 print(f"job {ray.get_runtime_context().get_job_id()} is up")
-while not (pathlib.Path(os.environ["LAB"]) / "go").exists():
-    time.sleep(0.1)
+ray.get(wait_for.remote(pathlib.Path(os.environ["LAB"]) / "go"))
 """
 SLOW_SCORER = """
 #include <unistd.h>

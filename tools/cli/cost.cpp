@@ -24,7 +24,10 @@ Value read_accounts(const Arguments& arguments) {
     const Config config = arguments.has("config") ? read_daemon_address(arguments.text("config")) : Config();
     const std::filesystem::path file = accounts_file(config.state_dir);
     std::error_code ignored;
-    if (config.state_dir.empty() || !exists(file, ignored)) return ask_daemon(arguments, "GET", path);
+    if (config.state_dir.empty() || !exists(file, ignored)) {
+        require_own_daemon(arguments);
+        return ask_daemon(arguments, "GET", path);
+    }
 
     // With no daemon of its own, whatever answers on that port would be another cluster's.
     const bool kept = is_in_use(config.state_dir);

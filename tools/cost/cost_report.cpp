@@ -45,6 +45,28 @@ std::string utc_text(Seconds time) {
     return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(time)));
 }
 
+/// A year can hold tens of thousands of jobs, and a reply with them all would take more memory than the daemon does.
+SpendingByName with_dearest_jobs(SpendingByName spending) {
+    constexpr std::size_t most_named = 2000;
+    std::vector<SpendingByName::iterator> jobs;
+    for (auto row = spending.begin(); row != spending.end(); ++row) {
+        if (std::ranges::count(no_job::all, std::string_view(row->first)) == 0) jobs.push_back(row);
+    }
+    std::ranges::stable_sort(jobs, std::greater(),
+                             [](auto row) { return std::pair(row->second.cost, row->second.hours); });
+    for (std::size_t place = most_named; place < jobs.size(); ++place) {
+        spending[no_job::others].add(jobs[place]->second);
+        spending.erase(jobs[place]);
+    }
+    return spending;
+}
+
+SpendingByName rows_of(CostReader& reader, const CostQuery& query) {
+    if (query.by == "day") return reader.by_day(query.since);
+    if (query.by == "type") return reader.by_name(Account::type, query.since);
+    return with_dearest_jobs(reader.by_name(Account::job, query.since));
+}
+
 /// With the sums of its rows.
 Value spending_value(const SpendingByName& spending, bool dearest_first) {
     std::vector<std::pair<std::string, Spending>> rows(spending.begin(), spending.end());
@@ -122,9 +144,7 @@ CostQuery parse_cost_query(const std::map<std::string, std::string>& options, Se
 
 Value cost_report(const std::filesystem::path& file, const CostQuery& query) try {
     CostReader reader(file);
-    const Account account = query.by == "job" ? Account::job : Account::type;
-    Value report = query.by == "day" ? spending_value(reader.by_day(query.since), false)
-                                     : spending_value(reader.by_name(account, query.since), true);
+    Value report = spending_value(rows_of(reader, query), query.by != "day");
     const std::optional<Checkpoint> checkpoint = reader.checkpoint();
     report.set("by", query.by);
     report.set("since", query.since > 0 ? utc_text(query.since) : Value());

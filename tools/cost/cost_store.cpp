@@ -115,9 +115,8 @@ void CostStore::compact(Seconds now) {
     merge_entries(database_, fmt::format("start < {:.0f} AND start % 86400 != 0", first_hourly(now)),
                   "start - start % 86400, name");
 
-    const std::string real_job =
-        fmt::format("account = {} AND name NOT IN ('{}', '{}', '{}', '{}', '{}')", static_cast<int>(Account::job),
-                    no_job::idle, no_job::boot, no_job::unknown, no_job::others, no_job::down);
+    const std::string real_job = fmt::format("account = {} AND name NOT IN ('{}')", static_cast<int>(Account::job),
+                                             fmt::join(no_job::all, "', '"));
     const std::string minor_job = fmt::format(
         "{0} AND (start, name) IN (SELECT start, name FROM ("
         "  SELECT start, name, row_number() OVER (PARTITION BY start ORDER BY cost DESC, hours DESC, name) AS place"

@@ -1,6 +1,7 @@
 // What the accounts are made of: sums for each hour or day. Times are seconds since the Unix epoch, and days are UTC's.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -21,6 +22,7 @@ inline constexpr const char* boot = "boot";
 inline constexpr const char* unknown = "unknown job";
 inline constexpr const char* others = "other jobs";
 inline constexpr const char* down = "daemon down";
+inline constexpr std::array all{idle, boot, unknown, others, down};
 }  // namespace no_job
 
 /// An amount, or an amount for each hour.

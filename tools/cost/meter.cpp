@@ -142,6 +142,15 @@ void Meter::enter(const Rates& rates, Seconds from, Seconds to) {
     }
 }
 
+bool Meter::at_rest() const {
+    return saved_in_this_run_ && checkpoint_.machines == 0 && unsaved_.entries.empty() && unsaved_.machines.empty();
+}
+
+void Meter::saved() {
+    unsaved_ = {};
+    saved_in_this_run_ = true;
+}
+
 void Meter::add_saving(const std::string& strategy, double amount) {
     const std::int64_t start = std::llround(rounded_down(checkpoint_.clocks.date, hour_length));
     unsaved_.entries[{Account::saving, start, strategy}].cost += amount;

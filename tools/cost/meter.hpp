@@ -23,8 +23,8 @@ public:
     const AccountChanges& unsaved() const { return unsaved_; }
     bool has_observed() const { return observations_ > 0; }
     /// No machine runs, and there is nothing to save.
-    bool at_rest() const { return checkpoint_.machines == 0 && unsaved_.entries.empty() && unsaved_.machines.empty(); }
-    void saved() { unsaved_ = {}; }
+    bool at_rest() const;
+    void saved();
 
 private:
     struct Tracked : MeteredMachine {
@@ -52,6 +52,7 @@ private:
     Seconds last_run_ended_ = 0;  ///< in `elapsed`, as is the next
     Seconds run_began_ = 0;
     std::int64_t observations_ = 0;
+    bool saved_in_this_run_ = false;
     std::unordered_map<std::string, Tracked> machines_;
     Rates rates_;
     AccountChanges unsaved_;

@@ -63,6 +63,19 @@ TEST_F(StoredCosts, KeepsTheDearestJobsByNameAndTheSumOfTheRest) {
     EXPECT_EQ(report["total"].number(), 2 * 500'500 + 1000 + 0.5);
 }
 
+TEST_F(StoredCosts, AReportNamesAtMostTwoThousandJobs) {
+    for (int day = 0; day < 15; ++day) {
+        for (int job = 0; job < 200; ++job)
+            spend(new_year + day * day_length, fmt::format("{}-{}", day, job), {.cost = 1});
+    }
+    spend(new_year, no_job::boot, {.cost = 0.5});
+    commit(new_year);
+    const Value report = cost_report(file, {"job"});
+    EXPECT_EQ(report["rows"].items().size(), 2002U);
+    EXPECT_EQ(report["rows"].items().back()["key"].text(), "boot");
+    EXPECT_EQ(report["total"].number(), 3000.5);
+}
+
 TEST_F(StoredCosts, SinceGoesBackToTheStartOfAnHourOrADay) {
     for (int hour = 0; hour < 30 * 24 + 6; ++hour) spend(new_year + hour * hour_length, "a", {.cost = 1});
     const Seconds now = new_year + 30 * day_length + 5.5 * hour_length;
