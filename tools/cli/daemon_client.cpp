@@ -54,6 +54,13 @@ Value ask_daemon(const Arguments& arguments, std::string_view method, const std:
     }
 }
 
+std::string path_of_node(const std::string& id) {
+    if (id.empty()) throw InputError("ID is empty; give a machine or node id");
+    std::string path = "/v1/nodes/";
+    for (const char byte : id) path += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+    return path;
+}
+
 void require_own_daemon(const Arguments& arguments) {
     if (!arguments.has("config")) return;
     const std::string own = read_daemon_address(arguments.text("config")).name;

@@ -7,13 +7,6 @@
 namespace trimtab::tools {
 namespace {
 
-std::string path_of_node(const std::string& id) {
-    if (id.empty()) throw InputError("ID is empty; give a machine or node id, or none for every worker");
-    std::string path = "/v1/nodes/";
-    for (const char byte : id) path += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-    return path;
-}
-
 int show_nodes(const Arguments& arguments) {
     const bool one_node = arguments.has("id");
     const Value reply = ask_daemon(arguments, "GET", one_node ? path_of_node(arguments.text("id")) : "/v1/nodes");

@@ -1,28 +1,14 @@
 // drain, protect, unprotect, pause and resume.
 #include <fmt/format.h>
 
-#include <cctype>
-
-#include "host/base/errors.hpp"
 #include "host/base/json.hpp"
 #include "tools/cli/daemon_client.hpp"
 
 namespace trimtab::tools {
 namespace {
 
-std::string as_path_segment(std::string_view text) {
-    std::string encoded;
-    for (const char letter : text) {
-        const auto byte = static_cast<unsigned char>(letter);
-        encoded += std::isalnum(byte) != 0 ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-    }
-    return encoded;
-}
-
 int steer_worker(const Arguments& arguments, std::string_view action, std::string_view outcome) {
-    const std::string id = arguments.text("id");
-    if (id.empty()) throw InputError("ID must not be empty");
-    const Value reply = ask_daemon(arguments, "POST", fmt::format("/v1/nodes/{}/{}", as_path_segment(id), action));
+    const Value reply = ask_daemon(arguments, "POST", fmt::format("{}/{}", path_of_node(arguments.text("id")), action));
     if (arguments.json()) {
         fmt::print("{}", to_json(reply));
     } else if (reply["machines"].items().empty()) {
