@@ -33,7 +33,7 @@ bool too_little_room(const NodeTable& table, Strategy strategy, std::span<const 
     }
     for (auto& [column, amount] : lacking) {
         for (std::uint32_t row = first; row < last; ++row)
-            amount -= usable[row - first] * table.columns().available(column)[row];
+            amount -= usable[row - first] != 0 ? table.columns().available(column)[row] : 0;
         if (amount > 0) return true;
     }
     return per_node == 1 && std::ranges::count(usable, 1) < bundles;

@@ -99,7 +99,7 @@ typedef struct trimtab_observe_call {
 enum {
     TRIMTAB_DRAIN_IF_IDLE = 0,   /* to be refused if the node has work */
     TRIMTAB_DRAIN_WHEN_DONE = 1, /* the node takes no new work, and leaves once its own has ended */
-    /* Since ABI 2. The same, and its restartable work is started again elsewhere. Only for a node that lists some. */
+    /* Since ABI 2. The same, and its restartable work is started again elsewhere. Only for a node that lists work. */
     TRIMTAB_DRAIN_MOVE = 2,
     /* Since ABI 2. The node takes no new work until it is uncordoned, and stays. Only for a node that has
      * TRIMTAB_MEMBER_CAN_CORDON. Neither gets a reply: the node's flags show the outcome. */
