@@ -103,7 +103,9 @@ def test_a_dead_head_is_an_alarm_and_down_by_force_needs_neither_it_nor_a_daemon
     head.process.stop(signal.SIGKILL)
     assert "--force" in daemon.command("down").stderr
     assert len(lab.workers()) == 2
+    assert "were running" in daemon.command("cost").stderr
     assert "No worker is left" in succeed(daemon, "down", "--force")
+    assert "were running" not in daemon.command("cost").stderr
     assert not lab.workers()
     daemon.start()
     assert steering(daemon)["down"]

@@ -9,6 +9,7 @@
 #include "host/daemon/state_lock.hpp"
 #include "tools/cli/daemon_address.hpp"
 #include "tools/cli/daemon_client.hpp"
+#include "tools/cost/accountant.hpp"
 #include "tools/steering/forced_down.hpp"
 
 namespace trimtab::tools {
@@ -66,7 +67,15 @@ Value down_without_daemon(const Arguments& arguments) {
     if (is_in_use(config.state_dir))
         throw std::runtime_error("the daemon runs but cannot be asked; end it with `trimtab stop`, and try again");
     PluginRegistry registry(arguments.plugin_path(config.plugin_dirs));
-    return force_down(config, specs_of(config, registry), WaitLog());
+    WaitLog show;
+    Metrics metrics;
+    std::optional<Accountant> accountant;
+    return force_down(config, specs_of(config, registry), [&](const ControlLoop& loop, const Value& progress) {
+        // Only now is the state directory ours.
+        if (!accountant) accountant.emplace(config.state_dir, metrics);
+        accountant->record(loop, clock_now());
+        if (!progress["done"].boolean()) show(progress);
+    });
 }
 
 Value take_down(const Arguments& arguments) {

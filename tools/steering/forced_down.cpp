@@ -46,7 +46,8 @@ void log_unless_alarm(const Event& event) {
 
 }  // namespace
 
-Value force_down(const Config& config, PluginSpecs specs, const std::function<void(const Value&)>& show) {
+Value force_down(const Config& config, PluginSpecs specs,
+                 const std::function<void(const ControlLoop&, const Value&)>& ticked) {
     const Descriptor lock = lock_state_dir(config.state_dir);
     specs.strategies.clear();
     const PluginInstances instances(config, std::move(specs),
@@ -67,8 +68,8 @@ Value force_down(const Config& config, PluginSpecs specs, const std::function<vo
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
         loop.tick(clock_now());
         Value progress = down_progress(loop);
+        ticked(loop, progress);
         if (progress["done"].boolean()) return progress;
-        show(progress);
     }
 }
 
