@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from browser import Browser
 from harness import Head, Trimtab, wait_until
 
 CONFIG = """
@@ -83,3 +84,26 @@ def test_one_workers_history_begins_with_why_it_was_bought_and_outlasts_a_kill(r
 
     result = trimtab.command("nodes", "no such?node")
     assert result.returncode == 2 and "'no such?node'" in result.stderr
+
+
+def test_the_pages_buttons_steer_the_daemon(running, module_lab):
+    trimtab, node, _ = running
+    browser = Browser(module_lab)
+    browser.open(trimtab.api)
+    browser.wait_for("#workers", "the actor Cache")
+    browser.click("[data-action=protect]")
+    browser.wait_for("#steering", f"Protected: {node['machine']}")
+    browser.click("[data-action=pause]")
+    browser.wait_for("#state.warning", "Paused")
+    text = trimtab.command("status").stdout
+    assert "PAUSED" in text and f"Protected: {node['machine']}" in text
+
+    browser.click("[data-action=resume]")
+    browser.wait_for("#state", "In charge")
+    browser.click("[data-action=unprotect]")
+    wait_until(lambda: not browser.text("#steering"), "the protection to end")
+    browser.click("[data-action=drain]")
+    browser.post("/alert/accept")
+    browser.wait_for("#steering", f"Draining: {node['machine']}")
+    browser.wait_for("#spending", "in the last 30 days")
+    browser.assert_sound()

@@ -1,12 +1,13 @@
 """The status page in Chromium, before a stand-in for a large fleet and a long past."""
 
 import json
+import re
 
 import pytest
 
 from browser import ENTER, LEFT, Browser
 from harness import Trimtab, free_port, wait_until
-from stand_in import StandIn
+from stand_in import COST, StandIn
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ROWS = "#workers tbody tr"
@@ -119,4 +120,18 @@ def test_plots_mark_an_outage_and_update_under_the_pointer(daemon, browser):
     browser.tab_to(f"{waiting} .plot")
     browser.press(LEFT * 36)
     browser.wait_for(f"{waiting} figcaption", "unknown at")
+    browser.assert_sound()
+
+
+def test_money_is_plotted_by_day_and_savings_are_called_an_estimate(daemon, browser):
+    days = [{"key": "2026-12-22", "cost": 11}, {"key": "2026-12-31", "cost": 1.5}]
+    savings = {"total": 3.1, "rows": [{"key": "pacing", "cost": 3.1}]}
+    daemon.replies[COST] = {"total": 12.5, "rows": days, "estimated_savings": savings}
+    browser.open(daemon.address, 360)
+    browser.wait_for("#spending", "12.50 in the last 30 days")
+    assert "3.10, which is an estimate: pacing 3.10" in browser.text("#spending")
+    assert browser.count("#spending rect") == 10
+    browser.tab_to("#spending summary")
+    browser.press(ENTER)
+    assert re.search(r"Dec 31\s+1.50\s+Dec 30\s+0.00", browser.text("#spending table"))
     browser.assert_sound()

@@ -80,6 +80,7 @@ async function refresh(acted = false) {
     show(status);
     showPlots(samples, status);
     showWorkers(status, acted);
+    if (!status.shadow) loadSpending();
     main.hidden = false;
     main.className = "";
   } catch (error) {
