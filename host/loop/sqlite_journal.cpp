@@ -45,6 +45,8 @@ constexpr std::array migrations{R"sql(
                                 R"sql(
     ALTER TABLE sizes ADD undeclared_resources TEXT NOT NULL DEFAULT '';
     ALTER TABLE sizes ADD undeclared_labels TEXT NOT NULL DEFAULT '';
+)sql",
+                                R"sql(
     ALTER TABLE workers ADD protected INTEGER NOT NULL DEFAULT 0;
     CREATE TABLE steering (one INTEGER PRIMARY KEY CHECK (one = 1), mode TEXT NOT NULL);
 )sql"};

@@ -128,7 +128,7 @@ void Reconciler::step(Input input) {
         on_unreachable(input.why_unreachable, input.cluster_silent);
     }
     follow_mode();
-    if (in_charge_) run_timeouts();
+    if (in_charge_ || context_.mode == Mode::forced_down) run_timeouts();
     fleet_.complete_removals();
     for (auto& [name, provider_state] : providers_) provider_state.launcher.review();
 
@@ -151,6 +151,8 @@ void Reconciler::step(Input input) {
     raise_alarms(input.observation);
     membership_.release();
     fleet_.sweep();
+    // Force was asked for the workers of the time. Any that turn up later may be another autoscaler's.
+    if (context_.mode == Mode::forced_down && has_no_worker()) context_.unsaved.mode = context_.mode = Mode::down;
 }
 
 void Reconciler::checked() {

@@ -4,9 +4,14 @@
 namespace trimtab::host {
 namespace {
 
-/// A removal that is under way keeps its reason, unless the node may still refuse it or a pause would hold it up.
+/// A removal that is under way keeps its reason, unless the node may still refuse it, a pause would hold it up or
+/// `force_after_s` would cut it short.
 void drain_unless_leaving(Fleet& fleet, Worker& worker, Removal::Reason reason) {
-    if (!worker.unwanted() || worker.state == WorkerState::releasing || worker.leaves_for(Removal::Reason::other))
+    using enum Removal::Reason;
+    const bool may_be_forced =
+        worker.state == WorkerState::draining &&
+        (worker.leaves_for(max_workers) || worker.leaves_for(unneeded) || worker.leaves_for(idle));
+    if (!worker.unwanted() || worker.state == WorkerState::releasing || worker.leaves_for(other) || may_be_forced)
         fleet.remove(worker, Trigger::remove, reason);
 }
 

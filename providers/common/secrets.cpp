@@ -75,7 +75,16 @@ bool contains_secret(const std::string& shell_text) {
 std::string without_secret_lines(const std::string& text) {
     std::vector<std::string> lines;
     std::istringstream stream(text);
-    for (std::string line; std::getline(stream, line);) lines.push_back(contains_secret(line) ? "***" : line);
+    bool in_key = false;
+    for (std::string line; std::getline(stream, line);) {
+        const bool of_key = line.find("PRIVATE KEY-----") != std::string::npos;
+        in_key |= of_key && line.find("-----BEGIN") != std::string::npos;
+        const bool ends_key = of_key && line.find("-----END") != std::string::npos;
+        // The text is the end of some output, which may begin within a key.
+        if (ends_key && !in_key) lines.clear();
+        lines.push_back(in_key || ends_key || contains_secret(line) ? "***" : line);
+        in_key &= !ends_key;
+    }
     return fmt::to_string(fmt::join(lines, "\n"));
 }
 

@@ -63,7 +63,12 @@ def test_protect_pause_drain_and_down(lab):
     # Another cluster's file that gives the same address must not reach this one.
     other = Trimtab(lab, head.address, f'[api]\nlisten = "{daemon.api}"\n', name="other")
     assert "runs the cluster" in other.command("down").stderr
-    assert not steering(daemon)["down"]
+    namesake = lab.folder / "namesake.toml"
+    namesake.write_text(
+        f'name = "{status_of(daemon)["name"]}"\nstate_dir = "{lab.folder}"\napi.listen = "{daemon.api}"\n'
+    )
+    assert lab.start("drain", [TRIMTAB, "drain", "--config", namesake, machine]).wait() == 1
+    assert steering(daemon) == {"paused": False, "down": False, "protected": [], "draining": []}
 
     down = lab.start("down", [TRIMTAB, "down", "--config", daemon.config])
     down.wait_for(f"{machine} (one): it holds the actor Keeper")
@@ -99,6 +104,7 @@ def test_a_dead_head_is_an_alarm_and_down_by_force_needs_neither_it_nor_a_daemon
     os.kill(int(raylet), signal.SIGTERM)
     daemon.process.wait_for("The head's raylet is dead")
 
+    succeed(daemon, "cost")  # which saves the accounts
     daemon.process.stop(signal.SIGKILL)
     head.process.stop(signal.SIGKILL)
     assert "--force" in daemon.command("down").stderr

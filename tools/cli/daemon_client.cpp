@@ -63,11 +63,17 @@ std::string path_of_node(const std::string& id) {
 
 void require_own_daemon(const Arguments& arguments) {
     if (!arguments.has("config")) return;
-    const std::string own = read_daemon_address(arguments.text("config")).name;
-    const std::string answering = ask_daemon(arguments, "GET", "/v1/status")["name"].text();
-    if (answering != own)
-        throw NoDaemon(
-            fmt::format("the Trimtab on that address runs the cluster '{}', not '{}'", printable(answering), own));
+    const Config own = read_daemon_address(arguments.text("config"));
+    const Value status = ask_daemon(arguments, "GET", "/v1/status");
+    if (status["name"].text() != own.name) {
+        throw NoDaemon(fmt::format("the Trimtab on that address runs the cluster '{}', not '{}'",
+                                   printable(status["name"].text()), own.name));
+    }
+    // Clusters in two regions may share a name, and a shadow run has the real one's.
+    if (!own.state_dir.empty() && status["state_dir"].text() != weakly_canonical(own.state_dir).string()) {
+        throw NoDaemon(fmt::format("the Trimtab on that address has the state directory {}, not {}",
+                                   printable(status["state_dir"].text()), own.state_dir.string()));
+    }
 }
 
 }  // namespace trimtab::tools

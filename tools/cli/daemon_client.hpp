@@ -17,7 +17,8 @@ Value ask_daemon(const Arguments& arguments, std::string_view method, const std:
 /// The route of the worker with this id, which may hold any character.
 std::string path_of_node(const std::string& id);
 
-/// Several configurations may give one address. Throws NoDaemon unless the daemon there has the name in `--config`.
+/// Several configurations may give one address. Throws NoDaemon unless the daemon there has the name and the state
+/// directory in `--config`.
 void require_own_daemon(const Arguments& arguments);
 
 }  // namespace trimtab::tools

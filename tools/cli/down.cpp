@@ -53,7 +53,7 @@ Value down_by_daemon(const Arguments& arguments) {
         try {
             progress = ask_daemon(arguments, "GET", "/v1/down");
             answered = clock_now();
-        } catch (const NoDaemon&) {
+        } catch (const std::runtime_error&) {
             if (clock_now() > answered + restart_time) throw;
         }
     }
@@ -95,6 +95,8 @@ Value take_down(const Arguments& arguments) {
 
 int down(const Arguments& arguments) {
     const Value progress = take_down(arguments);
+    // Such as stopped instances that are kept, whose disks are still billed.
+    if (!progress["alarm"].text().empty()) spdlog::warn("{}", progress["alarm"].text());
     fmt::print("{}", arguments.json() ? to_json(progress)
                                       : "No worker is left, and none is launched until `trimtab resume`.\n");
     return 0;

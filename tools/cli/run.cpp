@@ -44,8 +44,6 @@ std::vector<AddonFactory> addons_for(const Arguments& arguments) {
         return std::make_unique<RequestService>(daemon.cluster, daemon.config, daemon.specs,
                                                 daemon.services(daemon.config.policy.plugin));
     });
-    addons.emplace_back(
-        [](const AddonContext& daemon) { return std::make_unique<SteeringService>(daemon.services("steering").wake); });
     if (arguments.has("record")) {
         addons.emplace_back([file = arguments.text("record")](const AddonContext& daemon) {
             return std::make_unique<Recording>(daemon.cluster, file);
@@ -58,6 +56,9 @@ std::vector<AddonFactory> addons_for(const Arguments& arguments) {
     } else {
         addons.emplace_back([](const AddonContext& daemon) {
             return std::make_unique<Accountant>(daemon.config.state_dir, daemon.metrics);
+        });
+        addons.emplace_back([](const AddonContext& daemon) {
+            return std::make_unique<SteeringService>(daemon.services("steering").wake);
         });
     }
     return addons;

@@ -8,6 +8,7 @@ namespace trimtab::tools {
 namespace {
 
 int steer_worker(const Arguments& arguments, std::string_view action, std::string_view outcome) {
+    require_own_daemon(arguments);
     const Value reply = ask_daemon(arguments, "POST", fmt::format("{}/{}", path_of_node(arguments.text("id")), action));
     if (arguments.json()) {
         fmt::print("{}", to_json(reply));

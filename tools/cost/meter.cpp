@@ -65,14 +65,19 @@ void Meter::observe(const std::map<WorkerId, Worker>& workers, const std::vector
     rates_ = {};
     checkpoint_.machines = 0;
     Arrears arrears;
+    std::unordered_set<std::string> ended;
     for (const auto& [id, worker] : workers) {
-        if (!has_machine(worker)) continue;
+        if (!has_machine(worker)) {
+            if (!worker.machine_id.empty()) ended.insert(worker.machine_id);
+            continue;
+        }
         ++checkpoint_.machines;
         Tracked& machine = track(worker, loop_now);
         follow(worker, machine, arrears);
         if (machine.unseen_since || !machine.billed) continue;
         for (const auto& [job, share] : shares_of(worker, node_of[id])) rates_.add(machine, job, share);
     }
+    ended_ = std::move(ended);
     drop_ended(arrears);
     for (const auto& [span, rates] : arrears) enter(rates, span.first, span.second);
 }
@@ -86,7 +91,8 @@ Meter::Tracked& Meter::track(const Worker& worker, Seconds loop_now) {
     machine.price = worker.price;
     // The last run may have launched it after saving for the last time.
     const Seconds created = checkpoint_.elapsed - (loop_now - worker.created);
-    if (created < run_began_) machine.unseen_since = std::max(created, last_run_ended_);
+    if (created < run_began_ && !ended_.contains(worker.machine_id))
+        machine.unseen_since = std::max(created, last_run_ended_);
     unsaved_.machines[worker.machine_id] = MeteredMachine(machine);
     return machine;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "host/reconciling/worker.hpp"
 #include "tools/cost/cost_store.hpp"
@@ -54,6 +55,8 @@ private:
     std::int64_t observations_ = 0;
     bool saved_in_this_run_ = false;
     std::unordered_map<std::string, Tracked> machines_;
+    /// Of the last observation. One that turns out to be running still has been billed up to then.
+    std::unordered_set<std::string> ended_;
     Rates rates_;
     AccountChanges unsaved_;
 };

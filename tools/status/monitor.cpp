@@ -36,6 +36,7 @@ class Monitor::State {
 public:
     State(std::string name, const std::filesystem::path& state_dir, Metrics& metrics, std::function<Seconds()> clock)
         : name_(std::move(name)),
+          state_dir_(weakly_canonical(state_dir)),
           metrics_(metrics),
           clock_(std::move(clock)),
           started_(clock_()),
@@ -80,6 +81,7 @@ public:
 
         Value status = to_value(*overview);
         status.set("name", name_);
+        status.set("state_dir", state_dir_);
         status.set("started_at", time_value(started_));
         status.set("now", time_value(clock_()));
         for (const auto& [name, make] : sections) {
@@ -111,6 +113,7 @@ private:
     }
 
     const std::string name_;
+    const std::string state_dir_;
     Metrics& metrics_;
     const std::function<Seconds()> clock_;
     const Seconds started_;

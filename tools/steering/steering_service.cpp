@@ -15,6 +15,10 @@ bool asks_for_force(const std::string& body) {
     return force;
 }
 
+HttpError stopping_error() {
+    return {503, "Trimtab is stopping, so nothing was done"};
+}
+
 }  // namespace
 
 StatusSections SteeringService::status_sections() {
@@ -54,6 +58,7 @@ Reply SteeringService::carry_out(Order order) {
     Call call{std::move(order)};
     std::future<Value> reply = call.reply.get_future();
     std::unique_lock lock(mutex_);
+    if (stopped_) throw stopping_error();
     calls_.push_back(&call);
     lock.unlock();
     wake_();
@@ -77,6 +82,12 @@ void SteeringService::steer(ControlLoop& loop) {
         }
     });
     if (std::exchange(ticked_, false) || answered > 0) status_.set(steering_status(loop));
+}
+
+void SteeringService::stopping() {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    for (Call* call : std::exchange(calls_, {})) call->reply.set_exception(std::make_exception_ptr(stopping_error()));
 }
 
 }  // namespace trimtab::tools

@@ -21,6 +21,7 @@ public:
     Routes routes(const StatusSections& sections) override;
     void ticked(const ControlLoop& /*loop*/, Planner& /*planner*/, Seconds /*began*/) override { ticked_ = true; }
     void steer(ControlLoop& loop) override;
+    void stopping() override;
 
 private:
     /// Gives the reply, or nothing to be called again after the next tick.
@@ -38,6 +39,7 @@ private:
     Latest<Value> status_;
     std::mutex mutex_;
     std::list<Call*> calls_;
+    bool stopped_ = false;
 };
 
 }  // namespace trimtab::tools

@@ -148,11 +148,18 @@ class Client:
         With `wait`, it returns once the providers list no worker, so a caller that runs on one must not wait.
         """
         progress = self._call("POST", "/v1/down", {"force": force})
+        answered = time.monotonic()
         while wait and not progress["done"]:
             if not progress["down"]:
                 raise TrimtabError("pause or resume has called it off", http.client.CONFLICT)
             time.sleep(0.5)
-            progress = self._call("GET", "/v1/down", None)
+            try:
+                progress = self._call("GET", "/v1/down", None)
+                answered = time.monotonic()
+            except TrimtabError:
+                # The order is in the journal, so a daemon that restarts goes on with it.
+                if time.monotonic() > answered + 30:
+                    raise
 
     def _steer(self, node: str, action: str) -> list[str]:
         if not node:

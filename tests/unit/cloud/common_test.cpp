@@ -7,6 +7,7 @@
 #include "providers/common/json.hpp"
 #include "providers/common/process.hpp"
 #include "providers/common/refreshing.hpp"
+#include "providers/common/secrets.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/waiting.hpp"
 
@@ -35,6 +36,13 @@ private:
     int port_;
     std::jthread thread_;
 };
+
+TEST(Secrets, APrivateKeyIsMaskedWholeEvenIfItsStartIsCutOff) {
+    const std::string rest = "MIIE\nvQIB\n-----END RSA PRIVATE KEY-----\nfailed";
+    EXPECT_EQ(cloud::without_secret_lines("key:\n-----BEGIN RSA PRIVATE KEY-----\n" + rest),
+              "key:\n***\n***\n***\n***\nfailed");
+    EXPECT_EQ(cloud::without_secret_lines(rest), "***\nfailed");
+}
 
 TEST(Http, SendsTextAsText) {
     httplib::Server server;

@@ -166,6 +166,20 @@ TEST_F(Accounted, AMachineThatWasRemovedJustBeforeACrashIsNotBilledAfterIt) {
     EXPECT_EQ(report()["machines"].integer(), 0);
 }
 
+TEST_F(Accounted, ATerminationThatIsRepeatedDoesNotBillThePastAgain) {
+    keep_workers(1);
+    start();
+    run(2000);
+    cloud.on[Operation::Kind::terminate] = [](const Operation&) { return Result{}; };
+    loop->set_mode(Mode::forced_down);
+    run(10);
+    const double before = total();
+    cloud.on[Operation::Kind::terminate] = cloud.hold();
+    run(settings.terminate_timeout + 10);
+    EXPECT_EQ(loop->workers().begin()->second.state, WorkerState::terminating);
+    EXPECT_NEAR(total(), before + 15, 15);
+}
+
 TEST_F(Accounted, ALoopThatOnlyRemovesTheWorkersCountsThemToTheEnd) {
     keep_workers(1);
     const double before = total();

@@ -34,6 +34,18 @@ TEST_F(Steering, ADrainWaitsForWorkWhateverForceAfterSaysAndOutlastsARestart) {
     EXPECT_EQ(busy_terminations, 0);
 }
 
+TEST_F(Steering, ADrainLiftsTheDeadlineOfALoweredLimit) {
+    settings.force_after = 60;
+    grow_to(1);
+    rules.max_workers = 0;
+    restart();
+    run_until(draining, 1);
+    steer_first(WorkerAction::drain);
+    run(200);
+    EXPECT_EQ(count(draining), 1);
+    EXPECT_EQ(busy_terminations, 0);
+}
+
 TEST_F(Steering, ADrainTakesAWholeSliceAndKillsNoneOfIt) {
     settings.force_after = 5;
     rules.node_types[0].hosts = 2;
@@ -165,6 +177,28 @@ TEST_F(Steering, OnlyAForcedDownGoesOnWithoutTheCluster) {
     loop->set_mode(Mode::forced_down);
     restart();
     run_until_empty();
+}
+
+TEST_F(Steering, AForcedDownRepeatsATerminationWithoutTheCluster) {
+    grow_to(1);
+    cluster.reachable = false;
+    cloud.on[Kind::terminate] = [](const Operation&) { return Result{}; };
+    loop->set_mode(Mode::forced_down);
+    run_until(terminated, 1);
+    cloud.on.clear();
+    run(settings.terminate_timeout);
+    run_until_empty();
+}
+
+TEST_F(Steering, TheForceOfADownEndsWithItsLastWorker) {
+    grow_to(1);
+    loop->set_mode(Mode::forced_down);
+    run_until_empty();
+    EXPECT_EQ(journal.load().mode, Mode::down);
+    cluster.state.rival = Rival::present;
+    cloud.create(rules.node_types[0]);
+    run(600);
+    EXPECT_EQ(cloud.vms.size(), 1);
 }
 
 TEST_F(Steering, ResumingSparesWhatAForcedDownHasYetToTerminate) {
