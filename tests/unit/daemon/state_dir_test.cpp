@@ -301,7 +301,7 @@ TEST_F(StateDir, RefusesANewerFormatAndLeavesItAlone) {
     execute("PRAGMA user_version = 99");
     const std::string before = bytes_of(file);
     EXPECT_THAT([&] { open_journal(file); },
-                ThrowsMessage<std::runtime_error>(HasSubstr("has format 99, and this Trimtab reads formats up to 4")));
+                ThrowsMessage<std::runtime_error>(HasSubstr("has format 99, and this Trimtab reads formats up to 5")));
     EXPECT_EQ(bytes_of(file), before);
 }
 
