@@ -110,7 +110,7 @@ TEST_P(AnyPolicy, GangsKeepSharesOnOneDevice) {
 }
 
 TEST_P(AnyPolicy, AGangThatFirstFitMissesIsPlacedOrAtLeastNotInfeasible) {
-    const auto tight = [](int copies) {
+    const auto tight = [](std::int64_t copies) {
         return std::vector<Demand>{
             {{cpus(5)}, copies}, {{cpus(4)}, copies}, {{cpus(3)}, 3 * copies}, {{cpus(2)}, copies}};
     };

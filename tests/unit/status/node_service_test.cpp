@@ -147,6 +147,7 @@ TEST(NodeHistory, IsBoundedAndKeepsWhyALiveWorkerWasBought) {
     const test::TempFolder folder;
     NodeHistory history(folder.path() / "nodes.sqlite");
     std::vector<NodeHistory::Entry> entries;
+    entries.reserve(80);
     for (int turn = 0; turn < 80; ++turn) entries.push_back({1, 0, WorkerState::running, std::to_string(turn)});
     for (int id = 2; id < NodeHistory::most_gone_workers + 3; ++id) {
         for (const WorkerState state : {WorkerState::running, WorkerState::gone})
