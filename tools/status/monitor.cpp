@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 
+#include "host/api/json_reply.hpp"
 #include "host/base/json.hpp"
 #include "host/base/levels.hpp"
 #include "host/reconciling/intervals.hpp"
 #include "tools/status/decisions.hpp"
 #include "tools/status/history_store.hpp"
-#include "tools/status/json_reply.hpp"
 #include "tools/status/overview.hpp"
 #include "tools/status/page.hpp"
 #include "tools/status/reasons.hpp"

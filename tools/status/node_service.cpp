@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "host/api/http_error.hpp"
+#include "host/api/json_reply.hpp"
 #include "host/base/json.hpp"
-#include "tools/status/json_reply.hpp"
 
 namespace trimtab::tools {
 namespace {

@@ -1,6 +1,7 @@
 #include "tools/steering/steering_service.hpp"
 
 #include "host/api/http_error.hpp"
+#include "host/api/json_reply.hpp"
 #include "host/base/json.hpp"
 #include "tools/steering/orders.hpp"
 
@@ -65,7 +66,7 @@ Reply SteeringService::carry_out(Order order) {
     reply.wait_for(patience);
     lock.lock();
     if (calls_.remove(&call) > 0) throw HttpError(503, "the loop did not get to it in time, so nothing was done");
-    return {200, to_json_line(reply.get()) + "\n", "application/json", {{"Cache-Control", "no-store"}}};
+    return json_reply(to_json_line(reply.get()) + "\n");
 }
 
 void SteeringService::steer(ControlLoop& loop) {

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "host/api/server.hpp"
-#include "tools/namespace.hpp"
 
-namespace trimtab::tools {
+namespace trimtab::host {
 
 inline Reply json_reply(std::string body) {
     return {200, std::move(body), "application/json", {{"Cache-Control", "no-store"}}};
 }
 
-}  // namespace trimtab::tools
+}  // namespace trimtab::host
